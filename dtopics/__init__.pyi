@@ -17,11 +17,13 @@ from .evaluation.classification import classify_documents as classify_documents
 from .evaluation.coherence import coherence as coherence
 from .evaluation.perplexity import perplexity as perplexity
 from .evaluation.retrieval import retrieval as retrieval
+from .evaluation.stability import stability as stability
 from .evaluation.vectors.neighbours import draw_words as draw_words
 from .evaluation.vectors.neighbours import nearest_words as nearest_words
 from .evaluation.vectors.similarity import word_similarity as word_similarity
 from .evaluation.vectors.translation import word_translation as word_translation
 from .pipeline.experiment.runner import run_experiment as run_experiment
+from .pipeline.tuning.runner import tune as tune
 from .pipeline.wikipedia.launcher import run_wikipedia as run_wikipedia
 from .topic_model import TopicModel as TopicModel
 from .topic_model import load as load

@@ -20,6 +20,7 @@ Format = Literal["jsonl", "csv", "tsv", "parquet", "xml", "lines", "mallet"]
 Layout = Literal["classic", "export", "cirrus"]
 Means = Literal["centred", "plain"]
 Metric = Literal["cosine", "euclidean"]
+Period = Literal["decade", "year", "quarter", "month", "week", "day"]
 Evidence = Literal["all", "topics", "words"]
 Distance = Literal["kl", "hellinger", "js", "tfidf", "all", "words"]
 Measure = Literal["perplexity", "retrieval", "coherence", "top_words", "sizes", "classification"]
@@ -28,6 +29,7 @@ Lambda = Annotated[Number, Interval(ge=0, le=1)] | Text
 MODELS = get_args(Model)
 MAX_DIM = 4096
 MAX_SEED = 2**64 - 1
+MAX_TOPICS = 32_768
 MAX_WHOLE = 2**31 - 1
 #: The kernels' float32 products are safe for priors in this range.
 PRIOR_RANGE = (1e-6, 100.0)
@@ -87,7 +89,12 @@ class Sampling(Group):
         "bilda", "Segments of a token, sentence (-s) or bigram (-b); lambda- adds a λ per pair."
     )
     n_topics: Whole = setting(
-        100, "Number of topics.", ge=1, le=32_768, flag="--topics", why="More would not fit memory."
+        100,
+        "Number of topics.",
+        ge=1,
+        le=MAX_TOPICS,
+        flag="--topics",
+        why="More would not fit memory.",
     )
     seed: Whole = setting(0, "Seed of the random numbers.", ge=0, le=MAX_SEED)
     alpha: Number | None = setting(
@@ -151,6 +158,40 @@ class Inferring(Group):
 @dataclass(frozen=True)
 class Listing(Group):
     n: Whole = setting(10, "Words per topic and language.", ge=1, flag="--top")
+    relevance: Number = setting(
+        1.0, "Rank words from 1, by frequency, to 0, by how far they keep to the topic.", ge=0, le=1
+    )
+
+
+@dataclass(frozen=True)
+class Comparing(Group):
+    by: Some[Text] = setting(
+        ("language",),
+        "What to compare: the language, a column of the metadata, or two of these.",
+        metavar="language|COLUMN[,COLUMN]",
+    )
+    every: Choice[Period] | None = setting(
+        None, "Group a column of dates into these periods.", unset="as the dates suggest"
+    )
+
+    def __post_init__(self) -> None:
+        if len(self.by) > 2:
+            raise InputError(f"`by` takes one column or two, not {len(self.by)}.")
+
+
+@dataclass(frozen=True)
+class Plotting(Group):
+    topics: Some[Whole] | None = setting(
+        None, "The topics to draw.", metavar="NUMBERS", unset="the 12 that differ most"
+    )
+
+
+@dataclass(frozen=True)
+class Tuning(Group):
+    topics: Some[Annotated[Whole, Interval(ge=2, le=MAX_TOPICS)]] = setting(
+        (20, 50, 100), "Numbers of topics to try."
+    )
+    seeds: Whole = setting(3, "Models for each number, which differ by their seed.", ge=1, le=100)
 
 
 @dataclass(frozen=True)

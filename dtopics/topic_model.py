@@ -1,5 +1,6 @@
 """`TopicModel`, the public face of training and inference."""
 
+import copy
 import html
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, field
@@ -11,23 +12,28 @@ from distributed import Client
 
 from dtopics import cluster
 from dtopics.analysis import matching
+from dtopics.analysis.comparison.compare import compare
 from dtopics.analysis.export import lexicon_table
 from dtopics.analysis.search import Index, index_of
+from dtopics.analysis.topics import for_pyldavis, names_table, shown_topics
 from dtopics.cluster.internals import MEMORY_LIMIT
 from dtopics.corpus.tables import Corpus, open_corpus
 from dtopics.errors import InputError, notice
 from dtopics.model.infer import check_out, write_collection
 from dtopics.model.inference import Inference, Inferred
+from dtopics.model.start import as_start
 from dtopics.model.stored import StoredModel
 from dtopics.settings import (
     Bridging,
     Cluster,
     Columns,
+    Comparing,
     Coupled,
     Files,
     Inferring,
     Listing,
     Matching,
+    Plotting,
     Sampling,
     Searching,
     Training,
@@ -35,17 +41,20 @@ from dtopics.settings import (
 )
 from dtopics.sources.batch import Reading
 from dtopics.sources.memory import pair_columns, text_columns
+from dtopics.sources.names import Naming
 from dtopics.sources.pairs import Source
 from dtopics.storage import Path, locate
 from dtopics.training.alignment import Alignment
 from dtopics.training.coupling import Given
 from dtopics.training.events import Progress
 from dtopics.training.output import Output
-from dtopics.training.trainer import train
-from dtopics.validation import documented
+from dtopics.training.trainer import Aids, train
+from dtopics.validation import documented, suggest
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
+
+    from dtopics.analysis.transformer import TopicTransformer
 
 _SHOWN_TOPICS = 10
 
@@ -74,8 +83,9 @@ class TopicModel:
     def fit(
         self,
         corpus: Corpus | Path,
-        sweeps: int = Training.sweeps,
+        sweeps: int | None = Training.sweeps,
         *,
+        start_from: "TopicModel | Path | None" = None,
         lambdas: Given = None,
         dictionary: Path | None = None,
         average: int = Training.average,
@@ -92,6 +102,8 @@ class TopicModel:
 
         Parameters
         ----------
+        start_from
+            An earlier model. This one starts from its topics, and keeps their numbers and names.
         lambdas
             For the λ models: ``"auto"`` (the default), a number, one number per pair, a λ file, a
             folder of word vectors, or the result of `pair_lambdas`.
@@ -107,11 +119,13 @@ class TopicModel:
             A Dask cluster, which is left open.
         """
         corpus, sampling = open_corpus(corpus), Sampling.of(**vars(self))
+        # None is what a scikit-learn pipeline passes second, for no labels.
+        sweeps = Training.sweeps if sweeps is None else sweeps
         training = Training.of(sweeps=sweeps, average=average, checkpoint_every=checkpoint_every)
         output = Output(out, overwrite, checkpoint, resume)
-        saved = train(
-            corpus, sampling, training, lambdas, dictionary, output, callback, client, workers
-        )
+        earlier = None if start_from is None else as_start(open_model(start_from), corpus, sampling)
+        given = Aids(lambdas, dictionary, earlier)
+        saved = train(corpus, sampling, training, given, output, callback, client, workers)
         self._stored = StoredModel(saved.folder, saved.manifest)
         return self
 
@@ -144,6 +158,20 @@ class TopicModel:
         """A row per sweep: seconds, log-likelihood per token, share moved, bytes exchanged."""
         return stored(self).folder.read("history").to_pandas()
 
+    @property
+    def names(self) -> pd.DataFrame:
+        """A row for every topic: topic, name, hide and merge_into."""
+        return names_table(stored(self)).to_pandas().astype({"merge_into": "Int64"})
+
+    def name(self, names: Naming) -> "TopicModel":
+        """Name, hide and merge topics, in place of what was said before, and return the model.
+
+        `names` is a file or a DataFrame with the columns of `names`, or a dict from topics to
+        names. A model that has a folder keeps them there. Its counts and arrays do not change.
+        """
+        self._stored = stored(self).named(names)
+        return self
+
     def vocabulary(self, lang: str) -> list[str]:
         """The terms, in the order of `topic_word`'s columns."""
         return list(stored(self).vocabulary(lang).terms)
@@ -156,15 +184,72 @@ class TopicModel:
         phi = model.topics.phi(model.language(lang), np.arange(n_words))
         return np.ascontiguousarray(phi.T)
 
-    def top_words(self, lang: str, n: int = Listing.n) -> list[list[str]]:
-        """Each topic's `n` most likely words, in their most frequent spelling."""
-        return stored(self).top_words(lang, Listing.of(n=n).n)
+    @documented(Listing)
+    def top_words(
+        self, lang: str, n: int = Listing.n, *, relevance: float = Listing.relevance
+    ) -> list[list[str]]:
+        """Each topic's `n` best words, in their most frequent spelling."""
+        return stored(self).top_words(lang, Listing.of(n=n, relevance=relevance))
 
-    def doc_topics(self, lang: str) -> np.ndarray:
-        """θ of the training documents as (pairs, topics), in the order of `pair_ids`."""
+    def doc_topics(self, lang: str, *, linked: bool = True) -> np.ndarray:
+        """θ of the training documents as (pairs, topics), in the order of `pair_ids`.
+
+        With `linked=False` it comes from this side's words alone, and an empty side's row is NaN.
+        """
         model = stored(self)
         _check_fits("doc_topics", model.n_pairs, model.shape.n_topics, "Use dtopics export")
-        return np.concatenate(list(model.doc_topics(lang)))
+        theta = np.concatenate(list(model.doc_topics(lang, linked=linked)))
+        if not linked:
+            theta[model.lengths(lang) == 0] = np.nan
+        return theta
+
+    @documented(Comparing)
+    def compare(
+        self,
+        by: str | Sequence[str] = "language",
+        *,
+        every: str | None = None,
+        collections: Path | Sequence[Path] = (),
+    ) -> pd.DataFrame:
+        """Each topic's share of each group: the `by` columns, topic, documents, share, low, high.
+
+        A share is the mean θ of a group's documents, and low to high is its 95% interval. The
+        documents are those of training, or those of `collections` that `infer` wrote.
+        """
+        how = Comparing.of(by=by, every=every)
+        return compare(stored(self), how, collections).shares().to_pandas(date_as_object=False)
+
+    @documented(Comparing)
+    def differences(
+        self,
+        by: str | Sequence[str] = "language",
+        *,
+        every: str | None = None,
+        collections: Path | Sequence[Path] = (),
+    ) -> pd.DataFrame:
+        """`compare` as a ranking: each topic in each group, against its share in the others.
+
+        `finding` marks those beyond chance, allowing for all the tests. They come first.
+        """
+        how = Comparing.of(by=by, every=every)
+        return compare(stored(self), how, collections).differences().to_pandas(date_as_object=False)
+
+    @documented(Comparing, Plotting)
+    def plot(
+        self,
+        out: Path,
+        by: str | Sequence[str] = "language",
+        *,
+        every: str | None = None,
+        collections: Path | Sequence[Path] = (),
+        topics: Sequence[int] | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        """Draw `compare` as a figure, in a .png, .svg or .pdf file."""
+        from dtopics.analysis.comparison.plot import plot
+
+        how, chosen = Comparing.of(by=by, every=every), Plotting.of(topics=topics).topics
+        plot(compare(stored(self), how, collections), out, chosen, overwrite)
 
     def assignments(self, lang: str) -> "dd.DataFrame":
         """A Dask DataFrame with a row per training token: id, position, word, term and topic."""
@@ -298,6 +383,42 @@ class TopicModel:
         where = client, workers, progress
         return matching.match(stored(self), (first, second), langs, *how, *where).to_pandas()
 
+    def transformer(self, lang: str, **settings: Any) -> "TopicTransformer":
+        """A scikit-learn transformer from texts to θ. It is fitted if this model is.
+
+        Otherwise its `fit` trains a copy of the model. `settings` are its other parameters.
+        """
+        from dtopics.analysis.transformer import TopicTransformer
+
+        if self._stored:
+            self._stored.language(lang)
+        return TopicTransformer(copy.copy(self), lang, **settings)
+
+    def to_pyldavis(self, lang: str) -> dict[str, Any]:
+        """The keyword arguments of `pyLDAvis.prepare`, which keep the topics' numbers."""
+        model = stored(self)
+        _check_fits("doc_topics", model.n_pairs, model.shape.n_topics, "Use dtopics report")
+        return for_pyldavis(model, lang, self.topic_word(lang))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings, as scikit-learn asks for them."""
+        return Sampling.among(vars(self))
+
+    def set_params(self, **settings: Any) -> "TopicModel":
+        """Change settings for the next `fit`."""
+        for name in settings.keys() - (known := Sampling.declared()):
+            raise InputError(f"A TopicModel has no setting {name!r}. {suggest(name, known)}")
+        vars(self).update(settings)
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._stored is not None
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.base import BaseEstimator
+
+        return BaseEstimator().__sklearn_tags__()
+
     def save(self, path: Path, *, overwrite: bool = False) -> None:
         """Write the model as a folder of Parquet tables, to a path or an fsspec URL."""
         model = stored(self)
@@ -308,10 +429,13 @@ class TopicModel:
     def _repr_html_(self) -> str:
         if self._stored is None:
             return f"<p>{html.escape(repr(self))}, not fitted</p>"
-        words = {lang: list(map(" ".join, self.top_words(lang, 8))) for lang in self.langs}
-        return (
-            f"<p>{html.escape(repr(self))}</p>{pd.DataFrame(words).to_html(max_rows=_SHOWN_TOPICS)}"
-        )
+        rows = {
+            each["topic"]: {"name": each.get("name") or None}
+            | {lang: " ".join(words) for lang, words in each["words"].items()}
+            for each in shown_topics(self._stored, Listing(8))
+        }
+        table = pd.DataFrame.from_dict(rows, "index").dropna(axis=1, how="all")
+        return f"<p>{html.escape(repr(self))}</p>{table.fillna('').to_html(max_rows=_SHOWN_TOPICS)}"
 
 
 def load(path: Path) -> TopicModel:

@@ -6,8 +6,9 @@ import dask
 import pytest
 from distributed import Client
 
+import dtopics
 from dtopics.cluster.local import _LOCAL_CONFIG, in_process_cluster
-from tests.planted import planted_pairs, prepare
+from tests.planted import TOPICS, home_of, planted_pairs, prepare, studied_rows
 from tests.processes import process_cluster, run_python
 
 # A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
@@ -69,3 +70,20 @@ def cli():
 def planted(tmp_path_factory, client):
     """A corpus of 120 pairs on four topics."""
     return prepare(planted_pairs(), tmp_path_factory.mktemp("planted") / "corpus", client)
+
+
+@pytest.fixture(scope="session")
+def studied(tmp_path_factory, client):
+    """A model of `studied_rows`, in the folder at its `path`. Tests must leave it as it is."""
+    folder = tmp_path_factory.mktemp("studied")
+    how = {"pretokenized": True, "min_count": 1, "client": client}
+    corpus = dtopics.prepare(studied_rows(), ["en", "es"], folder / "corpus", **how)
+    for seed in range(10):  # a chain may join two subjects
+        model = dtopics.TopicModel(n_topics=TOPICS, seed=seed, partitions=2)
+        model.fit(corpus, 30, client=client)
+        if len({home_of(model, subject) for subject in range(TOPICS)}) == TOPICS:
+            break
+    model.save(path := folder / "model")
+    model = dtopics.load(path)
+    model.path = path
+    return model

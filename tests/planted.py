@@ -29,6 +29,29 @@ def planted_pairs(n_pairs=120, langs=("en", "es"), seed=0, sentences=6):
     return pd.DataFrame(rows)
 
 
+def studied_rows():
+    """A long table in which the Bugle dwells on subject 0, and only Spanish adds subject 3.
+
+    `coin` is random, and the first ten pairs have no Spanish.
+    """
+    rng, rows = np.random.default_rng(0), []
+    for number in range(160):
+        outlet = ("Bugle", "Courier", "$x$ <b>")[number % 3]
+        subject = 0 if outlet == "Bugle" and rng.random() < 0.8 else rng.integers(TOPICS)
+        date = f"{rng.integers(1, 29)}/{number % 12 + 1}/{2020 + number // 40}"
+        about = {"outlet": outlet, "date": date, "coin": bool(rng.integers(2))}
+        for lang in ("en", "es")[: 1 + (number >= 10)]:
+            subjects = [subject] * 30 + [3] * 20 * (lang == "es" and number % 4 == 0)
+            text = " ".join(f"{lang}{each}w{rng.integers(WORDS)}" for each in subjects)
+            rows.append({"pair": f"p{number}", "language": lang, "text": text, **about})
+    return rows
+
+
+def home_of(model, subject):
+    """The topic of a planted subject."""
+    return int(model.topic_word("es")[:, model.vocabulary("es").index(f"es{subject}w0")].argmax())
+
+
 def prepare(pairs, out, client):
     langs = [column for column in pairs if column != "id"]
     return dtopics.prepare(pairs, langs, out, pretokenized=True, min_count=1, client=client)

@@ -19,13 +19,14 @@ from dtopics.lexicon.table import MOST_LANGUAGES
 from dtopics.model.collection import COUNTS, Collection, labelled, topic_columns
 from dtopics.model.stored import StoredModel
 from dtopics.sources import metadata
+from dtopics.sources.cells import FORMULA
 from dtopics.storage import Path, is_file, new_file, new_files, refuse_existing, write_parquet
 
 TABLES = (".csv", ".tsv", ".parquet")
 
-# A spreadsheet runs a cell that starts with one of these signs. One that splits at semicolons or
+# A spreadsheet runs a cell that starts with the sign of a formula. One that splits at semicolons or
 # tabs starts a cell after each of them, whatever the quotes say.
-_FORMULA = r'((?:^|[;\t\r\n])[\pZ\pC"]*)([-=+@＝＋－＠])'
+_FORMULA = rf'((?:^|[;\t\r\n])[\pZ\pC"]*)({FORMULA})'
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_576, 16_384
 
 
@@ -41,45 +42,22 @@ def write_table(out: Path, blocks: Iterable[pa.Table], overwrite: bool) -> None:
         notice(f"{out} has more rows or columns than a spreadsheet can show.")
 
 
-def topics_table(model: StoredModel, n: int) -> pa.Table:
-    """A row per topic: its share of all tokens and of each language's, and its words."""
-    totals = model.topics.snapshot.totals[:, : model.sampling.n_topics]
-    columns = {"topic": np.arange(totals.shape[1]), "share": totals.sum(axis=0) / totals.sum()}
-    for lang, own in zip(model.langs, totals, strict=True):
-        columns[f"share_{lang}"] = own / own.sum()
-    for lang in model.langs:
-        columns[f"words_{lang}"] = pa.array(map(" ".join, model.top_words(lang, n)), pa.string())
-    return pa.table(columns)
-
-
-def words_table(model: StoredModel, n: int) -> pa.Table:
-    """A row per topic, language and word, with the word's probability in the topic."""
-    rows = []
-    for lang in model.langs:
-        ids = {spelling: word for word, spelling in enumerate(model.vocabulary(lang).spellings)}
-        for topic, words in enumerate(model.top_words(lang, n)):
-            phi = model.topics.phi(model.language(lang), np.array([ids[word] for word in words]))
-            rows += [
-                {"topic": topic, "language": lang, "rank": rank, "word": word, "probability": p}
-                for rank, (word, p) in enumerate(zip(words, phi[:, topic].tolist(), strict=True), 1)
-            ]
-    return pa.Table.from_pylist(rows).sort_by("topic")
-
-
-def write_theta(model: StoredModel, source: str | Collection, out: Path, overwrite: bool) -> int:
+def write_theta(
+    model: StoredModel, source: str | Collection, out: Path, overwrite: bool, linked: bool = True
+) -> int:
     """Write θ of the training documents in a language, or of a collection, and count the rows.
 
-    CSV has a column per topic. Parquet is a collection, as `infer` writes it. A pair with no
+    CSV has a column per shown topic. Parquet is a collection, as `infer` writes it. A pair with no
     document in the language has no row.
     """
     if isinstance(source, str):
         lang, with_bags = source, not (_is_csv(out) or model.is_of_format_1)
-        given, openings, tokens = zip(*(model.labels(lang, p) for p in model.parts), strict=True)
-        labels, known = pa.concat_tables(given), np.concatenate(tokens)
-        present = np.concatenate([opening.is_valid() for opening in openings])
+        parts = [model.labels(lang, part) for part in model.parts]
+        labels, known = pa.concat_tables(part.given for part in parts), model.lengths(lang)
+        present = np.concatenate([part.is_there for part in parts])
         # The model does not keep how many tokens of a training text were pruned.
         counts = pa.table([known, pa.nulls(len(known), pa.int64())], COUNTS)
-        found = _training_blocks(model, lang, with_bags)
+        found = _training_blocks(model, lang, with_bags, linked)
     else:
         lang, with_bags = source.lang, source.has_bags and not _is_csv(out)
         labels, counts, present = source.labels(), source.table(COUNTS), np.ones(len(source), bool)
@@ -92,7 +70,8 @@ def write_theta(model: StoredModel, source: str | Collection, out: Path, overwri
             own, (known, unknown) = labels.take(start + kept), counts.take(start + kept).columns
             start, theta, bags = start + len(theta), theta[kept], bags and bags.take(kept)
             if _is_csv(out):
-                shares = {f"topic_{k}": share for k, share in enumerate(theta.T.astype("f4", "C"))}
+                folded = model.names.fold(theta).T.astype("f4", "C")
+                shares = dict(zip(map(model.names.heading, model.names.shown), folded, strict=True))
                 yield metadata.around(own, pa.table({"known_tokens": known, **shares}))
             else:
                 yield labelled(own, topic_columns(theta, known, unknown, bags), model, lang)
@@ -102,11 +81,11 @@ def write_theta(model: StoredModel, source: str | Collection, out: Path, overwri
 
 
 def _training_blocks(
-    model: StoredModel, lang: str, with_bags: bool
+    model: StoredModel, lang: str, with_bags: bool, linked: bool
 ) -> Iterator[tuple[np.ndarray, Bags | None]]:
     for part in model.parts:
         bags, start = model.bags(lang, part) if with_bags else None, 0
-        for theta in model.doc_topics(lang, [part]):
+        for theta in model.doc_topics(lang, [part], linked):
             yield theta, bags and bags.take(start + np.arange(len(theta)))
             start += len(theta)
 

@@ -89,7 +89,7 @@ class Index:
             {
                 "row": row,
                 "score": min(float(scores[row]), 1.0),
-                "topics": self.topics[block].shared(roots, row - starts[block]),
+                "topics": self.topics[block].shared(roots, row - starts[block], model.names),
                 "words": words.shared(block, row - starts[block]) if words else [],
             }
             for row, block in zip(rows, starts.searchsorted(rows, "right") - 1, strict=True)

@@ -11,6 +11,7 @@ from scipy.sparse import csr_array
 
 from dtopics.lexicon import sparse
 from dtopics.model.collection import Block
+from dtopics.model.names import Names
 from dtopics.model.stored import StoredModel
 
 # A hit is explained by at most this many topics, each with at least this share of their sum.
@@ -56,12 +57,13 @@ class Roots(NamedTuple):
         """Given the query's √θ."""
         return np.where(self.blank, 0, self.excess @ query + self.floor * (query @ self.prior))
 
-    def shared(self, query: np.ndarray, row: int) -> list[dict[str, Any]]:
-        """The topics that give most of a document's score, with their shares of it."""
+    def shared(self, query: np.ndarray, row: int, names: Names) -> list[dict[str, Any]]:
+        """The shown topics that give most of a document's score, with their shares of it."""
         terms = query * (self.floor[row] * self.prior + self.excess[[row]].toarray()[0])
         if self.blank[row] or not terms.any():
             return []
-        shares = terms / terms.sum()
+        shares = names.fold(terms) / terms.sum()
         best = np.argsort(-shares, kind="stable")[:_SHARED].tolist()
         kept = [k for k in best if k == best[0] or shares[k] >= _LEAST_SHARE]
-        return [{"topic": k, "share": float(shares[k])} for k in kept]
+        found: list[Any] = [{"topic": names.shown[k], "share": float(shares[k])} for k in kept]
+        return [each | {"name": names.name(each["topic"])} for each in found] if names else found

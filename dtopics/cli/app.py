@@ -9,7 +9,8 @@ import typer
 from dtopics import __version__
 from dtopics.cli.wording import spell_settings
 
-_MODULES = "demo corpus train topics infer search report export vectors experiment wikipedia"
+_MODULES = """demo corpus train tune topics compare infer search report export vectors experiment
+wikipedia"""
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 evaluate = typer.Typer(no_args_is_help=True, help="Score a topic model or word vectors.")

@@ -1,4 +1,4 @@
-"""`dtopics prepare`."""
+"""`dtopics prepare` and `dtopics subset`."""
 
 from typing import Annotated, Any
 
@@ -6,7 +6,7 @@ import typer
 from typer import Argument, Option
 
 import dtopics
-from dtopics.cli.options import Json, Langs, Overwrite, options, run
+from dtopics.cli.options import CorpusPath, Json, Langs, Overwrite, options, run
 from dtopics.cli.output import print_json, print_table
 from dtopics.errors import InputError
 from dtopics.settings import Cluster, Columns, Files, Preparing
@@ -43,6 +43,26 @@ def prepare(
         print_json({"corpus": corpus.url, **corpus.summary()})
     else:
         print_summary(corpus)
+
+
+@commands.command()
+@options(Cluster)
+def subset(
+    corpus: CorpusPath,
+    rows: Annotated[str, Option(metavar="0-99,120", help="The pairs to keep, counted from 0.")],
+    out: Annotated[str, Option(metavar="CORPUS", help="The folder to write.")],
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Write some of a corpus's pairs as a corpus of their own."""
+    from dtopics import cluster
+    from dtopics.corpus.origin import read_rows
+
+    whole = dtopics.Corpus.open(corpus)
+    chosen = read_rows(rows, whole.n_pairs)
+    with cluster.remote(settings.pop("scheduler")) as client:
+        part = dtopics.subset(whole, chosen, out, overwrite=overwrite, client=client, **settings)
+    print_summary(part)
 
 
 def print_summary(corpus: "dtopics.Corpus") -> None:

@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 import dtopics
 from dtopics.cli.options import Json, options
-from dtopics.cli.output import print_json, print_table
+from dtopics.cli.output import print_json, print_table, records
 from dtopics.errors import DtopicsError
 from dtopics.settings import Cluster
 from dtopics.validation import split
@@ -42,8 +42,7 @@ def experiment(
         with dtopics.stage_progress() as progress:
             done = dtopics.run_experiment(config, out, **chosen, client=client, progress=progress)
     if json:
-        rows = done.results.astype(object).where(done.results.notna(), None).to_dict("records")
-        print_json({**vars(done), "results": rows})
+        print_json({**vars(done), "results": records(done.results)})
     else:
         for table in summaries(done.results, headlines=True):
             print(table.title)

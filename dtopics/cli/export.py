@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
@@ -17,7 +17,7 @@ Table = Annotated[str, Option(metavar="FILE", help="A .csv, .tsv or .parquet fil
 
 
 @export.command()
-@options(Listing, n=20)
+@options(Listing, "relevance", n=20)
 def topics(
     model: ModelPath,
     out: Table,
@@ -25,14 +25,15 @@ def topics(
         bool, Option("--by-word", help="A row per word, with its probability.")
     ] = False,
     overwrite: Overwrite = False,
-    **settings: int,
+    **settings: Any,
 ) -> None:
-    """Write a row per topic, with its share and its words in each language."""
-    from dtopics.analysis.export import topics_table, words_table, write_table
+    """Write a row per topic, with its share and words. Edit it to name the topics."""
+    from dtopics.analysis.export import write_table
+    from dtopics.analysis.topics import topics_table, words_table
     from dtopics.model.stored import StoredModel
 
     tabulate = words_table if by_word else topics_table
-    table = tabulate(StoredModel.open(model), Listing.of(**settings).n)
+    table = tabulate(StoredModel.open(model), Listing.of(**settings))
     write_table(out, [table], overwrite)
     typer.echo(f"Wrote {len(table):,} rows to {out}.", err=True)
 
@@ -47,6 +48,9 @@ def theta(
     collection: Annotated[
         str | None, Option(metavar="THETA.parquet", help="Or export this file written by infer.")
     ] = None,
+    unlinked: Annotated[
+        bool, Option("--unlinked", help="From each document's own words, without its pair's.")
+    ] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Write a row per document, with its topic proportions."""
@@ -58,7 +62,8 @@ def theta(
     if (lang is None) == (collection is None):
         raise InputError(f"Give either --lang ({', '.join(stored.langs)}) or --collection.")
     source = str(lang) if collection is None else Collection.open(collection, stored)
-    typer.echo(f"Wrote {write_theta(stored, source, out, overwrite):,} rows to {out}.", err=True)
+    rows = write_theta(stored, source, out, overwrite, linked=not unlinked)
+    typer.echo(f"Wrote {rows:,} rows to {out}.", err=True)
 
 
 @commands.command()

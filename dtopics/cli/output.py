@@ -14,6 +14,11 @@ def print_json(result: Any) -> None:
     print(json.dumps(result, ensure_ascii=False, indent=1, default=_plain))
 
 
+def records(frame: Any) -> list[dict[str, Any]]:
+    """A DataFrame's rows, with None for what is missing."""
+    return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))
+
+
 def print_results(results: Sequence[Any], columns: Mapping[str, Any], as_json: bool) -> None:
     """Print dataclasses. A column is a format of their fields, or a function of one."""
     if as_json:

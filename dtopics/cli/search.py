@@ -5,8 +5,8 @@ from typer import Argument, Option
 
 import dtopics
 from dtopics.cli.options import Json, ModelPath, Overwrite, options, run
-from dtopics.cli.output import print_json, print_table
-from dtopics.settings import Cluster, Columns, Files, Matching, Searching
+from dtopics.cli.output import print_json, print_table, records
+from dtopics.settings import Cluster, Columns, Files, Listing, Matching, Searching
 from dtopics.validation import split
 
 commands = typer.Typer()
@@ -39,13 +39,16 @@ def search(
     **settings: Any,
 ) -> None:
     """Find the documents in one language that are closest to a text in another."""
+    from dtopics.analysis.topics import shown_topics
+    from dtopics.topic_model import stored
+
     fitted = dtopics.load(model)
     found = fitted.search(query, lang, in_lang, collection=collection, **settings)
-    hits = found.astype(object).where(found.notna(), None).to_dict("records")
-    words = {code: fitted.top_words(code, _LABEL_WORDS) for code in fitted.langs}
+    hits = records(found)
+    words = {t["topic"]: t["words"] for t in shown_topics(stored(fitted), Listing(_LABEL_WORDS))}
     for hit in hits:
         for shared in hit["topics"]:
-            shared["words"] = {code: lists[shared["topic"]] for code, lists in words.items()}
+            shared["words"] = words[shared["topic"]]
     if as_json:
         print_json(hits)
         return
@@ -53,7 +56,8 @@ def search(
     by_words = any(hit["words"] for hit in hits)
     for hit in hits:
         topics = (
-            f"{each['topic']} {' '.join(each['words'][lang])} ({each['share']:.0%})"
+            f"{each['topic']} {each.get('name') or ' '.join(each['words'][lang])} "
+            f"({each['share']:.0%})"
             for each in hit["topics"]
         )
         rows.append([f"{hit['score']:.3f}", _label(hit["id"], hit["title"]), "; ".join(topics)])

@@ -1,5 +1,8 @@
+from typing import Annotated, Any
+
 import typer
 
+import dtopics
 from dtopics.cli.options import Json, ModelPath, options
 from dtopics.cli.output import print_json, print_table
 from dtopics.settings import Listing
@@ -9,28 +12,44 @@ commands = typer.Typer()
 
 @commands.command()
 @options(Listing)
-def topics(model: ModelPath, as_json: Json = False, **settings: int) -> None:
+def topics(model: ModelPath, as_json: Json = False, **settings: Any) -> None:
     """Print each topic's most likely words, with the languages side by side."""
+    from dtopics.analysis.topics import shown_topics
     from dtopics.model.stored import StoredModel
 
-    fitted, n = StoredModel.open(model), Listing.of(**settings).n
-    sides = {lang: fitted.top_words(lang, n) for lang in fitted.langs}
-    totals = fitted.topics.snapshot.totals.sum(axis=0)
-    found = [
-        {"topic": k, "share": totals[k] / totals.sum(), "words": {c: sides[c][k] for c in sides}}
-        for k in range(fitted.sampling.n_topics)
-    ]
-    if alignment := fitted.alignment():
-        for topic, overlap in zip(found, alignment.topics, strict=True):
-            topic["alignment"] = overlap if alignment.aligned else None
+    fitted = StoredModel.open(model)
+    found, alignment = shown_topics(fitted, Listing.of(**settings)), fitted.alignment()
+    if alignment:
+        for each in found:
+            each["alignment"] = alignment.topics[each["topic"]] if alignment.aligned else None
     fitted.tell_if_unaligned()
     if as_json:
         print_json(found)
         return
-    rows = [[t["topic"], f"{t['share']:.1%}", *map(" ".join, t["words"].values())] for t in found]
-    headers = ["topic", "share", *sides]
+    columns = {"topic": ["+".join(map(str, [t["topic"], *t.get("merged", ())])) for t in found]}
+    if any(each.get("name") for each in found):
+        columns["name"] = [each["name"] or "" for each in found]
+    columns["share"] = [f"{each['share']:.1%}" for each in found]
+    columns |= {lang: [" ".join(each["words"][lang]) for each in found] for lang in fitted.langs}
     if alignment and alignment.aligned and fitted.had_glosses:
-        headers.append("alignment")
-        for row, overlap in zip(rows, alignment.topics, strict=True):
-            row.append(f"{overlap:.2f}")
-    print_table(headers, rows)
+        columns["alignment"] = [f"{each['alignment']:.2f}" for each in found]
+    print_table(list(columns), zip(*columns.values(), strict=True))
+    if hidden := int((fitted.names.owners < 0).sum()):
+        typer.echo(f"Hidden: {hidden} of {fitted.shape.n_topics} topics.", err=True)
+
+
+@commands.command()
+def name(
+    model: ModelPath,
+    names: Annotated[
+        str,
+        typer.Argument(
+            metavar="NAMES.csv",
+            help="The columns topic and any of name, hide and merge_into, as export topics writes.",
+        ),
+    ],
+) -> None:
+    """Name, hide and merge a model's topics. The file replaces what was said before."""
+    said = dtopics.load(model).name(names).names
+    counts = said["name"].count(), said["hide"].sum(), said["merge_into"].count()
+    typer.echo("Topics named: {}. Hidden: {}. Merged into others: {}.".format(*counts), err=True)

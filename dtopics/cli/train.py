@@ -9,6 +9,9 @@ from dtopics.settings import Bridging, Cluster, Coupled, Sampling, Training
 
 commands = typer.Typer()
 
+# With --from, these are the earlier model's unless they are given.
+_INHERITED = ("model", "n_topics", "alpha", "beta", "optimize_priors")
+
 
 @commands.command()
 @options(Sampling)
@@ -17,8 +20,17 @@ commands = typer.Typer()
 @options(Training)
 @options(Cluster)
 def train(
+    context: typer.Context,
     corpus: CorpusPath,
     out: Annotated[str, Option(metavar="MODEL", help="Folder to write.")],
+    start_from: Annotated[
+        str | None,
+        Option(
+            "--from",
+            metavar="MODEL",
+            help="Start from this model's topics, and keep their numbers, names and settings.",
+        ),
+    ] = None,
     checkpoint: Annotated[
         str | None,
         Option(metavar="DIR", help="Keep checkpoints here.", show_default="MODEL.checkpoint"),
@@ -31,12 +43,19 @@ def train(
 ) -> None:
     """Train a topic model on a prepared corpus."""
     from dtopics import cluster
+    from dtopics.model.start import as_start
+    from dtopics.model.stored import StoredModel
     from dtopics.training import trainer
     from dtopics.training.output import Output
 
+    before = None if start_from is None else StoredModel.open(start_from)
+    for name in _INHERITED:
+        if before and getattr(context.get_parameter_source(name), "name", "") == "DEFAULT":
+            settings[name] = getattr(before.sampling, name)
     how = Sampling.of(**settings), Training.of(**settings)
-    given = settings["lambdas"], settings["dictionary"]
     pairs, output = dtopics.Corpus.open(corpus), Output(out, overwrite, checkpoint, resume)
+    earlier = as_start(before, pairs, how[0]) if before else None
+    aids = trainer.Aids(settings["lambdas"], settings["dictionary"], earlier)
     with cluster.remote(settings["scheduler"]) as client, dtopics.training_progress() as callback:
-        trainer.train(pairs, *how, *given, output, callback, client, settings["workers"])
+        trainer.train(pairs, *how, aids, output, callback, client, settings["workers"])
     typer.echo(f"The model is in {out}. See its topics with: dtopics topics {out}", err=True)

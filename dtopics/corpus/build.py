@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from distributed import Client, Future
 
 from dtopics import cluster
-from dtopics.corpus import labels, lessons, staging
+from dtopics.corpus import labels, lessons, origin, staging
 from dtopics.corpus.phrases import with_phrases
 from dtopics.corpus.tables import Corpus
 from dtopics.corpus.tally import FAN_IN, groups, merge_tree
@@ -66,7 +66,11 @@ def prepare(
     client, workers
         The Dask cluster to use, or else the number of local cores.
     """
-    reading = Reading.of(langs, encoding, format, Columns.of(**locals()))
+    files, columns = (
+        Files.of(encoding=encoding or Files.encoding, format=format),
+        Columns.of(**locals()),
+    )
+    reading = Reading.of(langs, encoding, format, columns)
     how = Preparing.of(
         min_count=min_count,
         max_df=max_df,
@@ -88,7 +92,8 @@ def prepare(
         lists = {lang: _stop_list(own, encoding, lang in as_is) for lang, own in given.items()}
         text = TextSettings.resolve(reading.langs, lists, stem=how.stem, pretokenized=as_is)
         samples = {k: lessons.draw_sample(client, folder, staged, k) for k in reading.langs}
-        recipe = Recipe(reading.langs, lessons.learn(client, samples, text, given), how)
+        text = lessons.learn(client, samples, text, given)
+        recipe = Recipe(reading.langs, text, how, origin.of_text(given, files, columns))
         provisional = _provisional(client, folder, recipe, staged, samples, reading)
         return finish(client, draft, recipe, provisional, progress)
 

@@ -4,7 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dtopics.corpus.vocabulary import Vocabulary, read_vocabulary
 from dtopics.errors import InputError, notice
@@ -21,6 +23,11 @@ class Labels(NamedTuple):
     given: pa.Table  #: id, title and metadata
     openings: pa.ChunkedArray  #: null where the pair has no document in the language
     tokens: pa.ChunkedArray
+
+    @property
+    def is_there(self) -> np.ndarray:
+        """Which pairs have a document in the language. An empty cell is none."""
+        return np.array(pc.binary_length(self.openings).fill_null(0)) + np.array(self.tokens) > 0
 
 
 @dataclass(frozen=True, eq=False, repr=False)

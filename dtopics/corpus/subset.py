@@ -7,6 +7,7 @@ from distributed import Client
 from numpy.typing import ArrayLike, NDArray
 
 from dtopics import cluster
+from dtopics.corpus import origin
 from dtopics.corpus.documents import Documents
 from dtopics.corpus.parts import Part
 from dtopics.corpus.tables import Corpus, take_pairs
@@ -47,7 +48,8 @@ def thinned(
     """`subset` with only the documents that are `present`, given as (languages, chosen pairs)."""
     if locate(out) == corpus.url:
         raise InputError(f"A subset cannot replace its own corpus. Name a folder other than {out}.")
-    recipe = Recipe(corpus.langs, corpus.text, Preparing.of(**corpus.manifest))
+    made = origin.of_subset(corpus.manifest.get("origin"), chosen if present is None else None)
+    recipe = Recipe(corpus.langs, corpus.text, Preparing.of(**corpus.manifest), made)
     runs = np.array_split(chosen, -(-len(chosen) * (len(corpus.part_bounds) - 1) // corpus.n_pairs))
     with Draft(out, "corpus", overwrite) as draft, cluster.connect(client, workers) as client:
         cluster.check_writable(client, draft.folder.url)

@@ -137,7 +137,7 @@ def open_corpus(corpus: Corpus | Path) -> Corpus:
     if not isinstance(corpus, Corpus | str | os.PathLike):
         raise InputError(
             f"A corpus or its path is needed, not a {type(corpus).__name__}. "
-            "Make one with dtopics.prepare."
+            "Make one with dtopics.prepare. In a scikit-learn pipeline, use model.transformer."
         )
     return corpus if isinstance(corpus, Corpus) else Corpus.open(corpus)
 

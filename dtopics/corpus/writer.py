@@ -34,6 +34,7 @@ class Recipe:
     langs: list[str]
     text: TextSettings
     pruning: Preparing
+    origin: dict[str, Any] | None = None  #: which decides none
 
     def to_json(self) -> dict[str, Any]:
         pruning = {"min_count": self.pruning.min_count, "max_df": self.pruning.max_df}
@@ -91,6 +92,7 @@ def finish(
         "skipped": provisional.skipped,
         "document_columns": provisional.document_columns,
         "part_bounds": bounds,
+        "origin": recipe.origin,
         **recipe.to_json(),
     }
     manifest = draft.commit(manifest, cluster.spread(client))

@@ -3,15 +3,16 @@
 import base64
 import hashlib
 import json
+from collections.abc import Sequence
 from importlib.resources import files
 from string import Template
 from typing import Any
 
 
-def build_page(name: str, data: Any = None) -> str:
+def build_page(name: str, data: Any = None, scripts: Sequence[str] = ()) -> str:
     """The page's policy lets only its own script run, and lets it load nothing from outside."""
     style = _asset("base.css") + _asset(f"{name}.css")
-    script = _asset("base.js") + _asset(f"{name}.js")
+    script = "".join(_asset(f"{part}.js") for part in ("base", name, *scripts))
     policy = (
         f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
         "img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'"

@@ -58,6 +58,7 @@ def topic_columns(
 def labelled(labels: pa.Table, columns: pa.Table, model: StoredModel, lang: str) -> pa.Table:
     """A collection's rows, from their id, title and metadata, and their `topic_columns`."""
     about = {"format_version": FORMAT_VERSION, "model": model.fingerprint, "lang": lang}
+    about |= {"names": model.names.to_json()} if model.names else {}
     table = metadata.around(labels, columns)
     return table.replace_schema_metadata({METADATA_KEY: json.dumps(about)})
 

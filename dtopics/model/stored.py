@@ -5,7 +5,6 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -18,10 +17,13 @@ from dtopics.kernels.counts import Counts
 from dtopics.lexicon.bags import Bags, summed
 from dtopics.lexicon.sparse import revalued
 from dtopics.lexicon.table import Lexicon
+from dtopics.model.names import Names
+from dtopics.model.words import best_words, filled
 from dtopics.sampler.foldin import FixedTopics, mixture
 from dtopics.sampler.state import Shape, Snapshot
-from dtopics.settings import Sampling
-from dtopics.storage import Draft, Path, open_folder
+from dtopics.settings import Listing, Sampling
+from dtopics.sources.names import Naming, read_names
+from dtopics.storage import Draft, MemoryFolder, Path, amend, open_folder
 from dtopics.training.checkpoint import Saved
 from dtopics.training.coupling import Coupling
 
@@ -115,6 +117,13 @@ class StoredModel(Saved):
     def vocabulary(self, lang: str) -> Vocabulary:
         return self._vocabularies[self.language(lang)]
 
+    def ids_of(self, other: Vocabulary) -> np.ndarray:
+        """This model's id of each word of another vocabulary, or -1."""
+        own = self.vocabulary(other.lang)
+        by_term = own.ids(other.terms)
+        # Another stemmer, or none, gives a spelling another term.
+        return np.where(by_term >= 0, by_term, own.ids(own.recognise(other.spellings, self.text)))
+
     @cached_property
     def _vocabularies(self) -> list[Vocabulary]:
         return [Saved.vocabulary(self, lang) for lang in self.langs]
@@ -138,18 +147,45 @@ class StoredModel(Saved):
         snapshot = Snapshot.of(shape, Counts(cells.astype(np.uint32), counts.astype(np.int32)))
         return FixedTopics(snapshot, priors, self.sampling.seed, self.manifest["samples"])
 
-    def top_words(self, lang: str, n: int) -> list[list[str]]:
+    @cached_property
+    def names(self) -> Names:
+        return Names.of(self.shape.n_topics, self.manifest.get("names", ()))
+
+    def named(self, source: Naming) -> "StoredModel":
+        """With other names, which are written to its folder if it has one."""
+        names = Names(tuple(read_names(source, self.shape.n_topics)))
+        names.check()
+        changes = {"names": names.to_json()}
+        if isinstance(self.folder, MemoryFolder):
+            named = StoredModel(self.folder, self.manifest | changes)
+        else:
+            named = StoredModel(*amend(self.folder, changes))
+        names.tell_what_is_undone(self.names)
+        return named
+
+    def word_topics(self, lang: str) -> csr_array:
+        """Ψ of a language as int64 (words, topics), summed over the model's samples."""
+        return self.topics.snapshot.word_topics(self.language(lang), np.int64)
+
+    def top_ids(self, lang: str, listing: Listing, shown: bool = False) -> list[list[int]]:
+        """The best words of every topic, or of each of `names.shown` with those merged into it."""
+        table = self.word_topics(lang)
+        totals, n = table.sum(axis=1), min(listing.n, self.n_words(lang))
+        best = best_words(self.names.fold(table) if shown else table, totals, n, listing.relevance)
+        return [filled(words, n, len(totals)) for words in best]
+
+    def top_words(self, lang: str, listing: Listing, shown: bool = False) -> list[list[str]]:
         spellings = self.vocabulary(lang).spellings
-        n = min(n, len(spellings))
-        lists = self.topics.snapshot.top_words(self.language(lang), n)
-        for top in lists:
-            # Words that a small topic never drew are all as likely as each other.
-            top += list(islice((w for w in range(len(spellings)) if w not in top), n - len(top)))
-        return [[spellings[word] for word in top] for top in lists]
+        return [[spellings[word] for word in top] for top in self.top_ids(lang, listing, shown)]
 
     def table(self, name: str, columns: Sequence[str] | None = None) -> pa.Table:
         """A table with a row per pair: pairs, lambdas, doc_topics or assignments."""
         return pa.concat_tables(self.folder.read(name, part, columns) for part in self.parts)
+
+    def lengths(self, lang: str) -> np.ndarray:
+        """The tokens of each training document."""
+        self.language(lang)
+        return self.table("pairs", [f"tokens_{lang}"])[0].to_numpy()
 
     def pair_counts(self, lang: str, part: int) -> csr_array:
         """Ω of one part's documents, as sparse float64 (pairs, topics)."""
@@ -180,12 +216,17 @@ class StoredModel(Saved):
         rare = Bags(revalued(counts, counts.data * is_rare[counts.indices]), spellings)
         return summed(Bags.of(self.documents(lang, part), vocabulary.usual), rare)
 
-    def doc_topics(self, lang: str, parts: Sequence[int] = ()) -> Iterator[np.ndarray]:
-        """θ of the training documents, in blocks: of all parts, or of these."""
-        index, size = self.language(lang), max(1, BLOCK_CELLS // self.sampling.n_topics)
+    def doc_topics(
+        self, lang: str, parts: Sequence[int] = (), linked: bool = True
+    ) -> Iterator[np.ndarray]:
+        """θ of the training documents, in blocks: of all parts, or of these.
+
+        Unlinked, it is Ω + α, which leaves out the counts of the pair's other documents.
+        """
+        langs, size = self.langs if linked else [lang], max(1, BLOCK_CELLS // self.shape.n_topics)
         for part in parts or self.parts:
-            sides = [self.pair_counts(each, part) for each in self.langs]
+            sides = [self.pair_counts(each, part) for each in langs]
             lambdas = self.part_lambdas(part)
             for rows in (slice(start, start + size) for start in range(0, len(lambdas), size)):
                 counts = np.array([side[rows].toarray() for side in sides])
-                yield mixture(counts, index, lambdas[rows], self.priors.alpha)
+                yield mixture(counts, langs.index(lang), lambdas[rows], self.priors.alpha)

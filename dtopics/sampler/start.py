@@ -76,6 +76,15 @@ def begin(run: Run, partitions: list[Partition], lambdas: np.ndarray) -> Group:
     return counted(run, partitions, draw)
 
 
+def guided(group: Group, earlier: Counts) -> Group:
+    """With an earlier model's Ψ among its counts. No sweep moves those, and `take_over` drops them.
+
+    So they draw the warm-up's topics towards the earlier ones, number for number.
+    """
+    tables, records = group.changes
+    return group._replace(changes=Changes([*tables, earlier], records))
+
+
 def take_over(run: Run, partitions: list[Partition], warm: Group) -> Group:
     """The last state of `run.warm_up()` as sweep 0. A sentence gets its tokens' commonest topic."""
 

@@ -1,7 +1,7 @@
 """What a run is made of: the table's shape, the priors, a round's snapshot and the partitions."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -65,11 +65,11 @@ class Snapshot(NamedTuple):
             shape, table, row_starts(table, 0, shape.n_rows, shape.width), shape.totals(table)
         )
 
-    def word_topics(self, language: int) -> csr_array:
-        """A language's counts, as float32 (words, topics)."""
+    def word_topics(self, language: int, kind: type = np.float32) -> csr_array:
+        """A language's counts, as (words, topics)."""
         shape, (cells, counts) = self.shape, self.shape.of_language(self.topic_word, language)
         starts = self.starts[shape.first_row(language) : shape.first_row(language + 1) + 1]
-        parts = counts.astype(np.float32), cells % shape.width, starts - starts[0]
+        parts: Any = counts.astype(kind), cells % shape.width, starts - starts[0]
         return csr_array(parts, (shape.n_words[language], shape.n_topics))
 
     def top_words(self, language: int, n: int) -> list[list[int]]:

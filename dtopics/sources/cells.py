@@ -16,6 +16,9 @@ from dtopics.text import tokens
 #: How R, SQL, pandas and spreadsheets write a missing value.
 MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "nan", "NaN", "None", "\\N")
 
+#: The signs with which a spreadsheet's formulas start.
+FORMULA = "[-=+@＝＋－＠]"
+
 _STRINGS = (pa.string(), pa.large_string())
 _MISSING = pa.array(MISSING, pa.large_string())
 _ONE_TYPE = ({bool}, {int}, {float}, {int, float}, {datetime.date}, {datetime.datetime})

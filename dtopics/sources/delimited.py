@@ -34,13 +34,15 @@ def read_delimited(path: str, reading: Reading) -> Iterator[Loader]:
     return layouts.record_loaders(records, path, reading, long and long._replace(untyped=True))
 
 
-def read_rows(path: str, wanted: Sequence[str], reading: Reading) -> Iterator[Record]:
-    """Each row's line number and cells. The header is the first line with the wanted columns."""
+def read_rows(
+    path: str, wanted: Sequence[str], reading: Reading
+) -> tuple[list[str], Iterator[Record]]:
+    """The header, which is the first line with the wanted columns, and each row and its line."""
     lines = _lines(path, reading)
     top = list(islice(lines, HEADER_LINES))
     header = _find_header(top, [wanted])
     require_columns(header.cells, wanted, f"{path}, line {header.line}")
-    return _records(chain(top[header.line :], lines), header, wanted, path, reading)
+    return header.cells, _records(chain(top[header.line :], lines), header, wanted, path, reading)
 
 
 def _lines(path: str, reading: Reading) -> Iterator[str]:

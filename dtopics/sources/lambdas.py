@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,10 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from dtopics.errors import InputError
-from dtopics.sources.batch import Reading
-from dtopics.sources.cells import column_key, label, require_columns
-from dtopics.sources.delimited import read_rows
-from dtopics.sources.layouts import Record
+from dtopics.sources.cells import column_key, label
 from dtopics.sources.lines import extension
 from dtopics.sources.parquet import SUFFIXES, open_parquet
+from dtopics.sources.rows import table_rows
 from dtopics.storage import Path, new_file, to_parquet
 
 _COLUMNS = ["id", "lambda"]
@@ -44,42 +42,29 @@ def read_origin(path: Path) -> dict[str, str]:
 def read_lambdas(path: Path, wanted: Sequence[str]) -> NDArray[np.float64]:
     """The λ of each id. The file may hold other pairs too, so that it serves subsets."""
     path = os.fspath(path)
-    is_parquet = extension(path) in SUFFIXES
-    unit = "row" if is_parquet else "line"
-    found: dict[str, tuple[float, int]] = {}
-    rows = _parquet_rows(path) if is_parquet else read_rows(path, _COLUMNS, Reading([]))
-    for number, row in rows:
+    found: dict[str, tuple[float, str]] = {}
+    for place, row in table_rows(path, _COLUMNS)[1]:
         cells = {column_key(name): cell for name, cell in row.items()}
         pair, cell = (label(cells.get("id")) or "").strip(), cells.get("lambda")
         if not pair:
-            raise InputError(f"{path}, {unit} {number} has no id. Each λ needs its pair's id.")
+            raise InputError(f"{path}, {place} has no id. Each λ needs its pair's id.")
         if not 0 <= (value := _number(cell)) <= 1:
             shown = "empty" if cell is None else repr(cell)
             raise InputError(
-                f"{path}, {unit} {number}: λ of {pair!r} is {shown}. "
-                "It must be a number from 0 to 1."
+                f"{path}, {place}: λ of {pair!r} is {shown}. It must be a number from 0 to 1."
             )
         if pair in found:
             raise InputError(
-                f"{path}, {unit} {number}: id {pair!r} already has a λ, in {unit} "
-                f"{found[pair][1]}. Keep one of them."
+                f"{path}, {place}: id {pair!r} already has a λ, in {found[pair][1]}. "
+                "Keep one of them."
             )
-        found[pair] = value, number
+        found[pair] = value, place
     if missing := [pair for pair in wanted if pair not in found]:
         raise InputError(
             f"{path} has no λ for {len(missing):,} of the {len(wanted):,} pairs, such as "
             f"{missing[0]!r}. Add a row for each, under the id that the corpus gives it."
         )
     return np.array([found[pair][0] for pair in wanted], np.float64)
-
-
-def _parquet_rows(path: str) -> Iterator[Record]:
-    with open_parquet(path) as file:
-        require_columns(file.schema_arrow.names, _COLUMNS, path)
-        table = file.read(
-            [name for name in file.schema_arrow.names if column_key(name) in _COLUMNS]
-        )
-    return enumerate(table.to_pylist(), 1)
 
 
 def _number(cell: Any) -> float:

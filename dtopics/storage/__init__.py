@@ -1,6 +1,6 @@
 """Files and folders on any fsspec URL, which appear whole or not at all."""
 
-from dtopics.storage.drafts import Draft, locked, remove_folder
+from dtopics.storage.drafts import Draft, amend, locked, remove_folder
 from dtopics.storage.files import (
     new_file,
     new_files,

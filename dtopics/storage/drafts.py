@@ -108,6 +108,18 @@ class Draft:
             _settle(self.lock)
 
 
+def amend(folder: Folder, changes: dict[str, Any]) -> tuple[Folder, dict[str, Any]]:
+    """Change what a finished folder's manifest says, and none of its other files."""
+    with locked(url := folder.url):
+        earlier = folder.manifest()
+        listed = earlier.checksums or {
+            name: paths.file_hash(f"{url}/{name}") for name in earlier.own(_names(url))
+        }
+        manifest = Manifest.new({**earlier.facts, **changes}, listed)
+        files.write_bytes(f"{url}/{MANIFEST}", files.to_json(manifest.to_json()))
+    return Folder(url, folder.generation, manifest.stamp), manifest.facts
+
+
 def remove_folder(place: Path | Lock, kind: str) -> None:
     """Remove a folder that dtopics wrote, manifest first, and leave any other file in it."""
     with Draft(place, kind, overwrite=True) as draft:

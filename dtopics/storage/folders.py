@@ -59,6 +59,10 @@ class Folder:
         self._verify(name, paths.checksum(data))
         return data
 
+    def manifest(self) -> Manifest:
+        """The one that the folder was opened with, if it is still there."""
+        return _manifest(self.url, self.stamp or "")
+
     def listed(self) -> Collection[str]:
         """The files that the manifest has checksums of."""
         return (_checksums(self.url, self.stamp) if self.stamp else None) or ()

@@ -63,7 +63,9 @@ class Saved(PairFolder):
 
     def difference(self, job: Job) -> str | None:
         """The first way in which the job is not this run, in words."""
-        changes = {name: f"`{name}` has changed" for name in ("lambdas", "dictionary")}
+        changes = {
+            name: f"`{name}` has changed" for name in ("lambdas", "dictionary", "start_from")
+        }
         changes["corpus"] = "the corpus has changed"
         for name, wanted in (job.identity() | {"dictionary": job.dictionary}).items():
             if (stored := self.manifest["run"].get(name)) != wanted:

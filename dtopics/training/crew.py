@@ -12,6 +12,7 @@ from distributed import Client, Future
 from dtopics.cluster import all_done, wait_for_workers
 from dtopics.cluster.internals import Graph, lift_restrictions
 from dtopics.corpus.documents import even_bounds
+from dtopics.kernels.counts import Counts
 from dtopics.sampler import start
 from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.history import report
@@ -19,7 +20,7 @@ from dtopics.sampler.rounds import Front, exchange, play
 from dtopics.sampler.run import Run
 from dtopics.sampler.state import Priors
 from dtopics.training.checkpoint import Saved
-from dtopics.training.job import Job
+from dtopics.training.job import Earlier, Job
 from dtopics.training.tables import restore
 
 # There are groups × shards `send` tasks in a round, so large clusters keep to a few shards.
@@ -53,7 +54,7 @@ class Crew:
         self._loaded = self._load(job.run, self._anchors(list(shares)))
         self.front: Any = Front(self._loaded, [], None, self._rows)  # type: ignore[arg-type]
 
-    def begin(self, lambdas: np.ndarray) -> None:
+    def begin(self, lambdas: np.ndarray, earlier: Earlier | None) -> None:
         """Submit the warm-up from random topics, and start the run from where that ends."""
         run, bounds, call = self._job.run, self._job.bounds, self.graph.call
         warm, loaded = run.warm_up(), self._loaded
@@ -63,13 +64,18 @@ class Crew:
             call(start.begin, warm, own, lambdas[bounds[numbers.start] : bounds[numbers.stop]])
             for numbers, own in zip(self.numbers, loaded, strict=True)
         ]
+        if earlier:
+            counts = self._client.submit(partial(Counts, *earlier.counts), pure=False)
+            groups[0] = call(start.guided, groups[0], counts)
         self._start_from(warm, loaded, groups, warm.first_priors)
         # A task for each round, since a running task cannot be stopped.
         for sweeps in warm.rounds():
             self.advance(warm, play, [sweeps])
         owned = zip(self._loaded, self.front.groups, strict=True)
         groups = [call(start.take_over, run, *own) for own in owned]
-        self._start_from(run, self._loaded, groups, run.first_priors)
+        self._start_from(
+            run, self._loaded, groups, (earlier and earlier.priors) or run.first_priors
+        )
 
     def restore(self, saved: Saved) -> None:
         """Go on from stored state. The scheduler then forgets every round before it."""

@@ -2,16 +2,17 @@
 
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dtopics.corpus.documents import Documents, even_bounds
 from dtopics.corpus.tables import Corpus
 from dtopics.errors import InputError
-from dtopics.kernels.counts import MAX_CELLS
+from dtopics.kernels.counts import MAX_CELLS, Counts
 from dtopics.kernels.layout import MAX_DOCUMENTS
 from dtopics.sampler.run import Run
+from dtopics.sampler.state import Priors
 from dtopics.settings import MAX_WHOLE, Sampling, Segmentation, Training
 
 #: A pair's counts are kept in float32, with room to spare for rounding λ·Ω'.
@@ -27,6 +28,15 @@ def default_partitions(n_tokens: int) -> int:
     return min(2**doublings, _MOST_DEFAULT_PARTITIONS)
 
 
+class Earlier(NamedTuple):
+    """A model for a run to start from."""
+
+    fingerprint: str
+    counts: Counts  #: its Ψ, in the rows of the run's corpus
+    priors: Priors | None  #: if it learned them and the run goes on learning them
+    names: list[dict[str, Any]]
+
+
 @dataclass(frozen=True)
 class Job:
     """A run of the sampler on a stored corpus. It holds nothing large."""
@@ -36,6 +46,7 @@ class Job:
     lambdas: str  # the coupling's key
     bounds: list[int]  # pair offsets of the partitions
     dictionary: str | None = None  # the bridge's key, if there are glosses
+    start_from: str | None = None  # the earlier model's fingerprint
 
     @classmethod
     def plan(cls, corpus: Corpus, sampling: Sampling, training: Training, lambdas: str) -> "Job":
@@ -83,9 +94,8 @@ class Job:
     def identity(self) -> dict[str, Any]:
         """What a stopped run must share with this one to be the start of it."""
         sampling = asdict(self.run.sampling)
-        given = {"lambdas": self.lambdas} | (
-            {"dictionary": self.dictionary} if self.dictionary else {}
-        )
+        keys = {name: getattr(self, name) for name in ("lambdas", "dictionary", "start_from")}
+        given = {name: key for name, key in keys.items() if key}
         return {"corpus": self.corpus.fingerprint, **sampling, **given}
 
     def _check_limits(self) -> None:

@@ -75,6 +75,7 @@ def write_words(job: Job, folder: Folder, topic_word: Counts) -> dict[str, Any]:
         "pruning": {key: corpus.manifest[key] for key in ("min_count", "max_df")},
         "text": corpus.text.to_json(),
         "document_columns": corpus.document_columns,
+        "origin": corpus.manifest.get("origin"),
     }
 
 

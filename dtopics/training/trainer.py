@@ -3,8 +3,9 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +30,7 @@ from dtopics.training.checkpoint import Saved, Schedule
 from dtopics.training.coupling import Coupling, Given
 from dtopics.training.crew import Crew
 from dtopics.training.events import Events, Progress
-from dtopics.training.job import Job
+from dtopics.training.job import Earlier, Job
 from dtopics.training.memory import check_memory
 from dtopics.training.output import Output
 
@@ -41,32 +42,40 @@ _BATCHES_AHEAD = 2
 _REGROUP_SECONDS = 2.0
 
 
+class Aids(NamedTuple):
+    """What a run is given beside its corpus."""
+
+    lambdas: Given
+    dictionary: Path | None
+    earlier: Earlier | None
+
+
 def train(
     corpus: Corpus,
     sampling: Sampling,
     training: Training,
-    lambdas: Given,
-    dictionary: Path | None,
+    aids: Aids,
     output: Output,
     callback: Callable[[Progress], object] | None,
     client: Client | None,
     workers: int | None,
 ) -> Saved:
     """What `TopicModel.fit` and `dtopics train` do."""
+    earlier = aids.earlier
     with (
         output.claimed(training) as places,
         cluster.connect(client, workers) as client,
         cluster.explained("go on with `resume=True`"),
     ):
-        coupling = Coupling.for_training(lambdas, sampling, corpus, client)
+        coupling = Coupling.for_training(aids.lambdas, sampling, corpus, client)
         job = Job.plan(corpus, sampling, training, coupling.key(corpus.n_pairs))
         cluster.check_readable(client, corpus.folder.file("tokens"))
         may_default = not output.resumes_without_glosses(corpus.fingerprint)
-        bridge = Bridge.asked(dictionary, corpus, may_default)
+        bridge = Bridge.asked(aids.dictionary, corpus, may_default)
         # Without glosses the lexicon is not needed until the end, and a stopped run is spared it.
         learned = bridge.learn(client, corpus) if bridge.has_glosses else None
         glossary = learned.glossary(corpus) if learned else None
-        job = job.glossed(key_of(glossary))
+        job = replace(job.glossed(key_of(glossary)), start_from=earlier and earlier.fingerprint)
         check_memory(client, job)
         start = output.starting_point(job)
         if start and start.is_result_of(job):
@@ -83,7 +92,8 @@ def train(
             places.shared(client, job, start) as checkpoints,
             Trainer(client, job, glossary, checkpoints, events) as trainer,
         ):
-            trainer.sample(start, bridge.lambdas(coupling.before_training(corpus.n_pairs)))
+            lambdas = bridge.lambdas(coupling.before_training(corpus.n_pairs))
+            trainer.sample(start, lambdas, earlier)
             if output.checkpoint is not None and training.average == 1:
                 trainer.checkpoint()
             model = trainer.write_model(places.model, coupling, bridge, learned)
@@ -104,7 +114,8 @@ class Trainer:
     ) -> None:
         self._client, self._job, self._checkpoints, self._events = client, job, checkpoints, events
         self._history: list[dict[str, Any]] = []
-        self._warm_sweeps = WARM_SWEEPS
+        # What the manifest keeps from the run's first sweep on, whatever resumes it.
+        self._lasting: dict[str, Any] = {"run": job.identity(), "warm_sweeps": WARM_SWEEPS}
         self._schedule = Schedule(job.run, 0)
         self._pending: deque[Future] = deque()
         self._looked = time.monotonic()
@@ -119,14 +130,17 @@ class Trainer:
             future.release()
         self._crew.release()
 
-    def sample(self, start: Saved | None, lambdas: np.ndarray) -> None:
+    def sample(self, start: Saved | None, lambdas: np.ndarray, earlier: Earlier | None) -> None:
         if start:
             self._history = start.folder.read("history").to_pylist()
-            self._warm_sweeps = start.warm_sweeps
+            self._lasting["run"] = start.manifest["run"] | self._lasting["run"]
+            self._lasting["warm_sweeps"] = start.warm_sweeps
+            self._lasting["names"] = start.manifest.get("names", [])
             self._schedule.written(start.sweep)
             self._crew.restore(start)
         else:
-            self._crew.begin(lambdas)
+            self._lasting["names"] = earlier.names if earlier else []
+            self._crew.begin(lambdas, earlier)
         self._events.started(self._history)
         while self._sweep_to_checkpoint() < self._job.run.sweeps:
             saved = self.checkpoint()
@@ -220,8 +234,7 @@ class Trainer:
         return {
             "langs": self._job.corpus.langs,
             "sweeps": len(self._history),
-            "warm_sweeps": self._warm_sweeps,
-            "run": self._job.identity(),
+            **self._lasting,
             "part_bounds": self._job.bounds,
             "alpha": alpha.tolist(),
             "beta": beta.tolist(),

@@ -45,7 +45,8 @@ def test_topics(folder, tmp_path):
     run("topics", folder / "model", "--top", 4, "--out", tmp_path / "topics.CSV")
     assert (tmp_path / "topics.CSV").read_bytes().startswith(b"\xef\xbb\xbf")
     header, *rows = read_csv(tmp_path / "topics.CSV")
-    assert header == ["topic", "share", "share_en", "share_es", "words_en", "words_es"]
+    assert header[:6] == ["topic", "share", "share_en", "share_es", "words_en", "words_es"]
+    assert header[6:] == ["name", "hide", "merge_into"]
     assert [row[5].split() for row in rows] == model.top_words("es", 4)
     shares = model.assignments("es").compute()["topic"].value_counts(normalize=True).sort_index()
     assert [float(row[3]) for row in rows] == pytest.approx(list(shares))
@@ -61,16 +62,17 @@ def test_theta(folder, tmp_path, monkeypatch):
     run("theta", folder / "model", "--lang", "es", "--out", tmp_path / "theta.csv")
     header, *rows = read_csv(tmp_path / "theta.csv")
     assert header == ["id", "title", "known_tokens", *(f"topic_{k}" for k in range(5)), "subject"]
-    assert [row[0] for row in rows] == model.pair_ids
-    assert [row[1] for row in rows[:7]] == [*(f"'{title}" for title in TITLES[:5]), *TITLES[5:]]
+    there, titles = [*range(3), *range(4, 59)], TITLES[:3] + TITLES[4:]  # two sides are empty
+    assert [row[0] for row in rows] == [model.pair_ids[row] for row in there]
+    assert [row[1] for row in rows[:6]] == [*(f"'{title}" for title in titles[:4]), *titles[4:]]
     np.testing.assert_allclose(
-        [list(map(float, r[3:-1])) for r in rows], model.doc_topics("es"), 1e-6
+        [list(map(float, r[3:-1])) for r in rows], model.doc_topics("es")[there], 1e-6
     )
 
     run("theta", folder / "model", "--lang", "es", "--out", parquet)
     table = pq.read_table(parquet)
-    np.testing.assert_array_equal(table["topics"].to_pylist(), model.doc_topics("es"))
-    assert table["title"].to_pylist()[:7] == TITLES
+    np.testing.assert_array_equal(table["topics"].to_pylist(), model.doc_topics("es")[there])
+    assert table["title"].to_pylist()[:6] == titles
     query = sample_rows()[0]["en"]
     assert model.search(query, "en", collection=parquet)["id"].equals(
         model.search(query, "en")["id"]

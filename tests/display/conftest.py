@@ -27,6 +27,7 @@ def browser():
 def page(browser):
     """A page that notes its requests, and fails its test on any error of script or policy."""
     opened, errors = browser.new_page(viewport={"width": 1280, "height": 800}), []
+    opened.set_default_timeout(15_000)
     opened.requested = []
     opened.on("request", lambda request: opened.requested.append(request.url))
     opened.on("pageerror", lambda error: errors.append(str(error)))

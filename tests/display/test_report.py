@@ -13,7 +13,7 @@ from dtopics.display.report.layout import topic_map
 from dtopics.display.report.write import report_data, write_report
 from dtopics.topic_model import stored
 from tests.display.samples import MARKUP_WORD, SCRIPT, hostile_corpus, prepare_rows, sample_rows
-from tests.planted import prepare, taken_apart
+from tests.planted import assert_same_model, prepare, taken_apart
 
 
 @pytest.fixture(scope="module")
@@ -158,6 +158,21 @@ def test_the_commands_give_the_same_model(cli, client, sample_corpus, tmp_path):
     np.testing.assert_array_equal(again.doc_topics("es"), model.doc_topics("es"))
     cli("report", "MODEL", "--out", "report.html", cwd=tmp_path)
     assert str(tmp_path) not in (tmp_path / "report.html").read_text()
+
+
+def test_the_commands_give_the_same_model_of_a_subset_of_mallet_input(cli, client, tmp_path):
+    files = [tmp_path / f"{lang}.txt" for lang in ("en", "es")]
+    for file in files:
+        lines = (f"{row['id']} - {' '.join(row[file.stem].split())}\n" for row in sample_rows())
+        file.write_text("".join(lines), "utf-8")
+    whole = dtopics.prepare(files, ["en", "es"], tmp_path / "w", format="mallet", client=client)
+    part = dtopics.subset(whole, [*range(20, 50), 3, 7, 8], tmp_path / "part", client=client)
+    model = TopicModel(n_topics=3).fit(part, 4, client=client)
+    commands = report_data(stored(model))["commands"]
+    assert "--rows 20-49,3,7-8 " in commands[1]
+    for command in commands:
+        cli(*shlex.split(command.replace("PAIRS", "en.txt es.txt"))[1:], cwd=tmp_path)
+    assert_same_model(dtopics.load(tmp_path / "MODEL"), model)
 
 
 def test_the_commands_name_a_stop_list_of_the_users_own(client, tmp_path):

@@ -1,7 +1,10 @@
+// The topics: their map, their words, the word search and the pairs.
 
 const report = JSON.parse($("data").textContent);
 const { langs, pairs } = report;
-const TOPICS = report.map.map((_, k) => k);
+// A topic goes by its place `k` among those that are shown. Readers see its number.
+const NUMBERS = report.topics.map(([number]) => number);
+const TOPICS = NUMBERS.map((_, k) => k);
 const comparable = langs.length > 1 && !report.unaligned;
 const LISTED = 8; // rows in each ranking of topics
 const FOUND = 8; // words that a search shows
@@ -16,15 +19,15 @@ const sides = report.words.map((side, index) => {
   side.topics.forEach((flat, word) => {
     for (let i = 0; i < flat.length; i += 2) members[flat[i]].push([word, flat[i + 1]]);
   });
-  const tokens = sum(side.totals);
-  const shares = side.totals.map((total) => total / tokens);
-  return { ...side, index, code: langs[index], members, shares, tokens, keys: null };
+  const shares = side.totals.map((total) => total / side.tokens);
+  return { ...side, index, code: langs[index], members, shares, keys: null };
 });
 const allTokens = sum(sides.map((side) => side.tokens));
 const shares = TOPICS.map((k) => sum(sides.map((side) => side.totals[k])) / allTokens);
 const gists = sides.map((side) =>
   TOPICS.map((k) => ranked(side, k, 1).slice(0, GIST).map(([word]) => side.spellings[word])));
-let chosen = shares.indexOf(Math.max(...shares));
+const LARGEST = shares.indexOf(Math.max(...shares));
+let chosen = LARGEST;
 let lit = null; // the topics of the word searched for
 
 /** A topic's best [word, count] by relevance: frequency at weight 1, lift at weight 0. */
@@ -42,7 +45,9 @@ function skew(k) {
   return { side: own.indexOf(most), ratio: most / Math.min(...own) };
 }
 
-const topicLink = (k, ...text) => el("a", { href: `#topic-${k}` }, ...text);
+const topicLink = (k, ...text) => el("a", { href: `#topic-${NUMBERS[k]}` }, ...text);
+const nameOf = (k) => report.topics[k][1];
+const called = (k) => nameOf(k) ?? gists[0][k].slice(0, 3).join(", ");
 const share = (value) => percent(value, value < 0.01 ? 2 : 1);
 const bar = (width, background, pale) =>
   el("i", { class: pale ? "pale" : null, style: { background, width: percent(width, 1) } });
@@ -51,7 +56,9 @@ function topicRow(k, ...last) {
   const lines = sides.map(({ code, index }) =>
     el("div", {}, languageTag(code, index), el("bdi", {}, gists[index][k].join(" "))));
   return el("tr", { "data-topic": k },
-    el("td", { class: "link" }, topicLink(k, String(k))), el("td", { class: "gist" }, lines), last);
+    el("td", { class: "link" }, topicLink(k, String(NUMBERS[k]))),
+    el("td", { class: "gist" }, nameOf(k) !== null && el("strong", { dir: "auto" }, nameOf(k)), lines),
+    last);
 }
 
 const table = (rows) => el("table", {}, el("tbody", {}, rows));
@@ -71,15 +78,17 @@ function drawMap() {
   const circles = report.map.map((place, k) => {
     const [x, y, r] = place.map((value) => value * (size - 4));
     const { side, ratio } = skew(k), depth = comparable ? Math.min(Math.log2(ratio), 1) : 0;
-    const paint = `color-mix(in srgb, ${colour(side)} ${Math.round(62 * depth)}%, var(--line))`;
-    const word = sides[0].spellings[ranked(sides[0], k, LABEL_WEIGHT)[0]?.[0]] ?? "";
+    const paint = `color-mix(in srgb, ${colour(side)} calc(${depth.toFixed(2)} * var(--tint)), var(--line))`;
+    const word = nameOf(k) ?? sides[0].spellings[ranked(sides[0], k, LABEL_WEIGHT)[0]?.[0]] ?? "";
     const fitting = Math.min((3.1 * r) / Math.max(word.length, 4), 13);
     const text = (dy, fontSize, content) =>
       svg("text", { x, y: y + dy, style: { fontSize: `${fontSize}px` } }, content);
     const labels = fitting >= 6.5 && r >= 13
-      ? [text(-3, 9, String(k)), text(fitting - 3, fitting, word)]
-      : r >= 6 ? [text(3, Math.min(r, 10), String(k))] : [];
-    const about = [`Topic ${k}, ${share(shares[k])}`, ...gists.map((each) => each[k].join(" "))];
+      ? [text(-3, 9, String(NUMBERS[k])), text(fitting - 3, fitting, word)]
+      : r >= 6 ? [text(3, Math.min(r, 10), String(NUMBERS[k]))] : [];
+    const about = [
+      `Topic ${NUMBERS[k]}, ${share(shares[k])}`, nameOf(k), ...gists.map((each) => each[k].join(" ")),
+    ].filter(Boolean);
     const hover = () => {
       tip.textContent = about.join("\n");
       tip.hidden = false;
@@ -89,7 +98,7 @@ function drawMap() {
       Object.assign(tip.style, { left: `${left}px`, top: `${top}px` });
     };
     return svg("a", {
-      href: `#topic-${k}`, "data-topic": k, "aria-label": about.join(". "),
+      href: `#topic-${NUMBERS[k]}`, "data-topic": k, "aria-label": about.join(". "),
       onpointerenter: hover, onpointerleave: () => (tip.hidden = true),
     }, svg("circle", { cx: x, cy: y, r, style: { fill: paint } }), labels);
   });
@@ -110,9 +119,12 @@ function drawFinder() {
 }
 
 function markTopics() {
+  const stop = lit === null || lit.has(chosen) ? chosen : [...lit][0];
   for (const node of $("finder").querySelectorAll("[data-topic]")) {
     const k = Number(node.dataset.topic), dim = lit !== null && !lit.has(k);
     node.classList.toggle("chosen", k === chosen);
+    // The topics are one stop for the Tab key, and the arrow keys go between them.
+    (node.querySelector("a") ?? node).setAttribute("tabindex", k === stop ? 0 : -1);
     if (node.tagName === "TR") node.hidden = dim;
     else node.classList.toggle("dim", dim);
   }
@@ -123,9 +135,7 @@ function showWords() {
   put("relevance-value", weight.toFixed(1));
   put("words", sides.map((side) => {
     const best = ranked(side, chosen, weight), paint = colour(side.index);
-    const longest = Math.min(
-      Math.max(...best.map(([word]) => side.counts[word])),
-      2 * Math.max(...best.map(([, count]) => count)));
+    const longest = Math.max(...best.map(([word]) => side.counts[word]));
     const rows = best.map(([word, count]) => {
       const text = side.spellings[word], total = side.counts[word];
       const [here, overall] = [count, total].map((value) => whole(value / report.samples));
@@ -147,10 +157,13 @@ function showWords() {
 
 function showTopic() {
   const agreement = pairs.agreement[chosen];
-  put("topic-name", `Topic ${chosen}: `, el("bdi", {}, gists[0][chosen].slice(0, 3).join(", ")));
+  put("topic-name", `Topic ${NUMBERS[chosen]}: `, el("bdi", {}, called(chosen)));
+  const merged = report.topics[chosen][2].filter((number) => number !== NUMBERS[chosen]);
   put("topic-facts", `${share(shares[chosen])} of all tokens`,
-    agreement !== null && ` · agreement of its sides ${agreement.toFixed(2)}`);
+    agreement !== null && ` · agreement of its sides ${agreement.toFixed(2)}`,
+    merged.length > 0 && ` · merged with ${merged.join(", ")}`);
   showWords();
+  drawShares();
   put("bigrams", sides.map(({ bigrams }) => el("div", {}, bigrams[chosen].length
     ? bigrams[chosen].map((text) => el("span", { class: "chip", dir: "auto" }, text))
     : el("span", { class: "faint" }, "None occurs twice."))));
@@ -163,9 +176,9 @@ function search() {
   const wanted = folded($("query").value).split(/[\s,]+/).filter(Boolean);
   const hits = wanted.flatMap((start) => {
     const found = sides.flatMap((side) => {
-      side.keys ??= side.spellings.map(folded);
+      side.keys ??= side.spellings.map((text, word) => folded(`\n${text}\n${side.variants[word]}\n`));
       return side.keys.flatMap((key, word) =>
-        key.startsWith(start) ? [{ side, word, exact: key === start }] : []);
+        key.includes(`\n${start}`) ? [{ side, word, exact: key.includes(`\n${start}\n`) }] : []);
     });
     const count = ({ side, word }) => side.counts[word];
     const limit = Math.ceil(FOUND / wanted.length);
@@ -179,14 +192,15 @@ function search() {
       const k = flat[i], part = flat[i + 1] / side.counts[word];
       if (i && (i > 6 || part < 0.05)) break;
       if (exact || !anyExact) lit.add(k);
-      const gist = gists[side.index][k].slice(0, 2).join(" ");
-      chips.push(el("span", { class: "chip" }, topicLink(k, `${k} ${gist}`), ` ${percent(part)}`));
+      const gist = nameOf(k) ?? gists[side.index][k].slice(0, 2).join(" ");
+      chips.push(el("span", { class: "chip" }, topicLink(k, `${NUMBERS[k]} ${gist}`), ` ${percent(part)}`));
     }
+    if (!chips.length) chips.push(el("span", { class: "faint" }, "It is only in hidden topics."));
     return el("div", {}, languageTag(side.code, side.index), " ",
       el("strong", { dir: "auto" }, side.spellings[word]), " ", chips);
   }), wanted.length > 0 && !hits.length && el("p", { class: "faint" },
-    "No word in this report starts so. It has one spelling of each stem, and leaves out stop ",
-    "words and the rarest words. Try fewer letters."));
+    "No word in this report starts so. It leaves out stop words and the rarest words. ",
+    "Try fewer letters."));
   markTopics();
 }
 
@@ -201,7 +215,9 @@ function showLanguages() {
   put("uneven", table(shown.map((k) => topicRow(k, el("td", { class: "shares" }, sides.map((side) =>
     el("div", {},
       el("span", { class: "track" }, bar(side.shares[k] / longest, colour(side.index))),
-      share(side.shares[k]))))))));
+      share(side.shares[k])))),
+  el("td", { class: "number ratio" }, times(skew(k).ratio), " ",
+    languageTag(langs[skew(k).side], skew(k).side))))));
   const agreement = (k) => pairs.agreement[k] ?? 0;
   const worst = [...solid].sort((a, b) => agreement(a) - agreement(b)).slice(0, LISTED);
   put("misaligned", table(worst.map((k) =>
@@ -229,63 +245,3 @@ function drawCharts() {
   convergenceCharts(report.history, report.history.at(-1).sweep, langs);
   if (pairs.lambdas) lambdaChart($("lambdas"), pairs.lambdas);
 }
-
-function followAddress() {
-  const k = Number(/^#topic-(\d+)$/.exec(location.hash)?.[1]);
-  if (!(k in TOPICS)) return;
-  chosen = k;
-  showTopic();
-  revealTopic();
-}
-
-function revealTopic() {
-  const { top } = $("topic").getBoundingClientRect();
-  if (top < 0 || top > innerHeight / 2) $("topic").scrollIntoView();
-}
-
-document.title = `${report.name} · dtopics report`;
-put("name", report.name);
-const sizes = [[report.n_pairs - pairs.one_sided, "pair"], [pairs.one_sided, "lone document"]]
-  .filter(([n]) => n).map(([n, name]) => counted(n, name));
-put("about", [
-  report.model, counted(TOPICS.length, "topic"), ...sizes,
-  ...langs.map((code, i) => `${short.format(pairs.tokens[i])} ${code} tokens`),
-].join(" · "));
-put("settings", report.settings.map(([name, value]) =>
-  el("tr", {}, el("th", {}, name), el("td", {}, value))));
-put("commands", report.commands.map((command) => el("pre", {},
-  command.split(/ (?=--)/).flatMap((option, i) => [i > 0 && " ", el("span", {}, option)]))));
-if (pairs.one_sided) put("typical-name", "Most typical documents");
-if (report.unaligned) {
-  put("unaligned", report.unaligned, " This report leaves out its comparisons of the languages.");
-  $("unaligned").hidden = false;
-}
-if (comparable) {
-  showLanguages();
-  put("map-legend", legend([
-    ...langs.map((code, i) => [`more in ${code}`, colour(i)]), ["even", "var(--line)"],
-  ]));
-} else {
-  for (const id of ["languages", "languages-link", "comparable"]) $(id).hidden = true;
-}
-drawFinder();
-showTopic();
-drawCharts();
-followAddress();
-
-const step = (by) => (location.hash = `topic-${(chosen + by + TOPICS.length) % TOPICS.length}`);
-$("previous").addEventListener("click", () => step(-1));
-$("next").addEventListener("click", () => step(1));
-$("relevance").addEventListener("input", showWords);
-$("query").addEventListener("input", search);
-$("measure").addEventListener("change", showLeast);
-$("view").addEventListener("change", drawFinder);
-addEventListener("hashchange", followAddress);
-// A link to the topic that is already chosen changes no address.
-addEventListener("click", ({ target }) => {
-  if (target.closest("a")?.getAttribute("href") === `#topic-${chosen}`) revealTopic();
-});
-addEventListener("resize", () => {
-  drawFinder();
-  drawCharts();
-});

@@ -27,7 +27,8 @@ class _Leaders(NamedTuple):
 
 
 def describe_pairs(model: StoredModel, progress: OnStage) -> dict[str, Any]:
-    n_topics, bounds = model.sampling.n_topics, model.part_bounds
+    names, bounds = model.names, model.part_bounds
+    n_topics = len(names.shown)
     couples = list(combinations(range(len(model.langs)), 2))
     lengths = np.array(model.table("pairs", [f"tokens_{lang}" for lang in model.langs]).columns)
     lambdas = model.lambdas
@@ -39,13 +40,15 @@ def describe_pairs(model: StoredModel, progress: OnStage) -> dict[str, Any]:
         sides = [model.pair_counts(lang, part) for lang in model.langs]
         # A short pair is easily all one topic, so shares are shrunk towards 0 by a usual length.
         usual = np.maximum(lengths[:, rows].sum(axis=0), 1) / max(1, lengths.sum() / len(lambdas))
-        leaders = _with_part(leaders, sum(sides[1:], sides[0]), usual / (usual + 0.25), rows.start)
-        shares = [_by_row(side, 1 / np.maximum(side.sum(axis=1), 1)) for side in sides]
+        whole = names.fold(_shares(sum(sides[1:], sides[0])))
+        leaders = _with_part(leaders, whole, usual / (usual + 0.25), rows.start)
+        shares = list(map(_shares, sides))
         for a, b in couples:
             both = (shares[a] * shares[b]).sqrt()
             filled = ((lengths[a, rows] > 0) & (lengths[b, rows] > 0)).astype(float)
-            together += both.sum(axis=0)
-            apart += np.sqrt((filled @ shares[a]) * (filled @ shares[b]))
+            ours, theirs = names.fold(shares[a]), names.fold(shares[b])
+            together += (ours * theirs).sqrt().sum(axis=0)
+            apart += np.sqrt((filled @ ours) * (filled @ theirs))
             overlaps[rows] += both.sum(axis=1) / len(couples)
         progress("Reading the pairs", part + 1, len(model.parts))
     varied = bool(np.ptp(lambdas) > 0)
@@ -58,7 +61,7 @@ def describe_pairs(model: StoredModel, progress: OnStage) -> dict[str, Any]:
         typical[topic].append([place, float(share)])
     return {
         "shown": _labels(model, shown),
-        "typical": typical,
+        "typical": [sorted(own, key=lambda each: -each[1]) for own in typical],
         "agreement": [round(t / a, 3) if a else None for t, a in zip(together, apart, strict=True)],
         "least": {
             name: [[int(shown.searchsorted(row)), lambdas[row], overlaps[row]] for row in rows]
@@ -66,20 +69,21 @@ def describe_pairs(model: StoredModel, progress: OnStage) -> dict[str, Any]:
         },
         "lambdas": np.histogram(lambdas, _LAMBDA_BINS, (0, 1))[0].tolist() if varied else None,
         "lambda": None if varied else lambdas[0],
+        "documents": int((lengths > 0).sum()),
         "tokens": lengths.sum(axis=1).tolist(),
         "one_sided": int(((lengths > 0).sum(axis=0) < min(2, len(lengths))).sum()),
     }
 
 
-def _by_row(table: csr_array, factors: np.ndarray) -> csr_array:
-    values = table.data * factors.repeat(np.diff(table.indptr))
+def _shares(table: csr_array) -> csr_array:
+    values = table.data / np.maximum(table.sum(axis=1), 1).repeat(np.diff(table.indptr))
     return csr_array((values, table.indices, table.indptr), table.shape)
 
 
-def _with_part(leaders: _Leaders, counts: csr_array, trust: np.ndarray, first: int) -> _Leaders:
-    cells = _by_row(counts, 1 / np.maximum(counts.sum(axis=1), 1)).tocoo()
+def _with_part(leaders: _Leaders, shares: csr_array, trust: np.ndarray, first: int) -> _Leaders:
+    cells = shares.tocoo()
     scores = cells.data * trust[cells.row]
-    bar = np.zeros(counts.shape[1])
+    bar = np.zeros(shares.shape[1])
     last = _places(leaders.topics) == _TYPICAL - 1
     bar[leaders.topics[last]] = leaders.scores[last]
     good = scores > bar[cells.col]

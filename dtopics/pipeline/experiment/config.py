@@ -107,19 +107,10 @@ class Config(NamedTuple):
 
 def read_config(path: storage.Path, data: storage.Path | None, only: Sequence[str]) -> Config:
     """`only` names the corpora and vectors to keep. Vectors that give them their λ stay too."""
+    folder = configs.folder_of(path) if data is None else storage.locate(data)
     with configs.read_table(path) as top:
-        configs.check_keys(top, _TOP_LEVEL)
-        study, split = Study.of(**top), Split.of(**top)
-        if isinstance(share := top.get("held_out"), float) and share >= 1:
-            raise InputError(f"held_out must be a whole number or a share under 1, not {share}.")
-        _grid(top)  # before the corpora, which would be blamed for its mistakes
-        corpora = _sections(top, "corpora", lambda table: _corpus(table, top))
-        vectors = _sections(top, "vectors", _vectors)
-        if not corpora and not vectors:
-            raise InputError("There is nothing to run. Add a [corpora.NAME] table with a source.")
-        models = sum(len(each.grid) * split.folds for each in corpora.values())
-        configs.check_size(len(study.seeds) * (models + sum(len(v.grid) for v in vectors.values())))
-        scoring = Ranking.of(**top), Counting.of(**top), Coupled.of(**top | {"lambdas": None}).means
+        config = config_of(top, os.path.basename(path).removesuffix(".toml"), folder)
+    corpora, vectors = config.corpora, config.vectors
     known = dict.fromkeys([*corpora, *vectors])
     if unknown := [name for name in only if name not in known]:
         raise InputError(f"`only` names no table {unknown[0]!r}. {suggest(unknown[0], known)}")
@@ -127,9 +118,24 @@ def read_config(path: storage.Path, data: storage.Path | None, only: Sequence[st
         corpora = {name: each for name, each in corpora.items() if name in only}
         needed = {model["lambdas"] for each in corpora.values() for model in each.grid}
         vectors = {name: each for name, each in vectors.items() if name in {*only, *needed}}
-    title = study.title or os.path.basename(path).removesuffix(".toml")
-    folder = configs.folder_of(path) if data is None else storage.locate(data)
-    return Config(title, folder, study, split, *scoring, corpora, vectors)
+    return config._replace(corpora=corpora, vectors=vectors)
+
+
+def config_of(top: Table, name: str, folder: str) -> Config:
+    """From the keys of a file that has this name."""
+    configs.check_keys(top, _TOP_LEVEL)
+    study, split = Study.of(**top), Split.of(**top)
+    if isinstance(share := top.get("held_out"), float) and share >= 1:
+        raise InputError(f"held_out must be a whole number or a share under 1, not {share}.")
+    _grid(top)  # before the corpora, which would be blamed for its mistakes
+    corpora = _sections(top, "corpora", lambda table: _corpus(table, top))
+    vectors = _sections(top, "vectors", _vectors)
+    if not corpora and not vectors:
+        raise InputError("There is nothing to run. Add a [corpora.NAME] table with a source.")
+    models = sum(len(each.grid) * split.folds for each in corpora.values())
+    configs.check_size(len(study.seeds) * (models + sum(len(v.grid) for v in vectors.values())))
+    scoring = Ranking.of(**top), Counting.of(**top), Coupled.of(**top | {"lambdas": None}).means
+    return Config(study.title or name, folder, study, split, *scoring, corpora, vectors)
 
 
 def _sections(top: Table, kind: str, read: Callable[[Table], Section]) -> dict[str, Section]:

@@ -4,16 +4,15 @@ from collections.abc import Callable, Sequence
 from itertools import cycle
 from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from dtopics.analysis import figures
 from dtopics.pipeline.experiment.measures import LAMBDA_BINS
 from dtopics.pipeline.experiment.tables import groups, label, of_measure
 
-_COLOURS = ["#0072b2", "#56b4e9", "#009e73", "#cc79a7", "#d55e00", "#e69f00", "#555555"]
 _PERPLEXITIES = {"perplexity_linked": "linked", "perplexity_completion": "completion"}
 _DISTANCES = {"mrr_kl": "KL", "mrr_hellinger": "Hellinger", "mrr_js": "Jensen-Shannon"}
 _MOST_PANELS = 48
@@ -25,7 +24,7 @@ Draw = Callable[[Axes, pd.DataFrame, str, dict[str, Any]], None]
 def draw_plots(results: pd.DataFrame) -> dict[str, Figure | None]:
     """Each plot by name, or None where the results have nothing for it."""
     held_out_curve = "sweeps" in results and results["sweeps"].nunique() > 1
-    with matplotlib.rc_context({"text.parse_math": False, "font.size": 9}):
+    with figures.styled():
         return {
             "perplexity_by_topics": _plot(results, _PERPLEXITIES, "topics", "topics", "perplexity"),
             "perplexity_by_sweep": (
@@ -61,7 +60,7 @@ def _plot(
     if not (panels := panels[:_MOST_PANELS]):
         return None
     names = list(dict.fromkeys(name for _, series in panels for name in series))
-    looks = ({"color": c, "linestyle": s} for s in cycle(["-", "--", ":"]) for c in _COLOURS)
+    looks = ({"color": c, "linestyle": s} for s in cycle(["-", "--", ":"]) for c in figures.COLOURS)
     styles = dict(zip(names, looks, strict=False))
     columns, bars = min(len(panels), 2), draw is _bar
     lines = -(-len(panels) // columns)
@@ -69,13 +68,12 @@ def _plot(
     figure = Figure((2 + 4 * columns, min(height, 200)), layout="constrained")
     for place, (title, series) in enumerate(panels, 1):
         axes = figure.add_subplot(lines, columns, place, title=title, xlabel=x_name, ylabel=y_name)
-        axes.spines[["top", "right"]].set_visible(False)
         for name, rows in series.items():
             (draw or _line)(axes, rows, name, styles[name])
     if not bars:
         handles = {line.get_label(): line for axes in figure.axes for line in axes.lines}
         shown = [handles[name] for name in names]
-        figure.legend(shown, names, loc="outside lower center", ncols=columns + 1, frameon=False)
+        figure.legend(shown, names, loc="outside lower center", ncols=columns + 1)
     return figure
 
 

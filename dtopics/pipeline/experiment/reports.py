@@ -7,6 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from dtopics import storage
+from dtopics.analysis import figures
 from dtopics.pipeline.experiment.plots import draw_plots
 from dtopics.pipeline.experiment.tables import Table, paired_tests, summaries, tables_of_tests
 
@@ -52,7 +53,7 @@ def write_reports(
     for name, figure in draw_plots(results).items():
         if figure is not None:
             with draft.create(f"{name}.png") as file:
-                figure.savefig(file, format="png", dpi=130)
+                figures.save(figure, file, f"{name}.png", dpi=130)
 
 
 def markdown(title: str, note: str, tables: Iterable[Table]) -> str:

@@ -3,8 +3,9 @@
 Threads of the client drive the cells and only they ever wait, so one worker thread is enough.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import pandas as pd
@@ -14,13 +15,11 @@ from dtopics import cluster, storage
 from dtopics.cluster.news import Grid
 from dtopics.errors import DtopicsError
 from dtopics.pipeline.experiment.cells import describe, read_results
-from dtopics.pipeline.experiment.config import read_config
+from dtopics.pipeline.experiment.config import Config, read_config
 from dtopics.pipeline.experiment.reports import write_reports
 from dtopics.pipeline.experiment.topic_cells import CorpusGrid
 from dtopics.pipeline.experiment.vector_cells import VectorGrid
 from dtopics.pipeline.stages import Runner, Stage
-
-_KIND = "experiment"
 
 # Each cell under way holds a model on the client.
 _MOST_CELLS_AT_ONCE = 32
@@ -72,12 +71,29 @@ def run_experiment(
         Run every cell again.
     """
     plan = read_config(config, data, [only] if isinstance(only, str) else only)
+    with finished_grid(plan, out, "experiment", overwrite, client, workers, progress) as found:
+        done, draft = found
+        write_reports(draft, plan.title, done.results, done.failed)
+    return done
+
+
+@contextmanager
+def finished_grid(
+    plan: Config,
+    out: storage.Path,
+    kind: str,
+    overwrite: bool,
+    client: Client | None,
+    workers: int | None,
+    progress: cluster.OnStage | None,
+) -> Iterator[tuple[Experiment, storage.Folder]]:
+    """Run the cells in a folder of this kind, and yield their results and a draft for reports."""
     url = storage.locate(out)
     # Inputs are found before any work, so that a wrong path fails at once.
     vectors = {name: VectorGrid(plan, name, url) for name in plan.vectors}
     corpora = [CorpusGrid(plan, name, url, vectors) for name in plan.corpora]
     with storage.locked(out) as lock, cluster.connect(client, workers) as client:
-        _mark_as_ours(lock, plan.title, overwrite)
+        _mark_as_ours(lock, kind, plan.title, overwrite)
         cluster.check_writable(client, url)
         run = Runner(client, progress or cluster.no_progress, redo=overwrite)
         cells = [cell for each in vectors.values() for cell in each.cells]
@@ -89,16 +105,16 @@ def run_experiment(
             errors = _side_by_side(run, waiting, grid)
             failed = {", ".join(filter(None, places[i])): errors[i] for i in sorted(errors)}
             results = read_results([cell for i, cell in enumerate(cells) if i not in errors], url)
-            with storage.Draft(lock, _KIND, overwrite=True) as draft:
-                write_reports(draft.folder, plan.title, results, failed)
+            done = Experiment(url, results, len(waiting) - len(errors), len(kept), failed)
+            with storage.Draft(lock, kind, overwrite=True) as draft:
+                yield done, draft.folder
                 draft.commit({"title": plan.title})
-    return Experiment(url, results, len(waiting) - len(errors), len(kept), failed)
 
 
-def _mark_as_ours(lock: storage.Lock, title: str, overwrite: bool) -> None:
+def _mark_as_ours(lock: storage.Lock, kind: str, title: str, overwrite: bool) -> None:
     """A manifest from the start lets a stopped run go on in its folder."""
-    if (storage.read_manifest(lock.url) or {}).get("kind") != _KIND:
-        with storage.Draft(lock, _KIND, overwrite) as draft:
+    if (storage.read_manifest(lock.url) or {}).get("kind") != kind:
+        with storage.Draft(lock, kind, overwrite) as draft:
             draft.commit({"title": title})
 
 

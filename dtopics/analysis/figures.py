@@ -1,0 +1,69 @@
+"""The look of all figures, and saving them."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import IO
+
+import matplotlib
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from dtopics.errors import notice
+
+FIGURES = (".png", ".svg", ".pdf")
+#: Okabe and Ito's, which people with any colour vision can tell apart.
+COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
+
+_STYLE = {
+    "font.size": 9,
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    # Text stays text, as journals ask, and the same figure is the same file.
+    "pdf.fonttype": 42,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "dtopics",
+}
+_UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Figures are made within this."""
+    with matplotlib.rc_context(_STYLE):
+        yield
+
+
+def save(figure: Figure, file: IO[bytes], name: str | os.PathLike[str], dpi: int = 300) -> None:
+    """In the format that the name ends with."""
+    format, texts = os.fspath(name)[-3:].lower(), figure.findobj(Text)
+    families, lacking = _fonts_for({sign for text in texts for sign in text.get_text()})
+    for text in texts:
+        text.set_fontfamily([*text.get_fontfamily(), *families])
+    if lacking and format != "svg":
+        notice(
+            f"No installed font has {''.join(sorted(lacking)[:5])}, so {name} shows boxes. "
+            "Install one such as Noto, or write .svg, which uses its viewer's fonts."
+        )
+    with styled(), warnings.catch_warnings(action="ignore", category=UserWarning):
+        figure.savefig(file, format=format, dpi=dpi, metadata=_UNDATED[format])
+
+
+def _fonts_for(signs: set[str]) -> tuple[list[str], set[str]]:
+    """Installed fonts for the signs that the usual one lacks, and the signs that none has."""
+
+    def lacking_in(path: str) -> set[str]:
+        known = font_manager.get_font(path).get_charmap()
+        return {sign for sign in signs if ord(sign) not in known and sign.isprintable()}
+
+    signs, families = lacking_in(font_manager.findfont("DejaVu Sans")), []
+    for font in sorted(font_manager.fontManager.ttflist, key=lambda font: font.name):
+        with suppress(OSError, RuntimeError):
+            if signs and "Last Resort" not in font.name and lacking_in(font.fname) < signs:
+                signs = lacking_in(font.fname)
+                families.append(font.name)
+    return families, signs

@@ -1,0 +1,73 @@
+"""The commands that give a model again, with the user's files in capitals."""
+
+import shlex
+from typing import Any
+
+from dtopics.model.stored import StoredModel
+from dtopics.settings import Columns, Files, Preparing, Sampling, Training
+from dtopics.text.analyzer import TextSettings
+from dtopics.validation import Group, flag
+
+_NOTES = {
+    "PAIRS": "PAIRS is the input: its file, or its files or folders in the same order.",
+    "ROWS": "The model was trained on a part of the corpus that it does not record. ROWS is that "
+    "part's rows.",
+    "EARLIER_MODEL": "EARLIER_MODEL is the model that this one started from.",
+    "NAMES.csv": "NAMES.csv is what dtopics export topics writes for this model.",
+}
+_UNRECORDED = (
+    "The model does not record how its input was read, or whether it was a subset. Add any options "
+    "that its input needs, such as --format."
+)
+
+
+def commands(model: StoredModel) -> tuple[list[str], list[str]]:
+    """The commands, and what a reader must know to run them."""
+    origin = model.manifest.get("origin") or {}
+    subsets = origin.get("subsets", [])
+    corpora = [*(f"WHOLE{'_' * step}" for step in range(len(subsets))), "CORPUS"]
+    lines = [["prepare", "PAIRS", *_prepare(model, origin), "--out", corpora[0]]]
+    for rows, whole, part in zip(subsets, corpora, corpora[1:], strict=False):
+        lines.append(["subset", whole, "--rows", rows or "ROWS", "--out", part])
+    lines.append(["train", "CORPUS", *_train(model), "--out", "MODEL"])
+    lines += [["name", "MODEL", "NAMES.csv"]] * bool(model.names)
+    notes = [note for word, note in _NOTES.items() if any(word in line for line in lines)]
+    notes += [_UNRECORDED] * ("reading" not in origin)
+    return [shlex.join(["dtopics", *line]) for line in lines], notes
+
+
+def _prepare(model: StoredModel, origin: dict[str, Any]) -> list[str]:
+    text, reading = model.text, origin.get("reading", {})
+    words = ["--langs", ",".join(model.langs), *["--no-stem"] * (not text.stem)]
+    words += _flags(Files, **Files.among(reading)) + _flags(Columns, **Columns.among(reading))
+    words += _flags(Preparing, **model.manifest["pruning"])
+    if isinstance(text.pretokenized, tuple):
+        words += _flags(Preparing, pretokenized_langs=",".join(text.pretokenized))
+    else:
+        words += _flags(Preparing, pretokenized=text.pretokenized)
+    usual = TextSettings.resolve(model.langs, pretokenized=text.pretokenized).stopwords
+    unusual = [lang for lang in model.langs if text.stopwords[lang] != usual[lang]]
+    for lang in origin.get("stop_lists", unusual):
+        words += ["--stopwords", f"{lang}=STOPWORDS_{lang.upper()}"]
+    return words
+
+
+def _train(model: StoredModel) -> list[str]:
+    words, coupling = _flags(Sampling, **vars(model.sampling)), model.coupling
+    words += _flags(Training, sweeps=model.sweep, average=model.manifest["average"])
+    if model.sampling.uses_lambdas:
+        known = {"auto": "auto", "constant": str(coupling.value)}
+        words += ["--lambdas", known.get(coupling.kind, "LAMBDAS")]
+    bridge = model.manifest.get("bridge", {"kind": "none", "lone_share": 0})
+    if bridge["kind"] != "none" or bridge["lone_share"]:
+        names = {"file": "DICTIONARY", "vectors": "VECTORS"}
+        words += ["--dictionary", names.get(bridge["kind"], bridge["kind"])]
+    return words + ["--from", "EARLIER_MODEL"] * ("start_from" in model.manifest["run"])
+
+
+def _flags(group: type[Group], **values: Any) -> list[str]:
+    words = []
+    for name, value in values.items():
+        if value is not False:
+            words += [flag(group.declared()[name]), *[str(value)] * (value is not True)]
+    return words

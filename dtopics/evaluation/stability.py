@@ -1,0 +1,88 @@
+"""Whether other models, such as those of other seeds, find a model's topics again."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse import csr_array
+
+from dtopics.analysis.topics import labels
+from dtopics.errors import InputError, notice
+from dtopics.model.stored import StoredModel
+from dtopics.storage import Path
+from dtopics.topic_model import TopicModel, open_model
+from dtopics.validation import listed
+
+#: From this similarity on, two topics count as the same.
+SAME = 0.7
+MOST_TOPICS = 10_000
+
+
+class Matches(NamedTuple):
+    """For each shown topic of a model."""
+
+    topics: np.ndarray  #: its match in the other model, or -1 if that has too few topics
+    similarity: np.ndarray
+
+
+def stability(*models: TopicModel | Path | Sequence[TopicModel | Path]) -> pd.DataFrame:
+    """Match the first model's topics, one to one, with those of each other model.
+
+    Two topics' similarity is the cosine of their words' probabilities, as a mean over the languages
+    weighted by the first's tokens. Models may differ in their corpus and their number of topics.
+
+    Returns
+    -------
+    A row per topic: `topic`, `label`, `stability` (its mean similarity to its matches), `survives`
+    (whether that is 0.7 or more), and for the i-th other model, `match_i` and `similarity_i`.
+    """
+    opened = [open_model(model) for given in models for model in listed(given)]
+    if len(opened) < 2:
+        raise InputError("Stability takes two models or more. Train another with another `seed`.")
+    first, *others = opened
+    if len({model.fingerprint for model in opened}) < len(opened):
+        notice("Two of the models are the same, so they agree. Train them with different seeds.")
+    found = [match_topics(first, other) for other in others]
+    mean = np.mean([each.similarity for each in found], axis=0)
+    called = labels(first)
+    columns = {"topic": list(called), "label": list(called.values())}
+    table = pd.DataFrame({**columns, "stability": mean, "survives": mean >= SAME})
+    for number, (topics, similarity) in enumerate(found, 1):
+        table[f"match_{number}"] = pd.Series(topics, dtype="Int64").mask(topics < 0)
+        table[f"similarity_{number}"] = similarity
+    return table
+
+
+def match_topics(model: StoredModel, other: StoredModel) -> Matches:
+    """The matching with the largest sum of similarities."""
+    similarity = _similarity(model, other)
+    rows, columns = linear_sum_assignment(similarity, maximize=True)
+    found = Matches(np.full(len(similarity), -1), np.zeros(len(similarity)))
+    found.topics[rows] = np.take(other.names.shown, columns)
+    found.similarity[rows] = similarity[rows, columns].clip(max=1)
+    return found
+
+
+def _similarity(model: StoredModel, other: StoredModel) -> np.ndarray:
+    if not (langs := [lang for lang in model.langs if lang in other.langs]):
+        raise InputError(
+            f"{model.url} is in {', '.join(model.langs)}, and {other.url} in "
+            f"{', '.join(other.langs)}. Their topics can be matched only by a shared language."
+        )
+    if (most := max(model.shape.n_topics, other.shape.n_topics)) > MOST_TOPICS:
+        raise InputError(f"A model has {most:,} topics, and up to {MOST_TOPICS:,} can be matched.")
+    summed, tokens = 0, 0
+    for lang in langs:
+        ours, theirs = (m.names.fold(m.word_topics(lang)).astype(float) for m in (model, other))
+        ids = other.ids_of(model.vocabulary(lang))
+        products = ours[np.flatnonzero(ids >= 0)].T @ theirs[ids[ids >= 0]]
+        own = ours.sum(axis=0)[:, None]
+        summed += own * products.toarray() / np.outer(_lengths(ours), _lengths(theirs))
+        tokens += own
+    return summed / np.maximum(tokens, 1)
+
+
+def _lengths(table: csr_array) -> np.ndarray:
+    return np.sqrt((table * table).sum(axis=0)).clip(1)

@@ -1,0 +1,1 @@
+"""Choosing the number of topics: an experiment whose grid is that number and the seed."""

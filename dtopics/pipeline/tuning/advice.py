@@ -1,0 +1,64 @@
+"""From each number of topics' figures to a recommendation, and its reason."""
+
+import pandas as pd
+
+# A number is ruled out if fewer of its topics than this survive another seed, if its coherence is
+# this far under the best, and then if a smaller one comes this close to its perplexity.
+_LEAST_SURVIVING = 0.5
+_COHERENCE_MARGIN = 0.03
+_PERPLEXITY_MARGIN = 0.01
+
+
+def recommend(table: pd.DataFrame) -> tuple[int, str]:
+    """The fewest topics that fit about best, among those that are aligned, stable and coherent."""
+    left, reasons = table.set_index("topics").sort_index(), []
+
+    def rule_out(failing: pd.Series, why: str, if_all: str, best: pd.Series) -> None:
+        nonlocal left
+        if failing.all():
+            reasons.append(if_all)
+            left = left[best == best.max()] if best.notna().any() else left
+        elif failing.any():
+            reasons.append(f"With {_listed(left.index[failing])} topics, {why}.")
+            left = left[~failing]
+
+    rule_out(
+        ~left["aligned"],
+        "the languages are not aligned",
+        "At no number are the languages aligned in every seed, so do not compare them.",
+        left["aligned"],
+    )
+    rule_out(
+        left["surviving"] < _LEAST_SURVIVING,
+        "under half of them survive another seed",
+        "No number has topics of which half survive another seed, so this is the most stable: "
+        "try fewer topics, or more sweeps.",
+        left["surviving"],
+    )
+    coherence = left["coherence"]
+    rule_out(
+        coherence < coherence.max() - _COHERENCE_MARGIN, "they are less coherent", "", coherence
+    )
+    close = left[~(left["perplexity"] > (1 + _PERPLEXITY_MARGIN) * left["perplexity"].min())]
+    chosen, own = int(close.index[0]), close.iloc[0]
+    if len(close) > 1:
+        reasons.append(f"Going to {_listed(close.index[1:])} lowers perplexity by under 1%.")
+    if len(worse := left.index.difference(close.index)):
+        reasons.append(f"With {_listed(worse)} topics, held-out text is predicted worse.")
+    if len(table) > 1 and chosen == table["topics"].max():
+        reasons.append("It is the largest number tried, so try a larger one too.")
+    return chosen, " ".join([_describe(chosen, own), *reasons])
+
+
+def _describe(topics: int, own: pd.Series) -> str:
+    figures = {"held-out perplexity is {:,.0f}": "perplexity", "coherence is {:.3f}": "coherence"}
+    said = [form.format(own[name]) for form, name in figures.items() if pd.notna(own[name])]
+    if pd.isna(own["surviving"]):
+        said.append("one seed says nothing of stability")
+    else:
+        said.append(f"{own['surviving']:.0%} of the topics survive another seed")
+    return f"Use {topics} topics: {', and '.join(', '.join(said).rsplit(', ', 1))}."
+
+
+def _listed(numbers: pd.Index) -> str:
+    return " or ".join(", ".join(map(str, numbers)).rsplit(", ", 1))
