@@ -103,7 +103,7 @@ class Sampling(Group):
     beta: Number = setting(0.01, "Prior of a word in a topic.", **_PRIOR)
     optimize_priors: Flag = setting(False, "Learn an α per topic and a β per language.")
     partitions: Whole | None = setting(
-        None, "Parts sampled side by side.", ge=1, le=16_384, unset="one per 500,000 tokens or so"
+        None, "Parts sampled side by side.", ge=1, le=16_384, unset="by the corpus's size"
     )
     sync_every: Whole = setting(1, "Sweeps in a round, between sums of the counts.", ge=1)
 

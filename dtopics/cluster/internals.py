@@ -9,7 +9,7 @@ import logging
 import os
 import sys
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from itertools import count
 from typing import Any
@@ -21,6 +21,7 @@ from dask.utils import format_bytes
 from distributed import Client, Future, Scheduler, SpecCluster, Worker, get_worker
 from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
+from distributed.protocol.serialize import ToPickle as Pickled
 from distributed.system import MEMORY_LIMIT, memory_limit
 from distributed.utils import _offload_executor, format_dashboard_link, silence_logging_cmgr
 
@@ -30,6 +31,7 @@ __all__ = [
     "CPU_COUNT",
     "DISCONNECTED",
     "MEMORY_LIMIT",
+    "Pickled",
     "format_bytes",
     "memory_limit",
     "silence_logging_cmgr",
@@ -53,22 +55,31 @@ class Graph:
     def __init__(self, client: Client) -> None:
         self._client, self._name, self._serials = client, uuid.uuid4().hex[:8], count()
         self._tasks: dict[Any, Any] = {}
+        self._homes: dict[Any, list[str]] = {}
         # A future that is dropped before its dependents are sent would take its data with it.
         self._held: list[Any] = []
 
-    def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """What stands for the result. Such stand-ins and futures may be arguments, or in lists."""
-        key = f"{function.__name__}-{self._name}", next(self._serials)
+    def call(
+        self, function: Callable[..., Any], *arguments: Any, home: str | None = None, name: str = ""
+    ) -> Any:
+        """What stands for the result. Such stand-ins and futures may be arguments, or in lists.
+
+        With a `home`, the task runs on that worker and no other.
+        """
+        key = f"{name or function.__name__}-{self._name}", next(self._serials)
         self._tasks[key] = Task(key, _with_threads, function, *map(_argument, arguments))
+        self._homes[key] = [home] if home else []
         self._held.append(arguments)
         return TaskRef(key)
 
     def send(self, *wanted: Sequence[Any]) -> list[list[Future]]:
         """Start the calls, and give the futures of these lists of results."""
-        tasks, self._tasks = self._tasks, {}
+        tasks, homes, self._tasks, self._homes = self._tasks, self._homes, {}, {}
+        where = {"workers": homes.get} if any(homes.values()) else {}
         try:
             keys = [[each.key for each in refs] for refs in wanted]
-            return self._client.get(tasks, keys, sync=False)
+            with dask.annotate(**where):
+                return self._client.get(tasks, keys, sync=False)
         finally:
             self._held = []
 
@@ -105,8 +116,44 @@ def task_is_wanted() -> Callable[[], bool]:
     return is_wanted
 
 
-def lift_restrictions(client: Client, futures: Sequence[Future]) -> None:
-    client.sync(client.scheduler.set_restrictions, worker={each.key: set() for each in futures})
+def answer(worker: Worker, operation: str, handler: Callable[..., None] | None) -> None:
+    """Have a worker's server answer one more kind of message, or no longer."""
+    if handler:
+        worker.handlers[operation] = handler
+    else:
+        worker.handlers.pop(operation, None)
+
+
+def ask_peers(
+    worker: Worker, operation: str, messages: Mapping[str, dict[str, Any]]
+) -> concurrent.futures.Future[str]:
+    """Send a message to each of these workers. The result says why one failed, if any did."""
+
+    async def send() -> str:
+        calls = (getattr(worker.rpc(to), operation)(**each) for to, each in messages.items())
+        try:
+            await asyncio.gather(*calls)
+        except Exception as error:
+            return repr(error)
+        return ""
+
+    return asyncio.run_coroutine_threadsafe(send(), worker.loop.asyncio_loop)
+
+
+def unwrapped(value: Any) -> Any:
+    """What was sent as `Pickled`. Within one process, nothing takes the wrapper off."""
+    return value.data if isinstance(value, Pickled) else value
+
+
+def tell_workers(client: Client, addresses: Sequence[str], operation: str) -> None:
+    """Without waiting for them, or minding those that are gone."""
+    how = {"msg": {"op": operation}, "workers": list(addresses), "on_error": "ignore"}
+    asyncio.run_coroutine_threadsafe(client.scheduler.broadcast(**how), client.loop.asyncio_loop)
+
+
+def ask_results(client: Client, futures: Sequence[Future]) -> concurrent.futures.Future[list[Any]]:
+    """`gather`, which may never end, without waiting for it."""
+    return asyncio.run_coroutine_threadsafe(client._gather(list(futures)), client.loop.asyncio_loop)
 
 
 def ask_identity(client: Client) -> concurrent.futures.Future[dict[str, Any]]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtopics.kernels.draw import kernel
+from dtopics.kernels.compiling import inner, kernel, lean
 
 
 class Best(NamedTuple):
@@ -50,7 +50,7 @@ class Rows(NamedTuple):
         return cls(*(np.require(array, kind, ["C", "W"]) for array, kind in arrays))
 
 
-@kernel
+@inner
 def _offer(best: Best, row: int, partner: int, score: float) -> None:
     ids, scores = best.ids[row], best.scores[row]
     place = len(ids)
@@ -65,7 +65,7 @@ def _offer(best: Best, row: int, partner: int, score: float) -> None:
     ids[place], scores[place] = partner, score
 
 
-@kernel
+@lean
 def offer_edges(edges: Edges, best: Best) -> None:
     """An edge may come again with the same score, and still takes one place."""
     for i in range(len(edges.rows)):

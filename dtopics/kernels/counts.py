@@ -5,12 +5,12 @@ to whole vectors. Cell `row * width + topic` must fit a uint32.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtopics.kernels.draw import kernel
-from dtopics.kernels.simd import LANES, aligned_zeros, load, lowest_bit, nonzero_bits, pointer
+from dtopics.kernels.compiling import inner, lean
+from dtopics.kernels.simd import LANES, load, lowest_bit, nonzero_bits, pointer, pointer_at
 
 MAX_CELLS = 2**32 - 1
 
@@ -18,6 +18,7 @@ MAX_CELLS = 2**32 - 1
 STRIDE = 64
 
 _SUM_CELLS = 8192  # 32 KiB, which stays in the first-level cache
+_PIECE = 2**20
 
 
 class Counts(NamedTuple):
@@ -51,77 +52,93 @@ def add(tables: Sequence[Counts]) -> Counts:
     filled = [table for table in tables if len(table.cells)]
     if len(filled) < 2:
         return chain(filled)
-    return _add(chain(filled), np.cumsum([0, *(len(table.cells) for table in filled)]))
+    chained, bounds = chain(filled), np.cumsum([0, *(len(table.cells) for table in filled)])
+    out, dense = reserve(bounds[-1]), np.zeros(_SUM_CELLS + STRIDE, np.int32)
+    return trimmed(out, _add(chained, bounds[:-1].copy(), bounds[1:], dense, out))
 
 
-@kernel
-def _add(chained: Counts, bounds: np.ndarray) -> Counts:
-    cells, values = pointer(chained.cells), pointer(chained.values)
-    out = reserve(len(chained.cells))
-    dense = aligned_zeros(_SUM_CELLS + STRIDE, np.int32)
-    cursors = bounds[:-1].copy()
-    base = np.zeros(1, np.int64)
-    size = 0
-    while True:
-        start = np.int64(MAX_CELLS)
-        for table in range(len(cursors)):
-            if cursors[table] < bounds[table + 1]:
-                start = min(start, np.int64(cells[cursors[table]]))
-        if start == MAX_CELLS:
-            return trimmed(out, size)
-        for table in range(len(cursors)):
-            at, end = cursors[table], bounds[table + 1]
-            while at < end and cells[at] < start + _SUM_CELLS:
-                dense[np.uint64(cells[at] - start)] += values[at]
-                at += 1
-            cursors[table] = at
-        base[0] = start
-        size = drain(dense, base, _SUM_CELLS, 1, out, size)
+def tally(rows: np.ndarray, columns: np.ndarray, width: int) -> Counts:
+    """The table that counts these cells."""
+    cells = rows.astype(np.uint32) * np.uint32(width) + columns
+    cells.sort()
+    starts = np.flatnonzero(np.concatenate([[len(cells) > 0], cells[1:] != cells[:-1]]))
+    return Counts(cells[starts], np.diff(starts, append=len(cells)).astype(np.int32))
 
 
-@kernel
+def row_starts(table: Counts, first: int, n_rows: int, width: int) -> np.ndarray:
+    """Where each of the rows from `first` on starts, and the end of the last."""
+    return table.cells.searchsorted(np.arange(first, first + n_rows + 1, dtype=np.uint32) * width)
+
+
+def column_totals(table: Counts, width: int) -> np.ndarray:
+    totals = np.zeros(width, np.int64)
+    for start in range(0, len(table.cells), _PIECE):
+        cells, values = (column[start : start + _PIECE] for column in table)
+        totals += np.bincount(cells % width, values, width).astype(np.int64)
+    return totals
+
+
 def reserve(size: int) -> Counts:
-    return Counts(np.empty(size, np.uint32), np.empty(size, np.int32))
+    """Room for this many cells, and for one that a kernel may write and then not keep."""
+    return Counts(np.empty(size + 1, np.uint32), np.empty(size + 1, np.int32))
 
 
-@kernel
 def trimmed(out: Counts, size: int) -> Counts:
     """A copy of the filled part, so that the rest is freed."""
-    exact = reserve(size)
-    for i in range(size):
-        exact.cells[i] = out.cells[i]
-    for i in range(size):
-        exact.values[i] = out.values[i]
-    return exact
+    return Counts(out.cells[:size].copy(), out.values[:size].copy())
 
 
-@kernel
+@lean
+def _add(
+    chained: Counts, cursors: np.ndarray, ends: np.ndarray, dense: np.ndarray, out: Counts
+) -> int:
+    cells, values, sums = pointer(chained.cells), pointer(chained.values), pointer(dense)
+    size = np.int64(0)
+    while True:
+        first = np.int64(MAX_CELLS)
+        for table in range(len(cursors)):
+            if cursors[table] < ends[table]:
+                first = min(first, np.int64(cells[cursors[table]]))
+        if first == MAX_CELLS:
+            return size
+        # The cells from `start` on are drained as one row, whose number lies past its end.
+        sums[_SUM_CELLS] = first // STRIDE
+        start = first // STRIDE * STRIDE
+        for table in range(len(cursors)):
+            at, end = cursors[table], ends[table]
+            while at < end and cells[at] < start + _SUM_CELLS:
+                sums[np.int64(cells[at]) - start] += values[at]
+                at += 1
+            cursors[table] = at
+        row, one = pointer_at(dense, _SUM_CELLS), np.int64(1)
+        size = drain(sums, row, one, one * _SUM_CELLS, one * STRIDE, out, size)
+
+
+@inner
 def drain(
-    dense: np.ndarray, rows: np.ndarray, width: int, scale: int, out: Counts, size: int
+    dense: Any, rows: Any, n_rows: int, width: int, scale: int, out: Counts, size: int
 ) -> int:
     """Move dense rows to `out[size:]`, leave zeros behind, and return the new size.
 
     Dense row i becomes the cells from `rows[i] * scale` on.
     """
-    source, cells, values = pointer(dense), pointer(out.cells), pointer(out.values)
-    numbers = pointer(rows)
-    divisor = np.uint32(width)
-    for start in range(0, len(rows) * width, STRIDE):
+    cells, values = pointer(out.cells), pointer(out.values)
+    for start in range(0, n_rows * width, STRIDE):
         bits = 0
         for part in range(0, STRIDE, LANES):
-            bits |= nonzero_bits(load(source, start + part)) << part
+            bits |= nonzero_bits(load(dense, start + part)) << part
         while bits:
             at = start + lowest_bit(bits)
             bits &= bits - 1
-            row = np.int64(np.uint32(at) // divisor)
-            cells[size] = numbers[row] * scale + at - row * width
-            values[size] = source[at]
-            source[at] = 0
+            row = np.int64(np.uint32(at) // np.uint32(width))
+            cells[size] = rows[row] * scale + at - row * width
+            values[size] = dense[at]
+            dense[at] = 0
             size += 1
     return size
 
 
-@kernel
+@lean
 def add_rows(
     dense: np.ndarray, rows: np.ndarray, width: int, table: Counts, starts: np.ndarray
 ) -> None:
@@ -133,41 +150,3 @@ def add_rows(
         shift = (slot - row) * width
         for at in range(first[row], first[row + 1]):
             target[cells[at] + shift] += values[at]
-
-
-@kernel
-def row_starts(table: Counts, first: int, n_rows: int, width: int) -> np.ndarray:
-    """Where each of the rows from `first` on starts in a table of no other rows, and the end."""
-    starts = np.zeros(n_rows + 1, np.int64)
-    divisor = np.uint32(width)
-    for at in range(len(table.cells)):
-        starts[np.int64(table.cells[at] // divisor) - first + 1] = at + 1
-    for row in range(n_rows):
-        starts[row + 1] = max(starts[row], starts[row + 1])
-    return starts
-
-
-@kernel
-def column_totals(table: Counts, width: int) -> np.ndarray:
-    totals = np.zeros(width, np.int64)
-    divisor = np.uint32(width)
-    for at in range(len(table.cells)):
-        totals[table.cells[at] % divisor] += table.values[at]
-    return totals
-
-
-@kernel
-def top_rows(table: Counts, width: int, n: int) -> np.ndarray:
-    """For each column, its `n` rows of highest value, earlier rows first on ties, then -1."""
-    rows = np.full((width, n), -1, np.int64)
-    values = np.zeros((width, n), np.int32)
-    for at in range(len(table.cells) if n else 0):
-        row, column = divmod(table.cells[at], np.uint32(width))
-        value, place = table.values[at], n - 1
-        if value > values[column, place]:
-            while place > 0 and value > values[column, place - 1]:
-                rows[column, place] = rows[column, place - 1]
-                values[column, place] = values[column, place - 1]
-                place -= 1
-            rows[column, place], values[column, place] = row, value
-    return rows

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtopics.kernels.draw import BATCH, draw_batch, kernel
+from dtopics.kernels.compiling import kernel
+from dtopics.kernels.draw import BATCH, draw_batch
 from dtopics.kernels.random import advance, derive, uniform
 from dtopics.kernels.simd import (
     LANES,
@@ -176,7 +177,8 @@ def _step(
                 running += load(mixes, lane * stride + k) * load(table, row + k)
                 store(sums, i * width + k, running)
                 prefetch(table, coming + k)
-        store_whole(drawn, 0, draw_batch(sums, width, load(sums, BATCH * width))[0])
+        chances = load(sums, BATCH * width)
+        store_whole(drawn, 0, draw_batch(sums, width, width, chances, splat(0))[0])
         for i in range(len(active)):
             lane, topic = lanes[i], min(drawn[i], n_topics - 1)
             mixes[lane * stride + topic] += one

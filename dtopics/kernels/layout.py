@@ -10,11 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtopics.kernels.draw import BATCH, kernel
+from dtopics.kernels.compiling import kernel, lean
+from dtopics.kernels.draw import BATCH
 
 SLOT_BITS = 8
 BLOCK_WORDS = 1 << SLOT_BITS
 MAX_DOCUMENTS = 1 << (32 - SLOT_BITS)
+
+# A batch is filled from this many tokens.
+_LOOK_AHEAD = 8 * BATCH
 
 
 class Singles(NamedTuple):
@@ -46,6 +50,11 @@ class Layout(NamedTuple):
         """An array of topics that goes with a layout lists the singles, and then the multiples."""
         return topics[: len(self.singles.places)], topics[len(self.singles.places) :]
 
+    def documents(self) -> np.ndarray:
+        """The document of each segment."""
+        alone = (self.singles.places >> SLOT_BITS).view(np.int32)
+        return np.concatenate([alone, self.multiples.documents])
+
 
 def arrange(
     words: np.ndarray, starts: np.ndarray, segments: np.ndarray, first_row: int
@@ -65,7 +74,7 @@ def arrange(
 
     distinct, slots = renumber(words[np.repeat(~alone, lengths)] if len(long) else words[:0])
     long_starts = np.concatenate([[0], np.cumsum(lengths[long])])
-    repeats = _count_repeats(slots, long_starts, len(distinct))
+    repeats = _count_repeats(slots, long_starts, len(distinct)) if len(long) else np.empty(0, "f4")
     multiples = Multiples(distinct + first_row, slots, repeats, long_starts, documents[long])
     return Layout(singles, multiples, len(starts) - 1), np.concatenate([short[order], long])
 
@@ -94,80 +103,82 @@ def _schedule(
     words: np.ndarray, slots: np.ndarray, documents: np.ndarray, n_documents: int
 ) -> tuple[Singles, np.ndarray]:
     word_starts = np.concatenate([[0], np.cumsum(np.bincount(slots))])
-    block_words = _cut_blocks(word_starts)
-    order = _interleave(slots, word_starts, block_words)
-    block_batches, batch_sizes, places = _cut_batches(
-        slots[order], documents[order], word_starts, block_words, n_documents
-    )
-    return Singles(words, block_words, block_batches, batch_sizes.copy(), places), order
+    block_words = np.zeros(len(word_starts), np.int64)
+    by_word, order = np.empty((2, len(slots)), np.int32)
+    blocks = block_words[
+        : _deal(slots, word_starts, word_starts.copy(), block_words, by_word, order)
+    ]
+    sizes, places = np.empty(len(slots), np.uint8), np.empty(len(slots), np.uint32)
+    singles = Singles(words, blocks.copy(), np.zeros(len(blocks), np.int64), sizes, places)
+    seen = np.zeros(len(words), np.int64), np.zeros(n_documents, np.int64)
+    _cut_batches(slots[order], documents[order], order, word_starts, singles, *seen)
+    return singles._replace(batch_sizes=sizes[: singles.block_batches[-1]].copy()), order
 
 
-@kernel
-def _cut_blocks(word_starts: np.ndarray) -> np.ndarray:
-    """End a block as soon as its most frequent word can be spread over full batches."""
-    n_words = len(word_starts) - 1
-    cuts = np.zeros(n_words + 1, np.int64)
-    n_blocks = most = 0
-    for word in range(n_words):
-        most = max(most, word_starts[word + 1] - word_starts[word])
-        size = word + 1 - cuts[n_blocks]
-        tokens = word_starts[word + 1] - word_starts[cuts[n_blocks]]
-        spread = size >= 2 * BATCH and tokens >= most * BATCH
-        if spread or size == BLOCK_WORDS or word == n_words - 1:
-            n_blocks += 1
-            cuts[n_blocks] = word + 1
-            most = 0
-    return cuts[: n_blocks + 1].copy()
+@lean
+def _deal(
+    slots: np.ndarray,
+    starts: np.ndarray,
+    free: np.ndarray,
+    cuts: np.ndarray,
+    by_word: np.ndarray,
+    order: np.ndarray,
+) -> int:
+    """Sort tokens by word, then deal each block's out like cards, so that a hand has no pair.
 
-
-@kernel
-def _interleave(slots: np.ndarray, word_starts: np.ndarray, block_words: np.ndarray) -> np.ndarray:
-    """Sort tokens by word, then deal each block's out like cards, so that a hand has no pair."""
-    by_word = np.empty(len(slots), np.int64)
-    free = word_starts.copy()
+    A block ends as soon as its most frequent word can be spread over full batches. Gives the
+    number of `cuts` between blocks.
+    """
     for token in range(len(slots)):
         by_word[free[slots[token]]] = token
         free[slots[token]] += 1
-    order = np.empty(len(slots), np.int64)
-    for block in range(len(block_words) - 1):
-        start, stop = word_starts[block_words[block]], word_starts[block_words[block + 1]]
-        hands = 1
-        for word in range(block_words[block], block_words[block + 1]):
-            hands = max(hands, word_starts[word + 1] - word_starts[word])
-        at = start
-        for hand in range(hands):
-            for card in range(start + hand, stop, hands):
-                order[at] = by_word[card]
-                at += 1
-    return order
+    n_blocks = hands = 0
+    for end in range(1, len(starts)):
+        hands = max(hands, starts[end] - starts[end - 1])
+        size, at = end - cuts[n_blocks], starts[cuts[n_blocks]]
+        is_spread = size >= 2 * BATCH and starts[end] - at >= hands * BATCH
+        if is_spread or size == BLOCK_WORDS or end == len(starts) - 1:
+            for first in range(at, at + hands):
+                for card in range(first, starts[end], hands):
+                    order[at] = by_word[card]
+                    at += 1
+            n_blocks, hands = n_blocks + 1, 0
+            cuts[n_blocks] = end
+    return n_blocks + 1
 
 
-@kernel
+@lean
 def _cut_batches(
     slots: np.ndarray,
     documents: np.ndarray,
+    order: np.ndarray,
     word_starts: np.ndarray,
-    block_words: np.ndarray,
-    n_documents: int,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """End a batch when it is full, or before a word or a document would come twice."""
-    block_batches = np.zeros(len(block_words), np.int64)
-    sizes = np.zeros(len(slots), np.uint8)
-    places = np.empty(len(slots), np.uint32)
-    word_seen = np.zeros(len(word_starts), np.int64)
-    document_seen = np.zeros(n_documents, np.int64)
+    out: Singles,
+    word_seen: np.ndarray,
+    document_seen: np.ndarray,
+) -> None:
+    """Fill each batch with the next tokens whose word and document it lacks. `order` follows."""
     n_batches = 0
-    for block in range(len(block_words) - 1):
-        first = block_words[block]
-        size = BATCH
-        for token in range(word_starts[first], word_starts[block_words[block + 1]]):
-            word, document = slots[token], documents[token]
-            if size == BATCH or n_batches in (word_seen[word], document_seen[document]):
-                n_batches += 1
-                size = 0
-            size += 1
-            sizes[n_batches - 1] = size
-            word_seen[word] = document_seen[document] = n_batches
-            places[token] = np.int64(document) << SLOT_BITS | word - first
-        block_batches[block + 1] = n_batches
-    return block_batches, sizes[:n_batches], places
+    for block in range(len(out.block_words) - 1):
+        first = out.block_words[block]
+        at, stop = word_starts[first], word_starts[out.block_words[block + 1]]
+        while at < stop:
+            n_batches, start = n_batches + 1, at
+            for token in range(start, min(start + _LOOK_AHEAD, stop)):
+                word, document, number = slots[token], documents[token], order[token]
+                if word_seen[word] != n_batches and document_seen[document] != n_batches:
+                    word_seen[word] = document_seen[document] = n_batches
+                    slots[token], documents[token], order[token] = (
+                        slots[at],
+                        documents[at],
+                        order[at],
+                    )
+                    out.places[at], order[at] = (
+                        np.int64(document) << SLOT_BITS | word - first,
+                        number,
+                    )
+                    at += 1
+                    if at - start == BATCH:
+                        break
+            out.batch_sizes[n_batches - 1] = at - start
+        out.block_batches[block + 1] = n_batches

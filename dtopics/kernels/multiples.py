@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from dtopics.kernels.compiling import inlined, kernel, lean
 from dtopics.kernels.counts import Counts, add
-from dtopics.kernels.draw import inlined, kernel
 from dtopics.kernels.layout import Multiples
 from dtopics.kernels.random import advance, uniform
 from dtopics.kernels.simd import (
@@ -38,7 +38,6 @@ def sweep_multiples(
     """Update `topics`, `mixes` and the view's totals."""
     width = len(view.totals)
     rows = aligned_empty(len(segments.words) * width, np.float32)
-    expand(rows, segments.words, view)
     before = topics.copy()
     scratch = aligned_zeros(4 * width + LANES, np.float32)
     log_weight = _sample_multiples(segments, topics, rows, mixes, view, scratch, state)
@@ -65,7 +64,7 @@ def _cells(segments: Multiples, chosen: np.ndarray, topics: np.ndarray, width: i
     return cells
 
 
-@kernel
+@lean
 def _sample_multiples(
     segments: Multiples,
     topics: np.ndarray,
@@ -88,6 +87,9 @@ def _sample_multiples(
     totals, width, one = pointer(view.totals), len(view.totals), np.float32(1)
     shares, products, exponents, padding = 0, width, 2 * width, 3 * width
     beta_sum, last = splat(view.beta_sum), len(segments.slots) - 1
+    for at in range(0, len(word_rows), LANES):
+        store(rows, at, splat(view.beta))
+    expand(rows, pointer(segments.words), len(segments.words), view, None)
     for k in range(view.n_topics, width):
         work[padding + k] = -1e30
     log_weight, weight = 0.0, 1.0

@@ -1,10 +1,14 @@
 """The splitmix64 generator. Its whole state is one uint64, which callers hold and pass."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
+from dtopics.kernels.compiling import inlined
+from dtopics.kernels.simd import LANES, mixed_bits, splat
+
 _STEP = np.uint64(0x9E3779B97F4A7C15)
-_MASK_24 = np.uint64(0xFFFFFF)
 
 
 @njit(cache=True, inline="always")
@@ -28,19 +32,11 @@ def uniform(bits: np.uint64) -> np.float32:
     return np.float32(np.int32(bits >> np.uint64(40))) * np.float32(2.0**-24)
 
 
-@njit(cache=True, inline="always")
-def second_uniform(bits: np.uint64) -> np.float32:
-    """A number in [0, 1) from the bottom 24 bits, independent of `uniform`."""
-    return np.float32(np.int32(bits & _MASK_24)) * np.float32(2.0**-24)
-
-
-@njit(cache=True)
-def fill_uniform(state: np.uint64, first: np.ndarray, second: np.ndarray) -> np.uint64:
-    """Fill two float32 arrays of one size, in a loop that vectorises. Returns the next state."""
-    for i in range(len(first)):
-        bits = advance(state + np.uint64(i) * _STEP)[1]
-        first[i], second[i] = uniform(bits), second_uniform(bits)
-    return state + np.uint64(len(first)) * _STEP
+@inlined
+def uniforms(state: np.uint64) -> tuple[np.uint64, Any, Any]:
+    """The state after sixteen steps, and two independent vectors of numbers in [0, 1)."""
+    first, second = mixed_bits(state, _STEP)
+    return state + np.uint64(LANES) * _STEP, first * splat(2.0**-24), second * splat(2.0**-24)
 
 
 @njit(cache=True, inline="always")

@@ -8,14 +8,20 @@ indexed by element, and nothing is checked.
 
 import operator
 from collections.abc import Callable
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    models,
+    register_jitable,
+    register_model,
+    type_callable,
+)
 
 LANES = 16
 
@@ -81,6 +87,12 @@ def _shuffle(builder: Any, value: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(value, value, _INTS(lanes))
 
 
+def _spread(builder: Any, value: Any, kind: Any) -> Any:
+    return _shuffle(
+        builder, builder.insert_element(kind(ir.Undefined), value, _INT(0)), [0] * LANES
+    )
+
+
 def _fold(builder: Any, value: Any, combine: Callable[[Any, Any], Any]) -> Any:
     for step in (8, 4, 2, 1):
         value = combine(value, _shuffle(builder, value, [lane ^ step for lane in range(LANES)]))
@@ -102,6 +114,13 @@ def pointer(_: Any, array: Any) -> Any:
     It does not keep the array alive, so take it only from an argument.
     """
     return _emitted(types.CPointer(array.dtype), (array,), lambda builder, data: data)
+
+
+@intrinsic
+def pointer_at(_: Any, memory: Any, start: Any) -> Any:
+    """A `pointer` to one of the elements."""
+    kinds = types.CPointer(memory.dtype), (memory, types.int64)
+    return _emitted(*kinds, lambda builder, data, at: builder.gep(data, [at]))
 
 
 @intrinsic
@@ -142,12 +161,7 @@ def prefetch(_: Any, memory: Any, index: Any) -> Any:
 @intrinsic
 def splat(_: Any, number: Any) -> Any:
     """A number in every lane."""
-
-    def emit(builder: Any, value: Any) -> Any:
-        first = builder.insert_element(_FLOATS(ir.Undefined), value, _INT(0))
-        return _shuffle(builder, first, [0] * LANES)
-
-    return _emitted(vector, (types.float32,), emit)
+    return _emitted(vector, (types.float32,), lambda builder, one: _spread(builder, one, _FLOATS))
 
 
 @intrinsic
@@ -194,22 +208,77 @@ def where_at_most(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def where_equal(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def emit(builder: Any, left: Any, right: Any, *choices: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("==", left, right), *choices)
+
+    return _emitted(vector, (vector,) * 4, emit)
+
+
+@intrinsic
 def lane_numbers(_: Any) -> Any:
     return _emitted(vector, (), lambda builder: _FLOATS([float(lane) for lane in range(LANES)]))
 
 
 @intrinsic
-def gather(_: Any, memory: Any, indices: Any) -> Any:
-    """The float32 elements at sixteen whole indices."""
+def gather(_: Any, memory: Any, rows: Any, width: Any, columns: Any) -> Any:
+    """Sixteen float32 or int32 elements of a table with under 2³¹ cells, as floats."""
 
-    def emit(builder: Any, data: Any, lanes: Any) -> Any:
-        whole, found = builder.fptoui(lanes, _INTS), _FLOATS(ir.Undefined)
-        for lane in map(_INT, range(LANES)):
-            index = builder.zext(builder.extract_element(whole, lane), ir.IntType(64))
-            found = builder.insert_element(found, builder.load(builder.gep(data, [index])), lane)
-        return found
+    def emit(builder: Any, data: Any, down: Any, step: Any, across: Any) -> Any:
+        cells = builder.mul(builder.fptosi(down, _INTS), _spread(builder, step, _INTS))
+        cells = builder.add(cells, builder.fptosi(across, _INTS))
+        addresses = builder.gep(
+            data, [_INT(0)]
+        )  # llvmlite refuses a vector here, and LLVM takes it
+        addresses.indices, addresses.type = [cells], ir.VectorType(data.type, LANES)
+        kind, name = (_FLOATS, "f32") if memory.dtype == types.float32 else (_INTS, "i32")
+        every = ir.VectorType(ir.IntType(1), LANES)([1] * LANES)
+        name = f"llvm.masked.gather.v16{name}.v16p0"
+        found = _call(builder, name, kind, addresses, _INT(4), every, kind(ir.Undefined))
+        return found if kind is _FLOATS else builder.sitofp(found, _FLOATS)
 
-    return _emitted(vector, (memory, vector), emit) if memory.dtype == types.float32 else None
+    if memory.dtype not in (types.float32, types.int32):
+        return None
+    return _emitted(vector, (memory, vector, types.int32, vector), emit)
+
+
+@intrinsic
+def load_bits(_: Any, memory: Any, index: Any, size: Any, lowest: Any, count: Any) -> Any:
+    """`count` bits of each of `size` unsigned elements, from the `lowest`. Other lanes are 0."""
+
+    def emit(builder: Any, data: Any, at: Any, lanes: Any, shift: Any, bits: Any) -> Any:
+        width = memory.dtype.bitwidth
+        kind = ir.VectorType(ir.IntType(width), LANES)
+        wanted = builder.icmp_signed("<", _INTS(list(range(LANES))), _spread(builder, lanes, _INTS))
+        name, address = f"llvm.masked.load.v16i{width}.p0", _at(builder, data, at, kind)
+        found = _call(builder, name, kind, address, _INT(1), wanted, kind([0] * LANES))
+        found = builder.zext(found, _INTS) if width < 32 else found
+        found = builder.lshr(found, _spread(builder, shift, _INTS))
+        mask = builder.sub(builder.shl(_INT(1), bits), _INT(1))
+        return builder.sitofp(builder.and_(found, _spread(builder, mask, _INTS)), _FLOATS)
+
+    return _emitted(vector, (memory, types.int64, *[types.int32] * 3), emit)
+
+
+@intrinsic
+def mixed_bits(_: Any, state: Any, step: Any) -> Any:
+    """splitmix64's top and bottom 24 bits for the states `step`, 2·`step`, ... after `state`."""
+
+    def emit(builder: Any, first: Any, stride: Any) -> Any:
+        longs = ir.VectorType(ir.IntType(64), LANES)
+        bits = builder.mul(_spread(builder, stride, longs), longs(list(range(1, LANES + 1))))
+        bits = builder.add(bits, _spread(builder, first, longs))
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            bits = builder.xor(bits, builder.lshr(bits, longs([shift] * LANES)))
+            bits = builder.mul(bits, longs([factor] * LANES))
+        parts = (
+            builder.lshr(bits, longs([40] * LANES)),
+            builder.and_(bits, longs([2**24 - 1] * LANES)),
+        )
+        floats = [builder.sitofp(builder.trunc(part, _INTS), _FLOATS) for part in parts]
+        return cgutils.pack_array(builder, floats)
+
+    return _emitted(types.UniTuple(vector, 2), (types.uint64, types.uint64), emit)
 
 
 @intrinsic
@@ -225,25 +294,46 @@ def store_whole(_: Any, memory: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def running_columns(_: Any, memory: Any, start: Any, stride: Any) -> Any:
-    """Transpose sixteen vectors that lie `stride` apart, and add up.
+def pick_lanes(_: Any, memory: Any, start: Any, stride: Any, chances: Any, extra: Any) -> Any:
+    """Draw a lane from each of sixteen vectors of weights, which lie `stride` apart.
 
-    Lane i of result j is the sum of lanes 0 to j of vector i.
+    Draw i has lane i of `extra` as one more weight, before the others. The three results hold, for
+    each draw: its lane; how far into that lane's weight it fell, or below 0 if it fell in the extra
+    one; and the sum of its weights.
     """
 
-    def emit(builder: Any, data: Any, first: Any, step: Any) -> Any:
+    def emit(builder: Any, data: Any, first: Any, step: Any, shares: Any, more: Any) -> Any:
         places = (builder.add(first, builder.mul(step, step.type(i))) for i in range(LANES))
         rows = [builder.load(_at(builder, data, at, _FLOATS), align=4) for at in places]
-        for bit in (8, 4, 2, 1):
+        for bit in (8, 4, 2, 1):  # transposes them
             low = _INTS([LANES + j - bit if j & bit else j for j in range(LANES)])
             high = _INTS([LANES + j if j & bit else j + bit for j in range(LANES)])
             rows = [
                 builder.shuffle_vector(rows[i & ~bit], rows[i | bit], high if i & bit else low)
                 for i in range(LANES)
             ]
-        return cgutils.pack_array(builder, list(accumulate(rows, builder.fadd)))
+        tree = [rows]
+        while len(tree[0]) > 1:
+            tree.insert(0, list(map(builder.fadd, tree[0][::2], tree[0][1::2])))
+        wholes = builder.fadd(tree[0][0], more)
+        rest, lanes, turns = (
+            builder.fsub(builder.fmul(shares, wholes), more),
+            _FLOATS([0.0] * LANES),
+            [],
+        )
+        for level in tree[1:]:
+            left = level[::2]
+            for is_right in turns:
+                half = len(left) // 2
+                left = [builder.select(is_right, left[half + i], left[i]) for i in range(half)]
+            turns.append(builder.fcmp_ordered("<=", left[0], rest))
+            further = builder.fadd(lanes, _FLOATS([LANES / len(level)] * LANES))
+            lanes = builder.select(turns[-1], further, lanes)
+            rest = builder.select(turns[-1], builder.fsub(rest, left[0]), rest)
+        return cgutils.pack_array(builder, [lanes, rest, wholes])
 
-    return _emitted(types.UniTuple(vector, LANES), (memory, types.int64, types.int64), emit)
+    kinds = memory, types.int64, types.int64, vector, vector
+    return _emitted(types.UniTuple(vector, 3), kinds, emit)
 
 
 @intrinsic
@@ -257,17 +347,21 @@ def nonzero_bits(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def equal_bits(_: Any, memory: Any, index: Any, number: Any) -> Any:
-    """A bit for each of sixteen uint32 elements that equals `number`."""
+def at_most_bits(_: Any, a: Any, b: Any) -> Any:
+    """A bit for each lane where a ≤ b."""
 
-    def emit(builder: Any, data: Any, at: Any, value: Any) -> Any:
-        wanted = _shuffle(builder, builder.insert_element(_INTS(0), value, _INT(0)), [0] * LANES)
-        found = builder.load(_at(builder, data, at, _INTS), align=4)
-        return _bits(builder, builder.icmp_unsigned("==", found, wanted))
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        return _bits(builder, builder.fcmp_ordered("<=", left, right))
 
-    if memory.dtype != types.uint32:
-        return None
-    return _emitted(types.int64, (memory, types.int64, types.uint32), emit)
+    return _emitted(types.int64, (vector, vector), emit)
+
+
+@intrinsic
+def equal_bits(_: Any, a: Any, b: Any) -> Any:
+    def emit(builder: Any, left: Any, right: Any) -> Any:
+        return _bits(builder, builder.fcmp_ordered("==", left, right))
+
+    return _emitted(types.int64, (vector, vector), emit)
 
 
 @intrinsic
@@ -316,7 +410,7 @@ def padded(size: int) -> int:
     return -(-size // LANES) * LANES
 
 
-@njit(cache=True)
+@register_jitable
 def aligned_empty(size: int, dtype: Any) -> np.ndarray:
     """Four-byte elements that start on a cache line, so that no vector straddles two."""
     room = np.empty(size + LANES, dtype)
@@ -324,7 +418,7 @@ def aligned_empty(size: int, dtype: Any) -> np.ndarray:
     return room[skip : skip + size]
 
 
-@njit(cache=True)
+@register_jitable
 def aligned_zeros(size: int, dtype: Any) -> np.ndarray:
     zeros = aligned_empty(size, dtype)
     zeros.fill(0)

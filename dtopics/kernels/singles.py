@@ -1,143 +1,188 @@
 """Resampling the segments of one token: the sampler's inner loop."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtopics.kernels.counts import STRIDE, drain, reserve, trimmed
-from dtopics.kernels.draw import BATCH, choose, draw_batch, inlined, kernel
+from dtopics.kernels.compiling import inlined, inner, lean
+from dtopics.kernels.counts import STRIDE, Counts, drain, reserve, trimmed
+from dtopics.kernels.draw import BATCH, draw_batch, draw_one
+from dtopics.kernels.floors import DRIFT, Floors, judge, log_product, multiply, set_floors
 from dtopics.kernels.layout import BLOCK_WORDS, SLOT_BITS, Singles
-from dtopics.kernels.random import advance, fill_uniform, uniform
+from dtopics.kernels.random import advance, uniform, uniforms
 from dtopics.kernels.simd import (
     LANES,
     aligned_empty,
     aligned_zeros,
+    at_most_bits,
+    gather,
+    lane_numbers,
     load,
+    load_bits,
+    lowest_bit,
     maximum,
     pointer,
+    pointer_at,
     splat,
     store,
     store_whole,
+    total,
+    where_at_most,
+    where_equal,
 )
 from dtopics.kernels.view import Outcome, View, expand
 
-# Random numbers are made this many at a time.
-_CHANCES = 16 * BATCH
+
+class _Scratch(NamedTuple):
+    rows: np.ndarray  # float32: Ψ + β of a block's words
+    moves: np.ndarray  # int32: the changes to them
+    sums: np.ndarray  # float32: a row of running sums for each token of a batch
+    lanes: np.ndarray  # float32: vectors whose lanes are read one at a time
+    drawn: np.ndarray  # int32: one more
 
 
-@kernel
 def sweep_singles(
     singles: Singles, topics: np.ndarray, mixes: np.ndarray, view: View, state: np.uint64
 ) -> Outcome:
-    """Update `topics`, `mixes` and the view's totals, a block of words at a time."""
+    """Update `topics`, `mixes` and the view's totals."""
     width = len(view.totals)
-    rows = aligned_empty(BLOCK_WORDS * width, np.float32)
-    moves = aligned_zeros(BLOCK_WORDS * width + STRIDE, np.int32)
-    scratch = (
+    cells = min(BLOCK_WORDS, len(singles.words)) * width
+    scratch = _Scratch(
+        aligned_empty(cells, np.float32),
+        aligned_zeros(cells + STRIDE, np.int32),
         aligned_zeros(BATCH * width, np.float32),
-        aligned_zeros(width, np.float32),
-        aligned_zeros(width, np.float32),
-        aligned_zeros(_CHANCES, np.float32),
-        aligned_zeros(_CHANCES, np.float32),
-        aligned_zeros(BATCH, np.float32),
-        aligned_zeros(BATCH, np.int32),
+        aligned_empty(3 * LANES, np.float32),
+        aligned_empty(LANES, np.int32),
     )
     changes = reserve(min(2 * len(topics), len(singles.words) * width))
-    size = token = moved = np.int64(0)
-    log_weight = 0.0
-    for block in range(len(singles.block_words) - 1):
-        words = singles.words[singles.block_words[block] : singles.block_words[block + 1]]
-        first, last = singles.block_batches[block], singles.block_batches[block + 1]
-        expand(rows, words, view)
-        done, state, block_weight, block_moved = _sample_batches(
-            singles.batch_sizes[first:last],
-            singles.places[token:],
-            topics[token:],
-            (rows, moves, mixes),
-            view,
-            scratch,
-            state,
-        )
-        token += done
-        log_weight += block_weight
-        moved += block_moved
-        size = drain(moves, words, width, width, changes, size)
-    return Outcome(trimmed(changes, size), log_weight, moved)
+    size, *found = _sweep(singles, topics, mixes, view, Floors.of(width), scratch, changes, state)
+    return Outcome(trimmed(changes, size), *found)
 
 
-@kernel
-def _sample_batches(
-    batches: np.ndarray,
-    all_places: np.ndarray,
+@lean
+def _sweep(
+    singles: Singles,
     all_topics: np.ndarray,
-    tables: Any,
+    all_mixes: np.ndarray,
     view: View,
-    scratch: Any,
+    floors: Floors,
+    scratch: _Scratch,
+    changes: Counts,
     state: np.uint64,
-) -> tuple[np.int64, np.uint64, float, np.int64]:
-    """The tokens of a batch have only the totals Ψ[k] in common.
+) -> tuple[int, float, int]:
+    """A block of words at a time, and within it a batch at a time, as `floors` tells."""
+    places, topics, mixes = pointer(singles.places), pointer(all_topics), pointer(all_mixes)
+    rows, moves, sums = pointer(scratch.rows), pointer(scratch.moves), pointer(scratch.sums)
+    lanes, totals, sizes = (
+        pointer(scratch.lanes),
+        pointer(view.totals),
+        pointer(singles.batch_sizes),
+    )
+    inverses, centres, drawn = (
+        pointer(floors.inverses),
+        pointer(floors.centres),
+        pointer(scratch.drawn),
+    )
+    width, beta_sum, one = len(view.totals), np.float32(view.beta_sum), np.float32(1)
+    n_changes = token = moved = np.int64(0)
+    log_weight, has_drifted = 0.0, True
+    for block in range(len(singles.block_words) - 1):
+        first, last = singles.block_words[block], singles.block_words[block + 1]
+        words = pointer_at(singles.words, first)
+        for at in range(0, (last - first) * width, LANES):
+            store(rows, at, splat(view.beta))
+        expand(rows, words, last - first, view, None)
+        mantissas, exponents = splat(1), splat(0)
+        for batch in range(singles.block_batches[block], singles.block_batches[block + 1]):
+            if has_drifted:
+                set_floors(floors, view.totals, beta_sum)
+            size, has_drifted = np.int64(sizes[batch]), False
+            slots = load_bits(places, token, size, 0, SLOT_BITS)
+            documents = load_bits(places, token, size, SLOT_BITS, 32 - SLOT_BITS)
+            olds = load_bits(topics, token, size, 0, 16)
+            store(lanes, 0, olds)
+            _weigh(
+                pointer_at(singles.places, token), size, lanes, rows, mixes, inverses, sums, width
+            )
 
-    So all are drawn at once under a floor that the totals cannot pass within the batch. Each draw
-    is then accepted, in turn, with probability floor / total, and the rare reject is drawn again
-    from the true weights. That is an exact Gibbs step for every token.
-    """
-    places, topics = pointer(all_places), pointer(all_topics)
-    rows, moves, mixes = pointer(tables[0]), pointer(tables[1]), pointer(tables[2])
-    sums, floors, inverses = pointer(scratch[0]), pointer(scratch[1]), pointer(scratch[2])
-    chances, trials = pointer(scratch[3]), pointer(scratch[4])
-    wholes, drawn = pointer(scratch[5]), pointer(scratch[6])
-    totals, width, one = pointer(view.totals), len(view.totals), np.float32(1)
-    beta_sum = np.float32(view.beta_sum)
-    token, moved, used = np.int64(0), np.int64(0), _CHANCES
-    log_weight, weight = 0.0, 1.0
-    for batch in range(len(batches)):
-        size = np.int64(batches[batch])
-        if used == _CHANCES:
-            state, used = fill_uniform(state, scratch[3], scratch[4]), 0
-        for i in range(size):
-            row, mix = _locate(places[token + i], width)
-            old = topics[token + i]
-            rows[row + old] -= one
-            mixes[mix + old] -= one
-            moves[row + old] -= 1
+            # The old topic's weight, without the token itself, lies beside the others'.
+            stays = maximum(gather(mixes, documents, width, olds) - splat(1), splat(0))
+            stays *= maximum(gather(rows, slots, width, olds) - splat(1), splat(0))
+            stays *= gather(inverses, splat(0), 0, olds)
+            state, chances, trials = uniforms(state)
+            others, rests, wholes = draw_batch(sums, width, width, chances, stays)
+            news = where_at_most(splat(0), rests, others, olds)
+            unsure, acceptances = judge(totals, beta_sum, news, trials)
+            unsure |= at_most_bits(splat(view.n_topics), news)
+            mantissas, exponents = multiply(mantissas, exponents, wholes * acceptances, size)
+            store_whole(drawn, 0, news)
+            store(lanes, LANES, trials)
+            store(lanes, 2 * LANES, wholes * acceptances)
+
+            busy = (at_most_bits(splat(0), rests) | unsure) & (1 << size) - 1
+            while busy:
+                i = lowest_bit(busy)
+                busy &= busy - 1
+                row, mix = _locate(places[token + i], width)
+                old, new = np.int64(topics[token + i]), np.int64(drawn[i])
+                rows[row + old] -= one
+                mixes[mix + old] -= one
+                moves[row + old] -= 1
+                totals[old] -= 1
+                if unsure >> i & 1 and (
+                    new >= view.n_topics
+                    or lanes[LANES + i] * (totals[new] + beta_sum) >= floors.floors[new]
+                ):
+                    state, bits = advance(state)
+                    own = pointer_at(scratch.rows, row), pointer_at(all_mixes, mix)
+                    new, whole = _draw_exactly(own[0], own[1], view, sums, uniform(bits))
+                    log_weight += np.log(max(whole, 1e-36) / max(lanes[2 * LANES + i], 1e-36))
+                rows[row + new] += one
+                mixes[mix + new] += one
+                moves[row + new] += 1
+                totals[new] += 1
+                topics[token + i] = new
+                moved += new != old
+                has_drifted |= max(centres[old] - totals[old], totals[new] - centres[new]) > DRIFT
+            token += size
+        log_weight += log_product(lanes, mantissas, exponents)
+        n_changes = drain(moves, words, last - first, width, width, changes, n_changes)
+    return n_changes, log_weight, moved
+
+
+@inlined
+def _weigh(
+    places: Any, size: int, olds: Any, rows: Any, mixes: Any, inverses: Any, sums: Any, width: int
+) -> None:
+    """Each token's running sums, without its old topic. Four at a time keep the loads busy."""
+    for i in range(0, size, 4):
+        row_a, mix_a = _locate(places[i], width)
+        row_b, mix_b = _locate(places[min(i + 1, size - 1)], width)
+        row_c, mix_c = _locate(places[min(i + 2, size - 1)], width)
+        row_d, mix_d = _locate(places[min(i + 3, size - 1)], width)
+        old_a, old_b = splat(olds[i]), splat(olds[i + 1])
+        old_c, old_d = splat(olds[i + 2]), splat(olds[i + 3])
+        a = b = c = d = splat(0)
+        ks = lane_numbers()
         for k in range(0, width, LANES):
-            floor = maximum(load(totals, k) - splat(size), splat(0)) + splat(beta_sum)
-            store(floors, k, floor)
-            store(inverses, k, splat(1) / floor)
-
-        for i in range(size):
-            row, mix = _locate(places[token + i], width)
-            running = splat(0)
-            for k in range(0, width, LANES):
-                running += load(mixes, mix + k) * load(rows, row + k) * load(inverses, k)
-                store(sums, i * width + k, running)
-        choices, their_wholes = draw_batch(sums, width, load(chances, used))
-        store_whole(drawn, 0, choices)
-        store(wholes, 0, their_wholes)
-
-        for i in range(size):
-            row, mix = _locate(places[token + i], width)
-            old, new = np.int64(topics[token + i]), np.int64(drawn[i])
-            totals[old] -= 1
-            acceptance = floors[new] / (np.float32(totals[new]) + beta_sum)
-            if trials[used + i] < acceptance and new < view.n_topics:
-                weight *= wholes[i] * acceptance
-            else:
-                state, bits = advance(state)
-                new, whole = _draw_slowly(tables[0], row, tables[2], mix, view, uniform(bits))
-                weight *= whole
-            totals[new] += 1
-            rows[row + new] += one
-            mixes[mix + new] += one
-            moves[row + new] += 1
-            topics[token + i] = new
-            moved += new != old
-        if not 1e-40 < weight < 1e40:
-            log_weight += np.log(max(weight, 1e-300))
-            weight = 1.0
-        token += size
-        used += BATCH
-    return token, state, log_weight + np.log(weight), moved
+            scale = load(inverses, k)
+            a = where_equal(
+                ks, old_a, a, a + load(mixes, mix_a + k) * load(rows, row_a + k) * scale
+            )
+            b = where_equal(
+                ks, old_b, b, b + load(mixes, mix_b + k) * load(rows, row_b + k) * scale
+            )
+            c = where_equal(
+                ks, old_c, c, c + load(mixes, mix_c + k) * load(rows, row_c + k) * scale
+            )
+            d = where_equal(
+                ks, old_d, d, d + load(mixes, mix_d + k) * load(rows, row_d + k) * scale
+            )
+            store(sums, i * width + k, a)
+            store(sums, (i + 1) * width + k, b)
+            store(sums, (i + 2) * width + k, c)
+            store(sums, (i + 3) * width + k, d)
+            ks += splat(LANES)
 
 
 @inlined
@@ -146,13 +191,12 @@ def _locate(place: np.uint32, width: int) -> tuple[np.int64, np.int64]:
     return (np.int64(place) & BLOCK_WORDS - 1) * width, (np.int64(place) >> SLOT_BITS) * width
 
 
-@kernel
-def _draw_slowly(
-    rows: np.ndarray, row: int, mixes: np.ndarray, mix: int, view: View, chance: np.float32
-) -> tuple[int, float]:
+@inner
+def _draw_exactly(row: Any, mix: Any, view: View, sums: Any, chance: float) -> tuple[int, float]:
     """A topic from the true weights, and their sum."""
-    weights = np.empty(view.n_topics)
-    words, document = rows[row:], mixes[mix:]
-    for k in range(view.n_topics):
-        weights[k] = np.float64(document[k]) * words[k] / (view.totals[k] + view.beta_sum)
-    return choose(weights, chance)
+    running, width = splat(0), len(view.totals)
+    for k in range(0, width, LANES):
+        running += load(mix, k) * load(row, k) / (load(view.totals, k) + splat(view.beta_sum))
+        store(sums, k, running)
+    whole = total(running)
+    return min(draw_one(sums, width, chance * whole), view.n_topics - 1), whole

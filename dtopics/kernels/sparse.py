@@ -1,6 +1,6 @@
 """Resampling one-token segments at a cost that follows the topics a pair uses, not K.
 
-A token's weights split into Σ (Ω + λ·Ω')[k]·φ[k,w], over the pair's dozen topics, and
+A token's weights split into Σ (Ω + λ·Ω')[k]·φ[k,w], over the pair's listed topics, and
 Σ α[k]·φ[k,w], over all K. The second sum is tiny, so a bound stands in for it, and it is worked out
 only when a draw lands under the bound. That is exact.
 """
@@ -9,36 +9,49 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtopics.kernels.counts import STRIDE, drain, reserve, trimmed
-from dtopics.kernels.draw import choose, kernel
+from dtopics.kernels.compiling import inner, lean
+from dtopics.kernels.counts import STRIDE, Counts, reserve, trimmed
+from dtopics.kernels.draw import BATCH, draw_batch, draw_one
+from dtopics.kernels.floors import DRIFT, Floors, judge, log_product, multiply, set_floors
 from dtopics.kernels.layout import BLOCK_WORDS, SLOT_BITS, Singles
-from dtopics.kernels.random import advance, uniform
+from dtopics.kernels.lists import CHUNK, Lists, count_in, list_topics, unlist_topics
+from dtopics.kernels.random import advance, uniform, uniforms
 from dtopics.kernels.simd import (
     LANES,
     aligned_empty,
     aligned_zeros,
+    at_most_bits,
     equal_bits,
+    gather,
+    lane_numbers,
+    largest,
     load,
+    load_bits,
     lowest_bit,
-    nonzero_bits,
+    maximum,
     pointer,
-    prefetch,
+    pointer_at,
     splat,
+    store,
     total,
+    where_at_most,
+    where_equal,
 )
 from dtopics.kernels.view import Outcome, View, expand
 
-# Lists grow by this many entries at a time, which the inner loop takes in one step.
-_STEP = 4
+# It covers the rounding of a bound's sum.
+_MARGIN = 1.001
 
 
-class _Lists(NamedTuple):
-    """Each document's topics, with Ω + λ·Ω'. Spare entries have topic `width` and no weight."""
-
-    starts: np.ndarray  # int64
-    stops: np.ndarray  # int64
-    topics: np.ndarray  # uint32
-    weights: np.ndarray  # float32
+class _Scratch(NamedTuple):
+    rows: np.ndarray  # float32: Ψ + β of a block's words, which is β where nothing is marked
+    moves: np.ndarray  # int32: the changes to them
+    marks: np.ndarray  # int64: a bit for each of their cells that has been touched
+    shares: np.ndarray  # float32: α[k] over its floor at the block's start
+    bounds: np.ndarray  # float32: for each word, at least Σ shares[k] · (Ψ + β)[k]
+    sums: np.ndarray  # float32: a row of running sums for each token of a batch
+    listed: np.ndarray  # float32: the topics that those sums go with
+    lanes: np.ndarray  # float32: vectors whose lanes are read one at a time
 
 
 def suits_sparse(cells: int, n_documents: int, alpha: np.ndarray) -> bool:
@@ -46,204 +59,219 @@ def suits_sparse(cells: int, n_documents: int, alpha: np.ndarray) -> bool:
 
     It goes by counts, never by timings, so that the choice is part of what the seed decides.
     """
-    return bool((cells / n_documents + alpha.sum()) * 17 + 75 < len(alpha))
+    return bool((cells / n_documents + alpha.sum()) * 4 + 100 < len(alpha))
 
 
-@kernel
 def sweep_sparse(
     singles: Singles, topics: np.ndarray, mixes: np.ndarray, view: View, state: np.uint64
 ) -> Outcome:
     """As `sweep_singles`."""
     width = len(view.totals)
-    lists = _list_topics(mixes, view.alpha)
-    rows = aligned_zeros(BLOCK_WORDS * width + LANES, np.float32)
-    moves = aligned_zeros(BLOCK_WORDS * width + STRIDE, np.int32)
-    scratch = (aligned_zeros(width + LANES, np.float32), aligned_empty(BLOCK_WORDS, np.float32))
-    changes = reserve(min(2 * len(topics), len(singles.words) * width))
-    size = token = moved = np.int64(0)
-    log_weight = 0.0
-    for block in range(len(singles.block_words) - 1):
-        words = singles.words[singles.block_words[block] : singles.block_words[block + 1]]
-        stop = token
-        for batch in range(singles.block_batches[block], singles.block_batches[block + 1]):
-            stop += singles.batch_sizes[batch]
-        expand(rows, words, view)
-        for slot in range(len(words)):
-            row_sum = splat(0)
-            for k in range(0, width, LANES):
-                row_sum += load(rows, slot * width + k)
-            scratch[1][slot] = total(row_sum)
-        state, block_weight, block_moved = _sample_tokens(
-            singles.places[token:stop], topics[token:], (rows, moves), lists, view, scratch, state
-        )
-        token = stop
-        log_weight += block_weight
-        moved += block_moved
-        size = drain(moves, words, width, width, changes, size)
-    for document in range(len(lists.stops)):
-        for at in range(lists.starts[document], lists.stops[document]):
-            topic = lists.topics[at]
-            if topic < width:
-                mixes[document * width + topic] = lists.weights[at] + view.alpha[topic]
-    return Outcome(trimmed(changes, size), log_weight, moved)
-
-
-@kernel
-def _list_topics(mixes: np.ndarray, alpha: np.ndarray) -> _Lists:
-    width = len(alpha)
-    n_documents = len(mixes) // width
-    # Room for every topic. The odd stride keeps the lists' first lines in different cache sets.
-    stride = (width // LANES + 1 | 1) * LANES
-    starts = np.arange(n_documents) * stride
-    size = n_documents * stride
-    lists = _Lists(
-        starts, starts.copy(), aligned_empty(size, np.uint32), aligned_empty(size, np.float32)
+    cells = min(BLOCK_WORDS, len(singles.words)) * width + STRIDE
+    scratch = _Scratch(
+        np.full(cells, view.beta, np.float32),
+        np.zeros(cells, np.int32),
+        np.zeros(cells // STRIDE, np.int64),
+        aligned_zeros(width, np.float32),
+        aligned_zeros(BLOCK_WORDS, np.float32),
+        *aligned_zeros(2 * BATCH * width, np.float32).reshape(2, -1),
+        aligned_empty(5 * LANES, np.float32),
     )
-    for document in range(n_documents):
-        at, row = starts[document], document * width
-        for k in range(0, width, LANES):
-            bits = nonzero_bits(load(mixes, row + k) - load(alpha, k))
-            while bits:
-                topic = k + lowest_bit(bits)
-                bits &= bits - 1
-                lists.topics[at] = topic
-                lists.weights[at] = max(mixes[row + topic] - alpha[topic], np.float32(0))
-                at += 1
-        while at % _STEP:
-            lists.topics[at], lists.weights[at] = width, 0
-            at += 1
-        lists.stops[document] = at
-    return lists
+    lists, changes = (
+        Lists.room(mixes, width),
+        reserve(min(2 * len(topics), len(singles.words) * width)),
+    )
+    list_topics(mixes, view.alpha, lists)
+    size, *found = _sweep(singles, topics, lists, view, Floors.of(width), scratch, changes, state)
+    unlist_topics(mixes, view.alpha, lists)
+    return Outcome(trimmed(changes, size), *found)
 
 
-@kernel
-def _sample_tokens(
-    all_places: np.ndarray,
+@lean
+def _sweep(
+    singles: Singles,
     all_topics: np.ndarray,
-    tables: Any,
-    lists: _Lists,
+    lists: Lists,
     view: View,
-    scratch: Any,
+    floors: Floors,
+    scratch: _Scratch,
+    changes: Counts,
     state: np.uint64,
-) -> tuple[np.uint64, float, int]:
-    """The old topic is tried first, and a token that keeps it changes no count."""
-    places, topics = pointer(all_places), pointer(all_topics)
-    rows, moves, totals = pointer(tables[0]), pointer(tables[1]), pointer(view.totals)
-    listed, weights = pointer(lists.topics), pointer(lists.weights)
-    starts, stops, alpha = pointer(lists.starts), pointer(lists.stops), pointer(view.alpha)
-    inverses, row_sums = pointer(scratch[0]), pointer(scratch[1])
-    width, beta_sum = len(view.totals), np.float32(view.beta_sum)
-    one, zero = np.float32(1), np.float32(0)
-    peak = zero  # at least α[k] / (Ψ[k] + V·β) for every k
-    for k in range(view.n_topics):
-        inverses[k] = one / (np.float32(totals[k]) + beta_sum)
-        peak = max(peak, alpha[k] * inverses[k])
-    moved, log_weight, weight, last = 0, 0.0, 1.0, len(all_places) - 1
-    for token in range(len(all_places)):
-        coming = starts[np.int64(places[min(token + 4, last)]) >> SLOT_BITS]
-        prefetch(listed, coming)
-        prefetch(weights, coming)
-        slot, document = (
-            np.int64(places[token]) & BLOCK_WORDS - 1,
-            np.int64(places[token]) >> SLOT_BITS,
-        )
-        row, old = slot * width, np.int64(topics[token])
-        start, stop = starts[document], stops[document]
-        kept, without = inverses[old], one / (np.float32(totals[old] - 1) + beta_sum)
-        peak = max(peak, alpha[old] * without)
-        inverses[old] = zero
-        others = zero
-        for at in range(start, stop, _STEP):
-            a, b = np.int64(listed[at]), np.int64(listed[at + 1])
-            c, d = np.int64(listed[at + 2]), np.int64(listed[at + 3])
-            others += (
-                weights[at] * rows[row + a] * inverses[a]
-                + weights[at + 1] * rows[row + b] * inverses[b]
-            ) + (
-                weights[at + 2] * rows[row + c] * inverses[c]
-                + weights[at + 3] * rows[row + d] * inverses[d]
-            )
-        home = start
-        for at in range(start, stop, LANES):
-            bits = equal_bits(listed, at, old)
-            if bits:
-                home = at + lowest_bit(bits)
-                break
-        stay = max(weights[home] - one, zero) * (rows[row + old] - one) * without
-        # The margin covers the rounding of the row's sum.
-        bound = peak * row_sums[slot] * np.float32(1.001)
-        state, random = advance(state)
-        rest = uniform(random) * (stay + others + bound) - stay
-        whole = np.float64(stay + others)
-        target = home
-        if rest >= others:
-            state, target, whole = _draw_under_bound(
-                tables[0][row:], lists, document, home, view, (rest - others), state
-            )
-        elif rest >= 0:
-            for at in range(start, stop):
-                rest -= weights[at] * rows[row + listed[at]] * inverses[listed[at]]
-                if rest < 0:
-                    target = at
-                    break
-        inverses[old] = kept
-        if target != home:
-            new = np.int64(listed[target])
-            weights[home] = max(weights[home] - one, zero)
-            weights[target] += one
-            rows[row + old] -= one
-            rows[row + new] += one
-            moves[row + old] -= 1
-            moves[row + new] += 1
-            totals[old] -= 1
-            totals[new] += 1
-            inverses[old] = without
-            inverses[new] = one / (np.float32(totals[new]) + beta_sum)
-            topics[token] = new
-            moved += 1
-        weight *= whole
-        if not 1e-200 < weight < 1e200:
-            log_weight, weight = log_weight + np.log(max(weight, 1e-300)), 1.0
-    return state, log_weight + np.log(weight), moved
+) -> tuple[int, float, int]:
+    places, topics, totals = pointer(singles.places), pointer(all_topics), pointer(view.totals)
+    rows, moves, marks = pointer(scratch.rows), pointer(scratch.moves), pointer(scratch.marks)
+    sums, lanes, bounds = pointer(scratch.sums), pointer(scratch.lanes), pointer(scratch.bounds)
+    centres, shares = pointer(floors.centres), pointer(scratch.shares)
+    width, beta_sum, one = len(view.totals), np.float32(view.beta_sum), np.float32(1)
+    n_changes = token = moved = np.int64(0)
+    log_weight = 0.0
+    set_floors(floors, view.totals, beta_sum)
+    for block in range(len(singles.block_words) - 1):
+        first, last = singles.block_words[block], singles.block_words[block + 1]
+        words = pointer_at(singles.words, first)
+        expand(rows, words, last - first, view, marks)
+        _set_bounds(scratch, last - first, view, floors)
+        mantissas, exponents, growth = splat(1), splat(0), np.float32(_MARGIN)
+        for batch in range(singles.block_batches[block], singles.block_batches[block + 1]):
+            size, has_drifted = np.int64(singles.batch_sizes[batch]), False
+            olds = load_bits(topics, token, size, 0, 16)
+            store(lanes, 0, olds)
+            depth = _weigh(pointer_at(singles.places, token), size, lists, floors, scratch, width)
+
+            slots = load_bits(places, token, size, 0, SLOT_BITS)
+            extra = gather(bounds, splat(0), 0, slots) * splat(growth)
+            state, chances, trials = uniforms(state)
+            entries, past, wholes = draw_batch(sums, width, depth, chances, extra)
+            news = gather(scratch.listed, lane_numbers(), width, entries)
+            is_odd = at_most_bits(past, splat(0)) | at_most_bits(splat(view.n_topics), news)
+            news = where_at_most(splat(view.n_topics), news, olds, news)
+            unsure, acceptances = judge(totals, beta_sum, news, trials)
+            fits = maximum(wholes - extra, extra) * acceptances
+            mantissas, exponents = multiply(mantissas, exponents, fits, size)
+            store(lanes, LANES, news)
+            store(lanes, 2 * LANES, trials)
+            store(lanes, 3 * LANES, fits)
+            store(lanes, 4 * LANES, where_at_most(past, splat(0), past + extra, wholes))
+
+            busy = (~equal_bits(news, olds) | unsure | is_odd) & (1 << size) - 1
+            while busy:
+                i = lowest_bit(busy)
+                busy &= busy - 1
+                place = np.int64(places[token + i])
+                slot, document = place & BLOCK_WORDS - 1, place >> SLOT_BITS
+                row, old, new = (
+                    slot * width,
+                    np.int64(topics[token + i]),
+                    np.int64(lanes[LANES + i]),
+                )
+                rows[row + old] -= one
+                moves[row + old] -= 1
+                totals[old] -= 1
+                count_in(lists, document, old, -one, width)
+                if is_odd >> i & 1 or (
+                    unsure >> i & 1
+                    and lanes[2 * LANES + i] * (totals[new] + beta_sum) >= floors.floors[new]
+                ):
+                    state, bits = advance(state)
+                    under = lanes[4 * LANES + i] if is_odd >> i & 1 else np.float32(np.inf)
+                    own = pointer_at(scratch.rows, row)
+                    new, whole = _draw_exactly(
+                        own, lists, document, view, sums, under, uniform(bits)
+                    )
+                    log_weight += np.log(max(whole, 1e-36) / max(lanes[3 * LANES + i], 1e-36))
+                rows[row + new] += one
+                moves[row + new] += 1
+                marks[(row + new) >> 6] |= 1 << ((row + new) & 63)
+                totals[new] += 1
+                count_in(lists, document, new, one, width)
+                bounds[slot] += shares[new]
+                topics[token + i] = new
+                moved += new != old
+                has_drifted |= max(centres[old] - totals[old], totals[new] - centres[new]) > DRIFT
+            token += size
+            if has_drifted:
+                set_floors(floors, view.totals, beta_sum)
+                growth = _growth(scratch, view, floors)
+        log_weight += log_product(lanes, mantissas, exponents)
+        n_changes = _clear(scratch, words, last - first, view, changes, n_changes)
+    return n_changes, log_weight, moved
 
 
-@kernel
-def _draw_under_bound(
-    row: np.ndarray,
-    lists: _Lists,
-    document: int,
-    home: int,
-    view: View,
-    rest: float,
-    state: np.uint64,
-) -> tuple[np.uint64, int, float]:
-    """The list entry drawn, which may be a new one, and the true sum of the weights.
+@inner
+def _weigh(
+    places: Any, size: int, lists: Lists, floors: Floors, scratch: _Scratch, width: int
+) -> int:
+    """Each token's running sums over its list, without itself. Gives the longest list's length."""
+    chunks, entries, step = pointer(lists.chunks), pointer(lists.entries), len(lists.chunks) * CHUNK
+    olds, depth = pointer(scratch.lanes), 1
+    for i in range(size):
+        depth = max(depth, chunks[np.int64(places[i]) >> SLOT_BITS])
+    for i in range(size):
+        slot, document = np.int64(places[i]) & BLOCK_WORDS - 1, np.int64(places[i]) >> SLOT_BITS
+        row, old, running = pointer_at(scratch.rows, slot * width), splat(olds[i]), splat(0)
+        ks = splat(width)
+        for chunk in range(depth):
+            if chunk < chunks[document]:
+                at = chunk * step + document * CHUNK
+                ks = load(entries, at)
+                itself = where_equal(ks, old, splat(1), splat(0))
+                weights = maximum(load(entries, at + LANES) - itself, splat(0))
+                weights *= maximum(gather(row, splat(0), 0, ks) - itself, splat(0))
+                running += weights * gather(floors.inverses, splat(0), 0, ks)
+            store(scratch.sums, i * width + chunk * LANES, running)
+            store(scratch.listed, i * width + chunk * LANES, ks)
+    return depth * LANES
 
-    If `rest` falls within the α terms it picks one. Otherwise the draw is made again, from the true
-    weights.
+
+@inner
+def _draw_exactly(
+    row: Any, lists: Lists, document: int, view: View, sums: Any, under: float, chance: float
+) -> tuple[int, float]:
+    """A topic, and the true sum of the weights.
+
+    If `under` falls within the α terms it picks one. Otherwise the draw is made again.
     """
-    old, stop = lists.topics[home], lists.stops[document]
-    fits, weights = np.empty(view.n_topics), np.empty(view.n_topics)
-    for k in range(view.n_topics):
-        fits[k] = (row[k] - (k == old)) / (view.totals[k] - (k == old) + view.beta_sum)
-        weights[k] = fits[k] * view.alpha[k]
-    prior = weights.sum()
-    topic, whole = choose(weights, min(rest / prior, 1.0))
-    for entry in range(lists.starts[document], stop):
-        listed = lists.topics[entry]
-        if listed < view.n_topics:
-            term = max(lists.weights[entry] - (entry == home), 0) * fits[listed]
-            weights[listed] += term
-            whole += term
-    if rest >= prior:
-        state, bits = advance(state)
-        topic = choose(weights, np.float64(uniform(bits)))[0]
-    at = lists.starts[document]
-    while at < stop and lists.topics[at] != topic and lists.topics[at] < view.n_topics:
-        at += 1
-    if at == stop:
-        lists.stops[document] += _STEP
-        for spare in range(at, at + _STEP):
-            lists.topics[spare], lists.weights[spare] = len(view.totals), 0
-    lists.topics[at] = topic
-    return state, at, whole
+    width, beta_sum, running = len(view.totals), np.float32(view.beta_sum), splat(0)
+    for k in range(0, width, LANES):
+        running += load(view.alpha, k) * load(row, k) / (load(view.totals, k) + splat(beta_sum))
+        store(sums, k, running)
+    prior = whole = total(running)
+    entries, step = pointer_at(lists.entries, document * CHUNK), len(lists.chunks) * CHUNK
+    running, own = splat(0), lists.chunks[document] * LANES
+    for k in range(0, own, LANES):
+        ks = load(entries, k // LANES * step)
+        ks = where_at_most(splat(width), ks, splat(0), ks)
+        masses = gather(view.totals, splat(0), 0, ks) + splat(beta_sum)
+        running += load(entries, k // LANES * step + LANES) * gather(row, splat(0), 0, ks) / masses
+        store(sums, width + k, running)
+    whole += total(running)
+    target = under if under < prior else chance * whole
+    if target < prior:
+        return min(draw_one(sums, width, target), view.n_topics - 1), whole
+    entry = draw_one(pointer_at(sums, width), own, target - prior)
+    return min(np.int64(entries[entry // LANES * step + entry % LANES]), view.n_topics - 1), whole
+
+
+@inner
+def _set_bounds(scratch: _Scratch, n_words: int, view: View, floors: Floors) -> None:
+    width, summed = len(view.totals), splat(0)
+    for k in range(0, width, LANES):
+        store(scratch.shares, k, load(view.alpha, k) * load(floors.inverses, k))
+        summed += load(scratch.shares, k)
+    bounds, rows, shares = pointer(scratch.bounds), pointer(scratch.rows), pointer(scratch.shares)
+    for slot in range(n_words):
+        bounds[slot] = total(summed) * view.beta
+    for stride in range((n_words * width + STRIDE - 1) // STRIDE):
+        bits = scratch.marks[stride]
+        while bits:
+            at = stride * STRIDE + lowest_bit(bits)
+            bits &= bits - 1
+            slot = np.int64(np.uint32(at) // np.uint32(width))
+            bounds[slot] += rows[at] * shares[at - slot * width]
+
+
+@inner
+def _growth(scratch: _Scratch, view: View, floors: Floors) -> np.float32:
+    """What the bounds must be multiplied by, since floors have sunk after the block's start."""
+    most = splat(1)
+    for k in range(0, len(view.totals), LANES):
+        share = load(view.alpha, k) * load(floors.inverses, k)
+        most = maximum(share / maximum(load(scratch.shares, k), splat(1e-30)), most)
+    return np.float32(largest(most) * _MARGIN)
+
+
+@inner
+def _clear(scratch: _Scratch, words: Any, n_words: int, view: View, out: Counts, size: int) -> int:
+    """As `drain`, for the marked cells alone, which get their β back."""
+    rows, moves, marks = pointer(scratch.rows), pointer(scratch.moves), pointer(scratch.marks)
+    cells, values, width = pointer(out.cells), pointer(out.values), len(view.totals)
+    for stride in range((n_words * width + STRIDE - 1) // STRIDE):
+        bits, marks[stride] = marks[stride], 0
+        while bits:
+            at = stride * STRIDE + lowest_bit(bits)
+            bits &= bits - 1
+            slot = np.int64(np.uint32(at) // np.uint32(width))
+            cells[size], values[size] = (words[slot] - slot) * width + at, moves[at]
+            size += moves[at] != 0
+            rows[at], moves[at] = view.beta, 0
+    return size

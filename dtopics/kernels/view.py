@@ -9,13 +9,13 @@ In the kernels the first factor is a document's row of `mixes`, Ψ[w,k] + β is 
 in integers.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtopics.kernels.counts import Counts, add_rows
-from dtopics.kernels.draw import kernel
-from dtopics.kernels.simd import LANES, splat, store
+from dtopics.kernels.compiling import inner
+from dtopics.kernels.counts import Counts
+from dtopics.kernels.simd import pointer
 
 
 class View(NamedTuple):
@@ -34,25 +34,32 @@ class View(NamedTuple):
 class Outcome(NamedTuple):
     changes: Counts
     log_weight: float  # Σ over tokens of log Σ_k (Ω + α + λ·Ω')[k]·φ[k,w]
-    moved: int | np.int64
+    moved: int
 
 
-@kernel
-def expand(rows: np.ndarray, words: np.ndarray, view: View) -> None:
-    """Set dense rows 0, 1, ... to Ψ + β of these words."""
-    width, beta = len(view.totals), np.float32(view.beta)
-    for at in range(0, len(words) * width, LANES):
-        store(rows, at, splat(beta))
-    add_rows(rows, words, width, view.topic_word, view.starts)
-    cells, values = view.own
-    at, end = 0, len(cells)
+@inner
+def expand(rows: Any, words: Any, n_words: int, view: View, marks: Any) -> None:
+    """Add Ψ of these words to dense rows 0, 1, ... of β, and set any `marks` of those cells."""
+    width, beta, starts = len(view.totals), np.float32(view.beta), pointer(view.starts)
+    cells, values = pointer(view.topic_word.cells), pointer(view.topic_word.values)
+    for slot in range(n_words):
+        shift = (slot - words[slot]) * width
+        for at in range(starts[words[slot]], starts[words[slot] + 1]):
+            cell = np.int64(cells[at]) + shift
+            rows[cell] = np.float32(values[at]) + beta
+            if marks is not None:
+                marks[cell >> 6] |= 1 << (cell & 63)
+    cells, values, size = pointer(view.own.cells), pointer(view.own.values), len(view.own.cells)
+    at, end = 0, size
     while at < end:
         middle = (at + end) >> 1
         at, end = (middle + 1, end) if cells[middle] < words[0] * width else (at, middle)
-    for slot in range(len(words) if at < len(cells) else 0):
+    for slot in range(n_words if at < size else 0):
         start = words[slot] * width
-        while at < len(cells) and cells[at] < start + width:
+        while at < size and cells[at] < start + width:
             if cells[at] >= start:
-                cell = slot * width + cells[at] - start
+                cell = slot * width + np.int64(cells[at]) - start
                 rows[cell] = max(np.rint(rows[cell] - beta) + values[at], 0) + beta
+                if marks is not None:
+                    marks[cell >> 6] |= 1 << (cell & 63)
             at += 1

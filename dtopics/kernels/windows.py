@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dtopics.kernels.draw import kernel
+from dtopics.kernels.compiling import kernel
 
 
 class Couples(NamedTuple):

@@ -18,9 +18,9 @@ from dtopics.lexicon.bags import Bags, summed
 from dtopics.lexicon.sparse import revalued
 from dtopics.lexicon.table import Lexicon
 from dtopics.model.names import Names
-from dtopics.model.words import best_words, filled
 from dtopics.sampler.foldin import FixedTopics, mixture
 from dtopics.sampler.state import Shape, Snapshot
+from dtopics.sampler.words import best_words, filled
 from dtopics.settings import Listing, Sampling
 from dtopics.sources.names import Naming, read_names
 from dtopics.storage import Draft, MemoryFolder, Path, amend, open_folder

@@ -8,26 +8,22 @@ import numpy as np
 from dtopics import threads
 from dtopics.corpus.documents import Documents
 from dtopics.sampler.foldin import FixedTopics
+from dtopics.sampler.order import token_topics
 from dtopics.sampler.run import Run
-from dtopics.sampler.start import TextOrder
-from dtopics.sampler.state import Group, Partition, Priors, State
-from dtopics.sampler.sums import Sum, snapshot_of
+from dtopics.sampler.state import Group, Partition, State
 
 _SWEEPS = 10
 
 
-def couple(
-    run: Run, partitions: list[Partition], group: Group, priors: Priors, sums: Sequence[Sum]
-) -> Group:
-    """The group with its pairs' λ set."""
-    topics = FixedTopics(snapshot_of(run, sums), priors, run.sampling.seed)
+def couple(run: Run, partitions: list[Partition], group: Group) -> list[State]:
+    """The group's states, with their pairs' λ set."""
+    topics = FixedTopics(group.table.snapshot, group.priors, run.sampling.seed)
 
     def one(partition: Partition, state: State) -> State:
-        text, real = TextOrder.of(run, partition), slice(len(run.n_words))
-        lambdas = agreement(topics, text.sides[real], text.token_topics(state)[real])
-        return state._replace(lambdas=lambdas)
+        own = token_topics(partition, state.topics[: len(run.n_words)])
+        return state._replace(lambdas=agreement(topics, run.documents(partition.number), own))
 
-    return group._replace(states=threads.spread(one, partitions, group.states))
+    return threads.spread(one, partitions, group.states)
 
 
 def agreement(

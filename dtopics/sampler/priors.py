@@ -12,7 +12,6 @@ from dtopics import threads
 from dtopics.kernels.counts import add
 from dtopics.sampler.run import Run
 from dtopics.sampler.state import Group, Priors, Shape, State
-from dtopics.sampler.sums import Sum
 from dtopics.settings import PRIOR_RANGE
 
 _STEPS = 50
@@ -48,8 +47,12 @@ class Histogram(NamedTuple):
         return np.bincount(columns, self.weights / self.heaviest * gains, len(priors))
 
 
-def count_counts(run: Run, group: Group) -> Histogram:
-    return Histogram.merged(threads.spread(lambda s: _documents(s, run.shape), group.states))
+def count_counts(run: Run, group: Group) -> tuple[Histogram, Histogram]:
+    """Of a group's documents, and of its shard's words."""
+    shape, languages = run.shape, range(len(run.n_words))
+    documents = threads.spread(lambda state: _documents(state, shape), group.states)
+    words = [Histogram.of(i, shape.of_language(group.table.shard, i).values) for i in languages]
+    return Histogram.merged(documents), Histogram.merged(words)
 
 
 def _documents(state: State, shape: Shape) -> Histogram:
@@ -75,14 +78,11 @@ def _documents(state: State, shape: Shape) -> Histogram:
     return Histogram.merged(parts)
 
 
-def optimize(run: Run, priors: Priors, counted: list[Histogram], sums: Sequence[Sum]) -> Priors:
+def optimize(run: Run, group: Group, counted: list[tuple[Histogram, Histogram]]) -> Priors:
     """Priors that make the counts more likely, given each group's `count_counts`."""
-    shape, (alpha, beta) = run.shape, priors
-    documents, languages = Histogram.merged(counted), range(len(beta))
-    sides = [(i, shape.of_language(each.shard.counts, i)) for each in sums for i in languages]
-    words = Histogram.merged([Histogram.of(i, side.values) for i, side in sides])
-    totals = np.sum([each.shard.totals for each in sums], axis=0)
-    topics = Histogram.of(np.repeat(languages, shape.width), totals.ravel())
+    shape, (alpha, beta), totals = run.shape, group.priors, group.table.snapshot.totals
+    documents, words = map(Histogram.merged, zip(*counted, strict=True))
+    topics = Histogram.of(np.arange(len(beta)).repeat(shape.width), totals.ravel())
     n_words = np.maximum(shape.n_words, 1)
     for _ in range(_STEPS):
         gains = documents.digamma_sums(np.append(alpha, alpha.sum()))

@@ -1,14 +1,14 @@
 """The round of approximate distributed LDA, from the schedule down to the kernels.
 
-In a round each group of partitions *sweeps* against the snapshot of Ψ and *sends* its changes, cut
-by ranges of words, to be *added up* into the next snapshot. Every step is a pure function that is
-made through `call`, so the same rounds run here and now, or as a graph of tasks on a cluster.
+In a round each group of partitions *sweeps* against its snapshot of Ψ, and the groups then
+*exchange* their changes to make the next one. Every group runs this same code, alone or as one of a
+cluster's workers.
 """
 
 import time
-from collections.abc import Callable, Sequence
-from itertools import product, zip_longest
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -23,89 +23,70 @@ from dtopics.sampler.agreement import couple
 from dtopics.sampler.priors import count_counts, optimize
 from dtopics.sampler.run import Run
 from dtopics.sampler.start import count_glosses
-from dtopics.sampler.state import RECORD, Changes, Group, Partition, Priors, Snapshot, State
-from dtopics.sampler.sums import Sum, add_up, in_waves, send, snapshot_of
-
-#: Given a function and its arguments, gives the result or something that stands for it.
-Call = Callable[..., Any]
-
-
-class Front(NamedTuple):
-    """A run between two rounds. Its lists go by group, or by shard."""
-
-    partitions: list[list[Partition]]
-    groups: list[Group]
-    priors: Priors
-    rows: list[range]
-    sums: Sequence[Sum] = ()
+from dtopics.sampler.state import (
+    RECORD,
+    Averaged,
+    Changes,
+    Group,
+    Partition,
+    Priors,
+    Snapshot,
+    State,
+)
+from dtopics.sampler.sums import Team, exchange, in_waves, summed
 
 
-def now(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
-
-
-def play(run: Run, front: Front, batch: Sequence[range], call: Call = now) -> Front:
-    """The front after some rounds, each given as its sweep numbers."""
-    for sweeps in batch:
-        owned = list(zip(front.partitions, front.groups, strict=True))
-        groups = [call(sweep, run, sweeps, *own, front.priors, front.sums) for own in owned]
-        front = exchange(run, front._replace(groups=groups), sweeps, sweeps is batch[0], call)
-        if run.couples_after(sweeps):
-            owned = list(zip(front.partitions, groups, strict=True))
-            groups = [call(couple, run, *own, front.priors, front.sums) for own in owned]
-            front = front._replace(groups=groups)
-        if run.optimizes_after(sweeps):
-            counted = [call(count_counts, run, group) for group in groups]
-            front = front._replace(priors=call(optimize, run, front.priors, counted, front.sums))
-    return front
-
-
-def exchange(
-    run: Run, front: Front, sweeps: range = range(0), anew: bool = True, call: Call = now
-) -> Front:
-    """Add the groups' changes to Ψ. A run starts with this, to count its first topics."""
-    sums = []
-    for rows, earlier in zip_longest(front.rows, front.sums):
-        parts = [call(send, run, rows, group) for group in front.groups]
-        sums.append(call(add_up, run, rows, sweeps, anew, earlier, parts))
-    return front._replace(sums=sums)
-
-
-def sweep(
-    run: Run,
-    sweeps: range,
-    partitions: list[Partition],
-    group: Group,
-    priors: Priors,
-    sums: Sequence[Sum],
+def play(
+    run: Run, team: Team, partitions: list[Partition], group: Group, rounds: Iterable[range]
 ) -> Group:
-    """One group's round, with its partitions spread over the threads."""
-    snapshot = snapshot_of(run, sums)
-    averaged, records = list(group.averaged), [np.empty(0, RECORD)] * len(partitions)
-
-    def one(index: int) -> tuple[State, list[Counts]]:
-        state, changes, records[index] = sweep_partition(
-            partitions[index], group.states[index], snapshot, priors, run.sampling.seed, sweeps
-        )
+    """The group after some rounds, each given as its sweep numbers. The given one is unchanged."""
+    group = group._replace(states=list(group.states), notes=())
+    for sweeps in rounds:
+        states, changes = _sweep(run, partitions, group, sweeps)
+        table, note = exchange(team, group.table, changes)
+        group = group._replace(states=states, table=table, notes=(*group.notes, note))
         if run.averages(sweeps):
-            documents = state.real_documents(run.shape.width)
-            averaged[index] = list(map(add, zip(averaged[index], documents, strict=True)))
-        return state, changes
+            group = group._replace(averaged=_averaged(run, partitions, group))
+        if run.couples_after(sweeps):
+            group = group._replace(states=couple(run, partitions, group))
+        if run.optimizes_after(sweeps):
+            counted = team.share(count_counts(run, group))
+            group = group._replace(priors=optimize(run, group, counted))
+    return group
 
-    states, changes = in_waves(run.shape, len(partitions), one)
-    glossed = group.glossed
-    if run.averages(sweeps):
-        glossed = add([glossed, count_glosses(run, partitions, states)])
-    return Group(states, averaged, Changes(changes, np.concatenate(records)), glossed)
+
+def _sweep(
+    run: Run, partitions: list[Partition], group: Group, sweeps: range
+) -> tuple[list[State], Changes]:
+    """The partitions are spread over the threads. Each old state goes as soon as it is replaced."""
+
+    def one(index: int) -> tuple[State, Changes]:
+        known = group.table.snapshot, group.priors, run.sampling.seed
+        group.states[index], changes = sweep_partition(
+            partitions[index], group.states[index], *known, sweeps
+        )
+        return group.states[index], changes
+
+    return in_waves(run.shape, len(partitions), one)
+
+
+def _averaged(run: Run, partitions: list[Partition], group: Group) -> Averaged:
+    documents, shard, glossed = group.averaged
+    present = (state.real_documents(run.shape.width) for state in group.states)
+    return Averaged(
+        [list(map(add, zip(*both, strict=True))) for both in zip(documents, present, strict=True)],
+        summed([shard, group.table.shard], run.shape),
+        add([glossed, count_glosses(run, partitions, group.states)]),
+    )
 
 
 def sweep_partition(
     partition: Partition, state: State, snapshot: Snapshot, priors: Priors, seed: int, sweeps: range
-) -> tuple[State, list[Counts], np.ndarray]:
+) -> tuple[State, Changes]:
     """Sweep against the snapshot plus the partition's own changes.
 
-    Returns the new state, tables that sum to the changes to Ψ, and a `RECORD` per sweep and
-    language. The tables are summed here only where a later step of the round must see them.
+    There is a `RECORD` per sweep and language. The changes' tables are summed here only where a
+    later step of the round must see them.
     """
     shape, alpha = snapshot.shape, priors.padded_alpha()
     topics = [side.copy() for side in state.topics]
@@ -148,7 +129,8 @@ def sweep_partition(
         done = len(topics[language]), moved, likelihood, time.perf_counter() - began
         records.append((partition.number, number, language, *done))
     tables = [table for own in changes for table in own if len(table.cells)]
-    return state._replace(topics=topics, documents=documents), tables, np.array(records, RECORD)
+    made = Changes(tables, totals - snapshot.totals, np.array(records, RECORD))
+    return state._replace(topics=topics, documents=documents), made
 
 
 def _log_norms(partition: Partition, language: int, state: State, priors: Priors) -> float:

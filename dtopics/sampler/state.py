@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from dtopics.kernels.counts import Counts, column_totals, no_counts, row_starts, top_rows
+from dtopics.kernels.counts import Counts, column_totals, no_counts, row_starts
 from dtopics.kernels.layout import Layout
 from dtopics.kernels.simd import aligned_zeros, padded
-from dtopics.sampler.glosses import Glossary
+from dtopics.sampler.words import best_words
 
 
 @dataclass(frozen=True)
@@ -74,10 +74,8 @@ class Snapshot(NamedTuple):
 
     def top_words(self, language: int, n: int) -> list[list[int]]:
         """Each topic's `n` most frequent word ids, or fewer if it has fewer."""
-        shape = self.shape
-        rows = top_rows(shape.of_language(self.topic_word, language), shape.width, n)
-        first = shape.first_row(language)
-        return [(top[top >= 0] - first).tolist() for top in rows[: shape.n_topics]]
+        table = self.word_topics(language, np.int32)
+        return [top.tolist() for top in best_words(table, np.ones(table.shape[0]), n, 1)]
 
 
 class Partition(NamedTuple):
@@ -91,7 +89,7 @@ class Partition(NamedTuple):
     layouts: list[Layout]
     n_tokens: np.ndarray  # int64 (sides, pairs)
     n_segments: np.ndarray  # int64 (sides, pairs)
-    glossary: Glossary | None
+    positions: list[np.ndarray]  # of each segment of a layout, among those of its document
 
 
 class State(NamedTuple):
@@ -128,16 +126,42 @@ RECORD = np.dtype(
 
 
 class Changes(NamedTuple):
-    """What some partitions did in a round."""
+    """What some partitions did to Ψ."""
 
-    tables: list[Counts]  # they sum to the changes to Ψ
-    records: np.ndarray  # of RECORD
+    tables: list[Counts]  # they sum to it
+    totals: np.ndarray  # int64 (languages, width): what that does to Ψ[k]
+    records: np.ndarray = np.empty(0, RECORD)
+
+
+class Note(NamedTuple):
+    """What a round did, in all groups."""
+
+    records: np.ndarray  # of RECORD, for the first group alone
+    bytes: int
+    summing_seconds: float
+
+
+class Table(NamedTuple):
+    """Ψ as one group has it."""
+
+    snapshot: Snapshot  # the rows of the group's own words, and the totals of all
+    shard: Counts  # every row of the range that the group sums
+    wanted: list[np.ndarray]  # for each group, which rows of that range are its own
+
+
+class Averaged(NamedTuple):
+    """Sums over the averaged rounds so far."""
+
+    documents: list[list[Counts]]  # Ω, per partition and language
+    shard: Counts = no_counts()
+    glossed: Counts = no_counts()  # the group's glosses' part of Ψ
 
 
 class Group(NamedTuple):
-    """The partitions that one worker sweeps, after a round."""
+    """The partitions that one worker sweeps, between two rounds."""
 
     states: list[State]
-    averaged: list[list[Counts]]  # per partition, Ω summed over the averaged rounds so far
-    changes: Changes
-    glossed: Counts = no_counts()  # the glosses' part of Ψ, summed over the same rounds
+    table: Table
+    priors: Priors
+    averaged: Averaged
+    notes: tuple[Note, ...] = ()  # of the rounds that were played last

@@ -1,16 +1,19 @@
-"""Summing the partitions' changes into the next snapshot of Ψ, one range of words at a time."""
+"""Summing the groups' changes into the next snapshot of Ψ.
+
+Each group sums one range of words, its *shard*. It is sent every group's changes to that range, and
+sends each group back the sum, for that group's own words alone.
+"""
 
 import time
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from dtopics import threads
 from dtopics.kernels.counts import Counts, add, chain, no_counts, row_starts
-from dtopics.sampler.run import Run
-from dtopics.sampler.state import Changes, Group, Shape, Snapshot, State
+from dtopics.sampler.state import Changes, Note, Partition, Shape, Snapshot, State, Table
 
 # Partitions per thread whose changes are held before they are summed.
 WAVE = 8
@@ -21,123 +24,141 @@ _MOST_AT_ONCE = 2_000_000
 _SAMPLE = 1000
 
 
-class Shard(NamedTuple):
-    """A range of the rows of Ψ."""
+class Team(NamedTuple):
+    """The groups of a run, as one of them sees them. All make the same calls to `swap`."""
 
-    counts: Counts
-    starts: np.ndarray  # int64: where each row starts in `counts`, and the end
-    totals: np.ndarray  # int64 (languages, width): these rows' share of Ψ[k]
+    rank: int
+    rows: list[range]  #: each group's shard
+    #: Given something for each group, gives what each group has for this one.
+    swap: Callable[[list[Any]], list[Any]] = list
+
+    @classmethod
+    def alone(cls, shape: Shape) -> "Team":
+        return cls(0, [range(shape.n_rows)])
+
+    def share(self, value: Any) -> list[Any]:
+        """Every group's `value`."""
+        return self.swap([value] * len(self.rows))
 
 
-class Note(NamedTuple):
-    """What one round did to one shard."""
+class _Packed(NamedTuple):
+    """A table for the network, in the narrowest types that hold it: mostly half the size."""
 
-    records: np.ndarray  # of RECORD, with the first shard only
-    received_bytes: int
-    shard_bytes: int
-    seconds: float
+    first: int
+    gaps: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, table: Counts) -> "_Packed":
+        gaps, most = np.diff(table.cells, prepend=table.cells[:1]), abs(table.values).max(initial=0)
+        gaps = gaps.astype(np.min_scalar_type(gaps.max(initial=0)))
+        values = table.values.astype(np.min_scalar_type(-1 - int(most)))
+        return cls(int(table.cells[:1].sum()), gaps, values)
+
+    def unpack(self) -> Counts:
+        cells = np.cumsum(self.gaps, dtype=np.uint32) + np.uint32(self.first)
+        return Counts(cells, self.values.astype(np.int32))
 
 
-class Sum(NamedTuple):
-    """A shard after a round."""
+def empty_table(shape: Shape, team: Team, partitions: Sequence[Partition]) -> Table:
+    """Ψ with no counts yet. The groups tell each other which words they have."""
+    is_own = np.zeros(shape.n_rows, bool)
+    for singles, multiples, _ in (layout for each in partitions for layout in each.layouts):
+        is_own[singles.words] = is_own[multiples.words] = True
+    wanted = team.swap([is_own[rows.start : rows.stop] for rows in team.rows])
+    return Table(Snapshot.of(shape, no_counts()), no_counts(), wanted)
 
-    shard: Shard
-    averaged: Counts  # its sum over the averaged rounds so far
-    notes: list[Note]  # of the batch's rounds so far
+
+def exchange(team: Team, table: Table, changes: Changes) -> tuple[Table, Note]:
+    """Ψ with every group's changes."""
+    began, (shape, own, _, totals) = time.perf_counter(), table.snapshot
+    if len(team.rows) == 1:
+        own = shard = summed([own, *changes.tables], shape)
+        totals, records = totals + changes.totals, changes.records
+        size = sum(each.cells.nbytes + each.values.nbytes for each in changes.tables)
+    else:
+        change, total, records, size = _to_shards(team, shape, changes)
+        changed, size = _from_shards(team, shape, table.wanted, change, size)
+        shard, own = summed([table.shard, change], shape), summed([own, changed], shape)
+        totals = totals + total
+    cuts = _cut([own], range(shape.n_rows), shape)
+    starts = threads.spread(lambda rows: row_starts(own, rows.start, len(rows), shape.width), cuts)
+    index = np.concatenate([*(each[:-1] for each in starts), [len(own.cells)]])
+    note = Note(records, size, time.perf_counter() - began)
+    return Table(Snapshot(shape, own, index, totals), shard, table.wanted), note
+
+
+def _to_shards(
+    team: Team, shape: Shape, changes: Changes
+) -> tuple[Counts, np.ndarray, np.ndarray, int]:
+    """All groups' changes to this one's shard and to the totals, their records, and the bytes."""
+    whole, none = summed(changes.tables, shape), changes.records[:0]
+    parts = threads.spread(lambda rows: _Packed.of(_rows_of(whole, rows, shape)), team.rows)
+    letters = [
+        (part, changes.totals, none if i else changes.records) for i, part in enumerate(parts)
+    ]
+    packed, totals, records = zip(*team.swap(letters), strict=True)
+    change = summed(threads.spread(_Packed.unpack, packed), shape)
+    return change, np.sum(totals, axis=0), np.concatenate(records), _bytes(packed, team.rank)
+
+
+def _from_shards(
+    team: Team, shape: Shape, wanted: list[np.ndarray], change: Counts, received: int
+) -> tuple[Counts, int]:
+    """The changes to this group's own words, and the bytes that all groups have exchanged."""
+    rows = change.cells // shape.width - team.rows[team.rank].start
+
+    def chosen(is_own: np.ndarray) -> _Packed:
+        kept = np.flatnonzero(is_own.take(rows))
+        return _Packed.of(Counts(change.cells.take(kept), change.values.take(kept)))
+
+    parts = threads.spread(chosen, wanted)
+    size = received + _bytes(parts, team.rank)
+    packed, sizes = zip(*team.swap([(part, size) for part in parts]), strict=True)
+    return chain(threads.spread(_Packed.unpack, packed)), sum(sizes)
 
 
 def in_waves(
-    shape: Shape, size: int, work: Callable[[int], tuple[State, list[Counts]]]
-) -> tuple[list[State], list[Counts]]:
-    """The new state of each of a group's partitions, and tables that sum to their changes."""
-    states: list[State] = []
-    tables = [no_counts()]
+    shape: Shape, size: int, work: Callable[[int], tuple[State, Changes]]
+) -> tuple[list[State], Changes]:
+    """The new state of each of a group's partitions, and their changes together."""
+    states, tables, totals, records = [], [no_counts()], [], []
     wave = WAVE * threads.AVAILABLE.get()
     for first in range(0, size, wave):
         if first:
-            tables = [_summed(tables, range(shape.n_rows), shape)]
+            tables = [summed(tables, shape)]
         for state, changes in threads.spread(work, range(first, min(first + wave, size))):
             states.append(state)
-            tables += changes
-    return states, tables
+            tables += changes.tables
+            totals.append(changes.totals)
+            records.append(changes.records)
+    return states, Changes(tables, np.sum(totals, axis=0), np.concatenate(records))
 
 
-def send(run: Run, rows: range, group: Group) -> Changes:
-    """One shard's part of a group's changes, summed before they leave their worker."""
-    if len(rows) == run.shape.n_rows:
-        return group.changes
-    tables, records = group.changes
-    return Changes([_summed(tables, rows, run.shape)], records[:0] if rows.start else records)
+def summed(tables: Sequence[Counts], shape: Shape) -> Counts:
+    """`add` on all threads."""
 
+    def piece(rows: range) -> Counts:
+        return add([_rows_of(table, rows, shape) for table in tables])
 
-def add_up(
-    run: Run, rows: range, sweeps: range, anew: bool, earlier: Sum | None, parts: list[Changes]
-) -> Sum:
-    """A shard with a round's changes. `anew` starts a batch, so the earlier notes are dropped."""
-    began, shape = time.perf_counter(), run.shape
-    tables, averaged, notes = [table for part in parts for table in part.tables], no_counts(), []
-    received = sum(map(_size, tables))
-    if earlier is not None:
-        tables.append(earlier.shard.counts)
-        averaged, notes = earlier.averaged, [] if anew else earlier.notes
-
-    def index(part: range) -> Shard:
-        counts = _sum_rows(tables, part, shape)
-        starts = row_starts(counts, part.start, len(part), shape.width)
-        return Shard(counts, starts, shape.totals(counts))
-
-    shard = _join(threads.spread(index, _cut(tables, rows, shape)))
-    if run.averages(sweeps):
-        averaged = _summed([averaged, shard.counts], rows, shape)
-    records = np.concatenate([part.records for part in parts])
-    note = Note(records, received, _size(shard.counts), time.perf_counter() - began)
-    return Sum(shard, averaged, [*notes, note])
-
-
-def snapshot_of(run: Run, sums: Sequence[Sum]) -> Snapshot:
-    return Snapshot(run.shape, *_join([each.shard for each in sums]))
-
-
-def estimate(run: Run, each: Sum) -> Counts:
-    """A shard of the model's Ψ."""
-    return each.averaged if run.training.average > 1 else each.shard.counts
-
-
-def _summed(tables: Sequence[Counts], rows: range, shape: Shape) -> Counts:
-    parts = _cut(tables, rows, shape)
-    return chain(threads.spread(lambda part: _sum_rows(tables, part, shape), parts))
-
-
-def _join(shards: Sequence[Shard]) -> Shard:
-    """Neighbouring shards as one."""
-    if len(shards) == 1:
-        return shards[0]
-    offsets = np.cumsum([0, *(shard.starts[-1] for shard in shards)])
-    starts = [shard.starts[:-1] + offset for shard, offset in zip(shards, offsets, strict=False)]
-    return Shard(
-        chain([shard.counts for shard in shards]),
-        np.concatenate([*starts, offsets[-1:]]),
-        np.sum([shard.totals for shard in shards], axis=0),
-    )
+    return chain(threads.spread(piece, _cut(tables, range(shape.n_rows), shape)))
 
 
 def _rows_of(table: Counts, rows: range, shape: Shape) -> Counts:
     return table.between(rows.start * shape.width, rows.stop * shape.width)
 
 
-def _sum_rows(tables: Sequence[Counts], rows: range, shape: Shape) -> Counts:
-    return add([_rows_of(table, rows, shape) for table in tables])
-
-
 def _cut(tables: Sequence[Counts], rows: range, shape: Shape) -> list[range]:
     """At least a range per thread, each with about as many cells to add."""
-    sample = [_rows_of(table, rows, shape).cells[::_SAMPLE] for table in tables]
-    cells = np.sort(np.concatenate(sample))
-    size = len(cells) * _SAMPLE
+    size = sum(len(table.cells) for table in tables)
     parts = max(min(threads.AVAILABLE.get(), 1 + size // _WORTH_A_THREAD), size // _MOST_AT_ONCE)
+    if parts == 1:
+        return [rows]
+    cells = np.sort(np.concatenate([table.cells[::_SAMPLE] for table in tables]))
     cuts = [int(cells[len(cells) * part // parts]) // shape.width for part in range(1, parts)]
     return [range(*bounds) for bounds in pairwise([rows.start, *cuts, rows.stop])]
 
 
-def _size(table: Counts) -> int:
-    return table.cells.nbytes + table.values.nbytes
+def _bytes(parts: Sequence[_Packed], rank: int) -> int:
+    """Of those that cross the network."""
+    return sum(part.gaps.nbytes + part.values.nbytes for i, part in enumerate(parts) if i != rank)

@@ -1,145 +1,148 @@
 """A run shared out among one set of workers. Counts go between them; the client holds futures."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
-from itertools import pairwise, repeat
-from operator import getitem
-from typing import Any
+from itertools import count, pairwise, repeat
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from distributed import Client, Future
 
-from dtopics.cluster import all_done, wait_for_workers
-from dtopics.cluster.internals import Graph, lift_restrictions
+from dtopics import cluster
+from dtopics.cluster.internals import Graph
+from dtopics.cluster.peers import Peers
 from dtopics.corpus.documents import even_bounds
-from dtopics.kernels.counts import Counts
 from dtopics.sampler import start
 from dtopics.sampler.glosses import Glossary
-from dtopics.sampler.history import report
-from dtopics.sampler.rounds import Front, exchange, play
+from dtopics.sampler.rounds import play
 from dtopics.sampler.run import Run
-from dtopics.sampler.state import Priors
+from dtopics.sampler.state import Group
+from dtopics.sampler.sums import Team
 from dtopics.training.checkpoint import Saved
 from dtopics.training.job import Earlier, Job
 from dtopics.training.tables import restore
 
-# There are groups × shards `send` tasks in a round, so large clusters keep to a few shards.
-_MOST_SENDS = 64
-_LEAST_SHARDS = 4
-# Unless the table is large: a shard's worker takes in every group's changes to it, and its network
-# link would then cost more than the tasks saved.
-_SHARD_CELLS = 4_000_000
-_ANCHOR_SECONDS = 5
-
-
-def count_shards(groups: int, cells: int) -> int:
-    return min(groups, max(_LEAST_SHARDS, _MOST_SENDS // groups, cells // _SHARD_CELLS))
-
 
 class Crew:
-    """Each worker has a group of partitions, and a few also add up a shard of Ψ each."""
+    """Each worker has a group of partitions, and sums a shard of Ψ.
+
+    A lone group may run anywhere, and Dask repeats what it loses. Several keep to their workers,
+    and the loss of one is a `WorkerLost`.
+    """
 
     def __init__(self, client: Client, job: Job, glossary: Glossary | None = None) -> None:
         self._client, self._job, self.graph = client, job, Graph(client)
-        # One task holds it, so that it is sent once.
-        self._glossary = glossary and client.submit(partial(Glossary, *glossary), pure=False)
-        self.workers = wait_for_workers(client)
+        self._glossary, self._turns = glossary and self.hold(glossary), count()
+        self.workers = cluster.wait_for_workers(client)
         shares = share_out(job.partitions, self.workers)
-        self.numbers = list(shares.values())
-        counts = np.concatenate([job.corpus.vocabulary(lang).counts for lang in job.corpus.langs])
-        most_cells = int(np.minimum(counts, job.run.shape.n_topics).sum())
-        n_shards = min(count_shards(len(shares), most_cells), len(counts))
-        # After burn-in, a word's row has about √count cells that are not zero.
-        self._rows = [range(*b) for b in pairwise(even_bounds(np.sqrt(counts), n_shards))]
-        self._loaded = self._load(job.run, self._anchors(list(shares)))
-        self.front: Any = Front(self._loaded, [], None, self._rows)  # type: ignore[arg-type]
+        self.numbers, self._rows = list(shares.values()), _shards(job, len(shares))
+        self._peers = Peers.of(list(shares)) if len(shares) > 1 else None
+        self._homes: Sequence[str | None] = self._peers.addresses if self._peers else [None]
+        self._loaded: list[Future] = []
+        self._groups: list[Future] = []
 
     def begin(self, lambdas: np.ndarray, earlier: Earlier | None) -> None:
         """Submit the warm-up from random topics, and start the run from where that ends."""
-        run, bounds, call = self._job.run, self._job.bounds, self.graph.call
-        warm, loaded = run.warm_up(), self._loaded
+        run, bounds, warm = self._job.run, self._job.bounds, self._job.run.warm_up()
+        loaded = self._load()
         if warm.sampling.segmentation != run.sampling.segmentation:
-            loaded = self._load(warm, self._loaded)
-        groups = [
-            call(start.begin, warm, own, lambdas[bounds[numbers.start] : bounds[numbers.stop]])
-            for numbers, own in zip(self.numbers, loaded, strict=True)
-        ]
-        if earlier:
-            counts = self._client.submit(partial(Counts, *earlier.counts), pure=False)
-            groups[0] = call(start.guided, groups[0], counts)
-        self._start_from(warm, loaded, groups, warm.first_priors)
+            loaded = self._lay_out(warm)
+        own = [lambdas[bounds[numbers.start] : bounds[numbers.stop]] for numbers in self.numbers]
+        guides = [earlier and self.hold(earlier.counts), *[None] * len(own)]
+        self._together(start.begin, warm, loaded, own, guides)
         # A task for each round, since a running task cannot be stopped.
         for sweeps in warm.rounds():
-            self.advance(warm, play, [sweeps])
-        owned = zip(self._loaded, self.front.groups, strict=True)
-        groups = [call(start.take_over, run, *own) for own in owned]
-        self._start_from(
-            run, self._loaded, groups, (earlier and earlier.priors) or run.first_priors
-        )
+            self._together(play, warm, loaded, self._groups, repeat((sweeps,)))
+        priors = (earlier and earlier.priors) or run.first_priors
+        self._together(start.take_over, run, self._loaded, loaded, self._groups, repeat(priors))
 
     def restore(self, saved: Saved) -> None:
         """Go on from stored state. The scheduler then forgets every round before it."""
-        where = self._job, saved.folder, saved.sweep
-        groups = [self.graph.call(restore, *where, own) for own in self._loaded]
-        self._start_from(self._job.run, self._loaded, groups, saved.priors)
+        where = map(repeat, (saved.folder, saved.sweep, saved.priors))
+        self._together(restore, self._job.run, self._load(), repeat(self._job.corpus.langs), *where)
 
-    def advance(self, run: Run, step: Callable[..., Front], *arguments: Any) -> Future:
-        """Move the front on by a function of `sampler.rounds`. The future gives its notes."""
-        call, front = self.graph.call, self.front
-        if len(self.numbers) > 1:
-            front = step(run, front, *arguments, call=call)
-        else:
-            whole = call(sweep_alone, step, run, arguments, *front)
-            group, total, priors = (call(getitem, whole, place) for place in range(3))
-            front = front._replace(groups=[group], sums=[total], priors=priors)
-        wanted = front.groups, front.sums, [front.priors, call(report, front.sums)]
-        groups, sums, (priors, notes) = self.graph.send(*wanted)
-        self.front = front._replace(groups=groups, sums=sums, priors=priors)
-        return notes
+    def play(self, rounds: Sequence[range]) -> Future:
+        """The future gives the rounds' notes."""
+        self._together(play, self._job.run, self._loaded, self._groups, repeat(tuple(rounds)))
+        return self.of_first("notes")
+
+    def of_first(self, field: str) -> Future:
+        """A field of the first group."""
+        found = self.graph.call(read_field, field, self._groups[0], home=self._homes[0])
+        return self.graph.send([found])[0][0]
 
     def per_group(self, function: Callable[..., Any], *arguments: Any) -> list[Future]:
         """Start `function(*arguments, partitions, group)` beside each group."""
-        owned = zip(self._loaded, self.front.groups, strict=True)
-        return self.graph.send([self.graph.call(function, *arguments, *own) for own in owned])[0]
+        return self._each(function, *map(repeat, arguments), self._loaded, self._groups)
 
-    def per_shard(self, function: Callable[..., Any], *arguments: Any) -> list[Future]:
-        calls = [self.graph.call(function, *arguments, each) for each in self.front.sums]
-        return self.graph.send(calls)[0]
+    def gather(self, futures: Sequence[Future]) -> list[Any]:
+        if self._peers:
+            return self._peers.gather(self._client, futures, self._groups)
+        return cluster.gather(self._client, futures)
+
+    def hold(self, value: Any) -> Future:
+        """Something large, in a task of its own, so that it is sent once."""
+        return self._client.submit(partial(_itself, value), pure=False)
 
     def release(self) -> None:
         """Drop all work, also where a traceback keeps this object alive."""
-        for future in [*self._loaded, *self.front.groups, *self.front.sums, self.front.priors]:
-            if isinstance(future, Future):
-                future.release()
+        for future in [*self._loaded, *self._groups]:
+            future.release()
+        if self._peers:
+            self._peers.close(self._client)
 
-    def _load(self, run: Run, beside: Sequence[Future | None]) -> list[Future]:
-        """Lay each group's partitions out, on the worker that holds its future."""
-        places = zip(self.numbers, repeat(self._glossary), beside, strict=False)
-        return self.graph.send([self.graph.call(start.load, run, *each) for each in places])[0]
+    def _load(self) -> list[Future]:
+        if not self._loaded:
+            if self._peers:
+                self.gather(self._each(Peers.listen, repeat(self._peers)))
+            self._loaded = self._lay_out(self._job.run)
+        return self._loaded
 
-    def _start_from(self, run: Run, loaded: list[Any], groups: list[Any], priors: Priors) -> None:
-        self.front = Front(loaded, groups, self.graph.call(Priors, *priors), self._rows)
-        self.advance(run, exchange)
+    def _lay_out(self, run: Run) -> list[Future]:
+        return self._each(start.load, repeat(run), self.numbers, repeat(self._glossary))
 
-    def _anchors(self, homes: list[str]) -> Sequence[Future | None]:
-        """A scrap of data on each worker, for a group's tasks to follow.
+    def _together(self, step: Callable[..., Group], run: Run, *columns: Any) -> None:
+        """Have every group take a step, as `step(run, team, *its items of the columns)`."""
+        turn = next(self._turns)
+        seats = (_Seat(self._peers, rank, turn, tuple(self._rows)) for rank in count())
+        self._groups = self._each(
+            _take, repeat(step), repeat(run), seats, *columns, name=step.__name__
+        )
 
-        The restrictions are lifted once they have served: Dask never runs a restricted task again,
-        even a loosely restricted one, if it was lost while the cluster had no worker.
-        """
-        if len(self.workers) == 1:
-            return [None]
-        loosely = {"allow_other_workers": True, "pure": False}
-        anchors = [self._client.submit(int, workers=[home], **loosely) for home in homes]
-        all_done(anchors, _ANCHOR_SECONDS)
-        lift_restrictions(self._client, anchors)
-        return anchors
+    def _each(self, function: Callable[..., Any], *columns: Any, name: str = "") -> list[Future]:
+        rows = zip(self._homes, *columns, strict=False)
+        calls = [self.graph.call(function, *own, home=home, name=name) for home, *own in rows]
+        return self.graph.send(calls)[0]
 
 
-def sweep_alone(step: Callable[..., Front], run: Run, arguments: Any, *front: Any) -> Any:
-    """With one group there is nothing to exchange, so one task saves the trips to the scheduler."""
-    _, (group,), priors, _, (total,) = step(run, Front(*front), *arguments)
-    return group._replace(changes=group.changes._replace(tables=[])), total, priors
+class _Seat(NamedTuple):
+    peers: Peers | None
+    rank: int
+    turn: int
+    rows: tuple[range, ...]
+
+
+def _take(step: Callable[..., Group], run: Run, seat: _Seat, *arguments: Any) -> Group:
+    peers, rank, turn, rows = seat
+    with peers.swapping(rank, turn) if peers else nullcontext(list) as swap:
+        return step(run, Team(rank, list(rows), swap), *arguments)
+
+
+def read_field(field: str, group: Group) -> Any:
+    return attrgetter(field)(group)
+
+
+def _itself(value: Any) -> Any:
+    return value
+
+
+def _shards(job: Job, groups: int) -> list[range]:
+    """Ranges of words with about as many cells. After burn-in, a word has about √count."""
+    counts = np.concatenate([job.corpus.vocabulary(lang).counts for lang in job.corpus.langs])
+    bounds = even_bounds(np.sqrt(counts), min(groups, len(counts)))
+    return [range(*each) for each in pairwise([*bounds, *[len(counts)] * groups][: groups + 1])]
 
 
 def share_out(partitions: int, workers: dict[str, int]) -> dict[str, range]:

@@ -10,12 +10,11 @@ import numpy as np
 import pyarrow as pa
 from distributed import Client, Future
 
-from dtopics.cluster import all_done
+from dtopics.cluster.internals import ask_results
 from dtopics.cluster.news import CELL, Message, Outbox, harmless, new_id, sendable
-from dtopics.kernels.counts import Counts, add, subtract
+from dtopics.kernels.counts import Counts, add, chain, subtract
 from dtopics.sampler.run import COUPLE_AT, Run
-from dtopics.sampler.state import Group
-from dtopics.sampler.sums import Note, Sum, snapshot_of
+from dtopics.sampler.state import Group, Note, Snapshot
 from dtopics.training.crew import Crew
 from dtopics.training.job import Job
 from dtopics.training.tables import glossed
@@ -90,7 +89,7 @@ class Events:
         heading = {"run": self._id, "about": about, "cell": cell[:2] if cell else None}
         self._outbox = Outbox(client, heading)
         self._began = self._looked = time.monotonic()
-        # The top words and then the histograms of λ after a sweep, on their way from the workers.
+        # The top words and the histogram of λ after a sweep, on their way from the workers.
         self._looks: list[tuple[int, list[Future]]] = []
         self._looked_at = 0  # the sweep
         self._threads = 1
@@ -123,17 +122,20 @@ class Events:
         is_new = not self._looked_at or self._looked_at < self._lambdas_from <= sweep
         if sweep == self._job.run.sweeps or (not self._looks and (waited or is_new)):
             self._looked, self._looked_at = now, sweep
-            run, front, call = self._job.run, crew.front, crew.graph.call
-            has_lambdas = run.sampling.uses_lambdas and sweep >= self._lambdas_from
-            groups = front.groups if has_lambdas else []
-            glosses = crew.per_group(glossed, self._job, False) if self._job.dictionary else []
-            calls = [call(top_words, run, front.sums, glosses)]
-            calls += [call(count_lambdas, group) for group in groups]
-            self._looks.append((sweep, crew.graph.send(calls)[0]))
+            job, call = self._job, crew.graph.call
+            has_lambdas = job.run.sampling.uses_lambdas and sweep >= self._lambdas_from
+            glosses = call(add, crew.per_group(glossed, job) if job.dictionary else [])
+            seen = crew.per_group(look, job.run, glosses)
+            self._looks.append(
+                (sweep, crew.graph.send([call(merge, job.run, has_lambdas, seen)])[0])
+            )
 
-    def swept(
-        self, history: Sequence[dict[str, Any]], new: int, notes: Sequence[Sequence[Note]]
-    ) -> None:
+    def regrouped(self) -> None:
+        """A worker was lost, and with it what was on its way."""
+        while self._looks:
+            self._looks.pop()[1][0].release()
+
+    def swept(self, history: Sequence[dict[str, Any]], new: int, notes: Sequence[Note]) -> None:
         """The last `new` rows of the history have come in."""
         # The first sweep also loads the corpus and the kernels.
         recent = history[-_RECENT - 1 :][1:] or history
@@ -168,9 +170,9 @@ class Events:
         self._outbox.post(checkpoint={"sweep": sweep, "seconds": seconds})
 
     def _describe(
-        self, rows: Sequence[dict[str, Any]], notes: Sequence[Sequence[Note]], seconds: float
+        self, rows: Sequence[dict[str, Any]], notes: Sequence[Note], seconds: float
     ) -> Message:
-        records = np.concatenate([shards[0].records for shards in notes])
+        records = np.concatenate([note.records for note in notes])
         spent = np.bincount(records["partition"], records["seconds"]) / len(rows)
         if self._partition_seconds is not None:
             # One slow sweep is chance, and would make the page cry wolf.
@@ -188,9 +190,9 @@ class Events:
 
     def _collect(self, sweep: int, futures: list[Future]) -> Message:
         try:
-            if not all_done(futures, _FETCH_SECONDS):
-                return {}
-            by_language, *histograms = self._client.gather(futures)
+            ((by_language, lambdas),) = ask_results(self._client, futures).result(_FETCH_SECONDS)
+        except TimeoutError:
+            return {}
         finally:
             for future in futures:
                 future.release()
@@ -200,7 +202,6 @@ class Events:
             rows = lists.values.to_numpy() + self._job.run.shape.first_row(language)
             spelt = pa.ListArray.from_arrays(lists.offsets, self._spellings.take(rows))
             words.append([" ".join(top) for top in spelt.to_pylist()])
-        lambdas = np.sum(histograms, axis=0).tolist() if histograms else None
         return {"topics": {"sweep": sweep, "words": words, "lambdas": lambdas}}
 
     @cached_property
@@ -209,15 +210,25 @@ class Events:
         return self._job.corpus.folder.read("vocabulary", 0, ["spelling"])[0].combine_chunks()
 
 
-def top_words(run: Run, sums: Sequence[Sum], glosses: list[Counts]) -> list[list[list[int]]]:
-    snapshot = snapshot_of(run, sums)
-    snapshot = snapshot._replace(topic_word=subtract(snapshot.topic_word, add(glosses)))
-    return [snapshot.top_words(language, _WORDS) for language in range(len(run.n_words))]
-
-
-def count_lambdas(group: Group) -> np.ndarray:
+def look(run: Run, glosses: Counts, _: object, group: Group) -> tuple[Counts, np.ndarray]:
+    """The top words' cells in a group's shard, and the histogram of its λ."""
+    shape, shard, best = run.shape, group.table.shard, []
+    own = glosses.between(*shard.cells[[0, -1]] + [0, 1]) if len(shard.cells) else shard
+    snapshot = Snapshot.of(shape, subtract(shard, own))
+    for language in range(len(run.n_words)):
+        for topic, words in enumerate(snapshot.top_words(language, _WORDS)[:_MOST_TOPICS]):
+            best += [(shape.first_row(language) + word) * shape.width + topic for word in words]
+    kept = snapshot.topic_word.cells.searchsorted(np.array(sorted(best), np.uint32))
     lambdas = np.concatenate([state.lambdas for state in group.states])
-    return np.histogram(lambdas, _LAMBDA_BINS, (0, 1))[0]
+    histogram = np.histogram(lambdas, _LAMBDA_BINS, (0, 1))[0]
+    return Counts(*(column[kept] for column in snapshot.topic_word)), histogram
+
+
+def merge(run: Run, has_lambdas: bool, seen: list[tuple[Counts, np.ndarray]]) -> tuple[Any, Any]:
+    tables, histograms = zip(*seen, strict=True)
+    snapshot = Snapshot.of(run.shape, chain(tables))
+    words = [snapshot.top_words(language, _WORDS) for language in range(len(run.n_words))]
+    return words, np.sum(histograms, axis=0).tolist() if has_lambdas else None
 
 
 def _thinned(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -18,14 +18,14 @@ from dtopics.settings import MAX_WHOLE, Sampling, Segmentation, Training
 #: A pair's counts are kept in float32, with room to spare for rounding λ·Ω'.
 MAX_PAIR_TOKENS = 4_000_000
 
-_PARTITION_TOKENS = 2**19
-_MOST_DEFAULT_PARTITIONS = 256
+# Their number grows as this power of the tokens. A partition pays for each of its distinct words, so
+# a large corpus has larger ones.
+_ONE_PARTITION, _GROWTH = 75_000, 0.6
 
 
 def default_partitions(n_tokens: int) -> int:
-    """A power of two, so that common clusters share them evenly, of about 500,000 tokens each."""
-    doublings = round(np.log2(max(n_tokens / _PARTITION_TOKENS, 1)))
-    return min(2**doublings, _MOST_DEFAULT_PARTITIONS)
+    """A power of two, so that common machines and clusters share them evenly."""
+    return int(2 ** round(_GROWTH * np.log2(max(n_tokens / _ONE_PARTITION, 1))))
 
 
 class Earlier(NamedTuple):
@@ -106,7 +106,7 @@ class Job:
                 f"memory: the limit is {MAX_CELLS:,} cells. Lower `n_topics`, or prepare the "
                 "corpus with a higher `min_count`."
             )
-        if pairs > MAX_DOCUMENTS or pairs * shape.width > MAX_CELLS:
+        if pairs > MAX_DOCUMENTS or pairs * shape.width > MAX_WHOLE:
             raise InputError(
                 f"A partition of {pairs:,} pairs by {shape.n_topics:,} topics is too large for "
                 "memory. Raise `partitions` or lower `n_topics`."

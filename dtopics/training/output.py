@@ -3,14 +3,14 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from distributed import Client
 
 from dtopics import cluster
 from dtopics.errors import ClusterError, InputError, notice
-from dtopics.settings import Training
+from dtopics.settings import Sampling, Training
 from dtopics.storage import Draft, Lock, Path, locate, locked, remove_folder
 from dtopics.training import checkpoint as checkpoints
 from dtopics.training.checkpoint import Saved
@@ -60,10 +60,20 @@ class Output:
 
     def resumes_without_glosses(self, corpus: str) -> bool:
         """Whether there is such a run on the corpus to go on with, as all of format 1 are."""
+        saved = self._resumed(corpus)
+        return bool(saved and not saved.had_glosses)
+
+    def as_in_format_1(self, sampling: Sampling, corpus: str) -> Sampling:
+        """A run of that format goes on with its partitions, whose default was another."""
+        if (saved := self._resumed(corpus)) and not saved.warm_sweeps and not sampling.partitions:
+            return replace(sampling, partitions=saved.manifest["run"]["partitions"])
+        return sampling
+
+    def _resumed(self, corpus: str) -> Saved | None:
         places = (self.checkpoint_url, "checkpoint"), (self.out and locate(self.out), "model")
         found = (Saved.find(url or None, kind) for url, kind in places if self.resume)
-        runs = [saved.manifest["run"] for saved in found if saved]
-        return bool(runs) and runs[0]["corpus"] == corpus and not runs[0].get("dictionary")
+        saved = next(filter(None, found), None)
+        return saved if saved and saved.manifest["run"]["corpus"] == corpus else None
 
     def starting_point(self, job: Job) -> Saved | None:
         """What the job goes on from, or is the result of already. None is the beginning."""
@@ -127,7 +137,7 @@ def _is_shared(client: Client, job: Job, temporary: Lock) -> bool:
         return True
     if job.run.sweeps > checkpoints.ROUNDS * job.run.sampling.sync_every:
         notice(
-            "With no `checkpoint` or `out` on shared storage, a lost worker makes Dask repeat the "
+            "With no `checkpoint` or `out` on shared storage, a lost worker repeats the "
             "run from its first sweep."
         )
     return False

@@ -1,18 +1,20 @@
 """A run's state as Parquet tables, in text order, so that no file depends on the kernels."""
 
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from dtopics import threads
+from dtopics.corpus.documents import offsets
 from dtopics.corpus.parts import word_lists
-from dtopics.corpus.vocabulary import write_vocabularies
 from dtopics.kernels.counts import Counts
-from dtopics.sampler.run import COUPLE_AT
-from dtopics.sampler.start import TextOrder, count_glosses, counted
-from dtopics.sampler.state import Group, Partition, State
+from dtopics.sampler.order import layout_topics, token_topics
+from dtopics.sampler.run import COUPLE_AT, Run
+from dtopics.sampler.start import count_glosses, counted
+from dtopics.sampler.state import Group, Partition, Priors, State
+from dtopics.sampler.sums import Team
 from dtopics.storage import Folder, MemoryFolder
 from dtopics.training.job import Job
 
@@ -43,49 +45,29 @@ def write_pairs(
                 columns[f"{name}_{lang}"] = pa.LargeListArray.from_arrays(starts, values)
         target.write("doc_topics", number, pa.table(columns))
 
-    threads.spread(write, partitions, group.states, group.averaged)
+    threads.spread(write, partitions, group.states, group.averaged.documents)
     return target
 
 
-def glossed(job: Job, is_final: bool, partitions: list[Partition], group: Group) -> Counts:
-    """A group's glosses' part of Ψ: of the present one, or of the model's."""
-    if is_final and job.run.training.average > 1:
-        return group.glossed
+def glossed(job: Job, partitions: list[Partition], group: Group) -> Counts:
+    """A group's glosses' part of Ψ."""
     return count_glosses(job.run, partitions, group.states)
 
 
-def write_words(job: Job, folder: Folder, topic_word: Counts) -> dict[str, Any]:
-    """Write the model's vocabulary and Ψ, and give what its manifest says of them."""
-    corpus, run = job.corpus, job.run
-    write_vocabularies(folder, {lang: corpus.vocabulary(lang) for lang in corpus.langs})
-    rows, topics = np.divmod(topic_word.cells, run.shape.width)
-    firsts = np.cumsum([0, *run.n_words], dtype=np.uint32)
-    languages = (firsts.searchsorted(rows, "right") - 1).astype(np.int16)
-    columns = {
-        "language": pa.DictionaryArray.from_arrays(languages, corpus.langs),
-        "word": (rows - firsts[languages]).astype(np.int32),
-        "topic": topics.astype(np.uint16),
-        "count": topic_word.values,
-    }
-    folder.write("topic_word", 0, pa.table(columns))
-    return {
-        "average": run.training.average,
-        "samples": run.samples,
-        "n_words": list(run.n_words),
-        "pruning": {key: corpus.manifest[key] for key in ("min_count", "max_df")},
-        "text": corpus.text.to_json(),
-        "document_columns": corpus.document_columns,
-        "origin": corpus.manifest.get("origin"),
-    }
-
-
-def restore(job: Job, folder: Folder, sweep: int, partitions: list[Partition]) -> Group:
+def restore(
+    run: Run,
+    team: Team,
+    partitions: list[Partition],
+    langs: Sequence[str],
+    folder: Folder,
+    sweep: int,
+    priors: Priors,
+) -> Group:
     """The state in a checkpoint or a model, checked so that a kernel may trust it."""
-    run = job.run
 
     def read(index: int) -> tuple[list[np.ndarray], np.ndarray]:
         number, _, n_tokens, *_ = partitions[index]
-        table = folder.read("assignments", number, _topic_columns(job)[: len(n_tokens)])
+        table = folder.read("assignments", number, _topic_columns(langs)[: len(n_tokens)])
         stored = [np.asarray(column.combine_chunks().flatten()) for column in table.columns]
         lambdas = folder.read("lambdas", number)["lambda"].to_numpy().astype(np.float64)
         if not (
@@ -97,24 +79,26 @@ def restore(job: Job, folder: Folder, sweep: int, partitions: list[Partition]) -
             raise folder.damaged("assignments", number, "or its λ does not fit the corpus")
         if run.auto_lambda and sweep < min(COUPLE_AT, run.sweeps):
             lambdas[:] = 1  # a run that ended in burn-in set them early, for its own model
-        return TextOrder.of(run, partitions[index]).layout_topics(stored), lambdas
+        return layout_topics(partitions[index], stored), lambdas
 
-    return counted(run, partitions, read)
+    return counted(run, team, partitions, read, priors)
 
 
-def _topic_columns(job: Job) -> list[str]:
+def _topic_columns(langs: Sequence[str]) -> list[str]:
     """One for each side that a run may have."""
-    return [f"{kind}_{lang}" for kind in ("topics", "glosses") for lang in job.corpus.langs]
+    return [f"{kind}_{lang}" for kind in ("topics", "glosses") for lang in langs]
 
 
 def _write_state(job: Job, folder: Folder, partition: Partition, state: State, words: bool) -> None:
-    text, number = TextOrder.of(job.run, partition), partition.number
+    number, langs = partition.number, job.corpus.langs
     ids = job.corpus.pairs(job.bounds[number], job.bounds[number + 1], ["id"])["id"]
     columns = {"id": ids}
-    for lang, side in zip(job.corpus.langs if words else (), text.sides, strict=False):
+    for lang, side in zip(langs, job.run.documents(number) if words else (), strict=False):
         columns[f"words_{lang}"] = word_lists(side)
-    sides = zip(_topic_columns(job), text.sides, text.token_topics(state), strict=False)
-    for name, side, topics in sides:
-        columns[name] = pa.LargeListArray.from_arrays(side.starts, topics)
+    by_token = token_topics(partition, state.topics)
+    for name, sizes, topics in zip(
+        _topic_columns(langs), partition.n_tokens, by_token, strict=False
+    ):
+        columns[name] = pa.LargeListArray.from_arrays(offsets(sizes), topics)
     folder.write("assignments", number, pa.table(columns), plain=True)
     folder.write("lambdas", number, pa.table({"id": ids, "lambda": state.lambdas}))

@@ -1,7 +1,7 @@
 """Training: keep rounds submitted ahead, take in their notes, write checkpoints, then the model."""
 
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -13,18 +13,15 @@ from distributed import Client, Future
 
 from dtopics import cluster
 from dtopics.cluster.internals import DISCONNECTED
+from dtopics.cluster.peers import WorkerLost
 from dtopics.corpus.tables import Corpus
 from dtopics.errors import ClusterError, notice
-from dtopics.kernels.counts import add, chain, subtract
-from dtopics.sampler import rounds
 from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.history import history_rows
 from dtopics.sampler.run import COUPLE_AT, WARM_SWEEPS
-from dtopics.sampler.state import Snapshot
-from dtopics.sampler.sums import estimate
 from dtopics.settings import Sampling, Training
-from dtopics.storage import Draft, Folder, Lock, MemoryFolder, Path
-from dtopics.training import tables
+from dtopics.storage import Draft, Folder, Lock, Path
+from dtopics.training import finish, tables
 from dtopics.training.bridge import Bridge, Learned, key_of
 from dtopics.training.checkpoint import Saved, Schedule
 from dtopics.training.coupling import Coupling, Given
@@ -34,12 +31,15 @@ from dtopics.training.job import Earlier, Job
 from dtopics.training.memory import check_memory
 from dtopics.training.output import Output
 
-# A batch of rounds is one graph. It should outlast its own submission, yet keep progress lively.
-_BATCH_SECONDS = 0.3
-_MOST_ROUNDS = 20
+# A batch of rounds is one task for each group. It should outlast its submission by far, yet keep
+# progress lively.
+_BATCH_SECONDS, _SECONDS_PER_GROUP = 0.4, 0.05
+_MOST_ROUNDS = 50
 _BATCHES_AHEAD = 2
 # How often to look for workers that have come or gone.
 _REGROUP_SECONDS = 2.0
+# So many losses of a worker are borne without the run getting any further.
+_MOST_LOSSES = 3
 
 
 class Aids(NamedTuple):
@@ -68,6 +68,7 @@ def train(
         cluster.explained("go on with `resume=True`"),
     ):
         coupling = Coupling.for_training(aids.lambdas, sampling, corpus, client)
+        sampling = output.as_in_format_1(sampling, corpus.fingerprint)
         job = Job.plan(corpus, sampling, training, coupling.key(corpus.n_pairs))
         cluster.check_readable(client, corpus.folder.file("tokens"))
         may_default = not output.resumes_without_glosses(corpus.fingerprint)
@@ -90,13 +91,17 @@ def train(
             Events(client, job, output.out, callback) as events,
             cluster.explained("go on with `resume=True`"),
             places.shared(client, job, start) as checkpoints,
-            Trainer(client, job, glossary, checkpoints, events) as trainer,
         ):
+            trainer = Trainer(client, job, glossary, checkpoints, events)
             lambdas = bridge.lambdas(coupling.before_training(corpus.n_pairs))
-            trainer.sample(start, lambdas, earlier)
-            if output.checkpoint is not None and training.average == 1:
-                trainer.checkpoint()
-            model = trainer.write_model(places.model, coupling, bridge, learned)
+
+            def work() -> Saved:
+                trainer.sample(lambdas, earlier)
+                if output.checkpoint is not None and training.average == 1:
+                    trainer.checkpoint()
+                return trainer.write_model(places.model, coupling, bridge, learned)
+
+            model = trainer.run(start, work)
         model.tell_if_unaligned()
         return model
 
@@ -116,32 +121,49 @@ class Trainer:
         self._history: list[dict[str, Any]] = []
         # What the manifest keeps from the run's first sweep on, whatever resumes it.
         self._lasting: dict[str, Any] = {"run": job.identity(), "warm_sweeps": WARM_SWEEPS}
+        self._saved: Saved | None = None  # the last state that the run can go back to
+        self._furthest = 0  # the sweep
         self._schedule = Schedule(job.run, 0)
         self._pending: deque[Future] = deque()
         self._looked = time.monotonic()
         self._new_crew = partial(Crew, client, job, glossary)
-        self._crew = self._new_crew()
 
-    def __enter__(self) -> "Trainer":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for future in self._pending:
-            future.release()
-        self._crew.release()
-
-    def sample(self, start: Saved | None, lambdas: np.ndarray, earlier: Earlier | None) -> None:
+    def run(self, start: Saved | None, work: Callable[[], Saved]) -> Saved:
+        """Do the work, which calls `sample` first. It starts again if a worker is lost."""
         if start:
+            self._saved, self._furthest = start, start.sweep
             self._history = start.folder.read("history").to_pylist()
             self._lasting["run"] = start.manifest["run"] | self._lasting["run"]
             self._lasting["warm_sweeps"] = start.warm_sweeps
             self._lasting["names"] = start.manifest.get("names", [])
-            self._schedule.written(start.sweep)
-            self._crew.restore(start)
+        self._events.started(self._history)
+        losses = Counter[int]()
+        while True:
+            self._crew = self._new_crew()
+            try:
+                return work()
+            except WorkerLost as error:
+                losses[self._furthest] += 1
+                if losses[self._furthest] > _MOST_LOSSES:
+                    raise ClusterError(
+                        f"Workers keep dying on one task, or cannot reach each other. {error} Use "
+                        "more or larger workers, then go on with `resume=True`."
+                    ) from error
+                del self._history[self._saved.sweep if self._saved else 0 :]
+                notice(f"{error} The run goes on from sweep {len(self._history)}.")
+                self._events.regrouped()
+            finally:
+                while self._pending:
+                    self._pending.pop().release()
+                self._crew.release()
+
+    def sample(self, lambdas: np.ndarray, earlier: Earlier | None) -> None:
+        self._schedule.written(len(self._history))
+        if self._saved:
+            self._crew.restore(self._saved)
         else:
             self._lasting["names"] = earlier.names if earlier else []
             self._crew.begin(lambdas, earlier)
-        self._events.started(self._history)
         while self._sweep_to_checkpoint() < self._job.run.sweeps:
             saved = self.checkpoint()
             if self._client.nthreads() != self._crew.workers:
@@ -154,22 +176,24 @@ class Trainer:
         crew, corpus, sweeps = self._crew, self._job.corpus, self._job.run.sweeps
         n_tokens = {lang: corpus.n_tokens(lang) for lang in corpus.langs}
         submitted, size, due, since = len(self._history), 1, False, time.perf_counter()
+        wanted = _BATCH_SECONDS + _SECONDS_PER_GROUP * len(crew.numbers)
         while True:
             while len(self._pending) < _BATCHES_AHEAD and submitted < sweeps and not due:
                 batch = self._schedule.batch(submitted, size)
-                self._pending.append(crew.advance(self._job.run, rounds.play, batch))
+                self._pending.append(crew.play(batch))
                 submitted = batch[-1][-1]
                 self._events.submitted(crew, submitted)
                 due = self._wants_checkpoint(submitted)
             if not self._pending:
                 return submitted
-            notes = self._pending[0].result()
+            (notes,) = crew.gather([self._pending[0]])
             self._pending.popleft()
             seconds, since = time.perf_counter() - since, time.perf_counter()
-            rows = history_rows(n_tokens, notes, seconds, len(crew.numbers))
-            self._history += rows
-            self._events.swept(self._history, len(rows), notes)
-            size = max(1, min(int(_BATCH_SECONDS * len(notes) / seconds), 3 * size, _MOST_ROUNDS))
+            self._history += history_rows(n_tokens, notes, seconds)
+            if (new := len(self._history) - self._furthest) > 0:
+                self._furthest += new
+                self._events.swept(self._history, new, notes)
+            size = max(1, min(int(wanted * len(notes) / seconds), 3 * size, _MOST_ROUNDS))
 
     def _wants_checkpoint(self, sweep: int) -> bool:
         """One is due, or the workers have changed and the partitions should be shared out again."""
@@ -189,7 +213,7 @@ class Trainer:
         try:
             with Draft(self._checkpoints, "checkpoint", overwrite=True) as draft:
                 writes = self._crew.per_group(tables.write_checkpoint, self._job, draft.folder)
-                cluster.gather(self._client, writes)
+                self._crew.gather(writes)
                 manifest = draft.commit(self._describe(draft.folder), cluster.spread(self._client))
         except DISCONNECTED:
             raise
@@ -200,7 +224,8 @@ class Trainer:
             ) from error
         self._schedule.written(sweep)
         self._events.checkpointed(sweep, time.perf_counter() - began)
-        return Saved(draft.folder, manifest)
+        self._saved = Saved(draft.folder, manifest)
+        return self._saved
 
     def write_model(
         self, draft: Draft | None, coupling: Coupling, bridge: Bridge, learned: Learned | None
@@ -208,20 +233,15 @@ class Trainer:
         """With no draft, the model's tables come to this process."""
         client, crew, job = self._client, self._crew, self._job
         self._events.saving("the model")
-        parts = cluster.gather(
-            client, crew.per_group(tables.write_pairs, job, draft and draft.folder)
+        pairs = crew.per_group(tables.write_pairs, job, draft and draft.folder)
+        bridged = crew.hold((bridge, learned or bridge.learn(client, job.corpus)))
+        estimates = crew.per_group(finish.estimate, job)
+        (written,) = crew.graph.send(
+            [crew.graph.call(finish.write_words, job, bridged, pairs, estimates)]
         )
-        folder = draft.folder if draft else MemoryFolder()
-        if isinstance(folder, MemoryFolder):
-            folder.files.update(file for part in parts for file in part.files.items())
-        topic_word = chain(cluster.gather(client, crew.per_shard(estimate, job.run)))
-        if job.dictionary:
-            glosses = crew.per_group(tables.glossed, job, True)
-            topic_word = subtract(topic_word, client.submit(add, glosses, pure=False).result())
-        manifest = self._describe(folder) | tables.write_words(job, folder, topic_word)
+        ((folder, facts),) = crew.gather(written)
+        manifest = self._describe(folder) | facts
         manifest |= {"kind": "model", "coupling": coupling.write(folder)}
-        learned = learned or bridge.learn(client, job.corpus)
-        manifest |= bridge.write(folder, learned, job, Snapshot.of(job.run.shape, topic_word))
         if draft is None:
             return Saved(folder, manifest)
         manifest = draft.commit(manifest, cluster.spread(client))
@@ -230,7 +250,7 @@ class Trainer:
     def _describe(self, folder: Folder) -> dict[str, Any]:
         """Write the history, and give the part of a manifest that checkpoints and models share."""
         folder.write("history", 0, pa.Table.from_pylist(self._history))
-        alpha, beta = self._crew.front.priors.result()
+        ((alpha, beta),) = self._crew.gather([self._crew.of_first("priors")])
         return {
             "langs": self._job.corpus.langs,
             "sweeps": len(self._history),

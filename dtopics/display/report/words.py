@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from dtopics.model.stored import StoredModel
-from dtopics.model.words import best_words
+from dtopics.sampler.words import best_words
 
 #: The slider's stops. Each topic carries its best words at every one, so the page ranks exactly.
 WEIGHTS = np.linspace(0, 1, 11)
