@@ -90,7 +90,7 @@ class Peers(NamedTuple):
                 raise WorkerLost("Dask repeated a task of one worker alone.")
             return list(found)
 
-        # A task that waits for others must leave them its thread, or two teams could block each other.
+        # A task that waits for others gives up its thread, or two teams could block each other.
         secede()
         yield swap
 

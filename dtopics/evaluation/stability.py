@@ -21,7 +21,7 @@ MOST_TOPICS = 10_000
 
 
 class Matches(NamedTuple):
-    """For each shown topic of a model."""
+    """For each topic of a model."""
 
     topics: np.ndarray  #: its match in the other model, or -1 if that has too few topics
     similarity: np.ndarray
@@ -35,8 +35,8 @@ def stability(*models: TopicModel | Path | Sequence[TopicModel | Path]) -> pd.Da
 
     Returns
     -------
-    A row per topic: `topic`, `label`, `stability` (its mean similarity to its matches), `survives`
-    (whether that is 0.7 or more), and for the i-th other model, `match_i` and `similarity_i`.
+    A row per shown topic: `topic`, `label`, `stability` (its mean similarity to its matches),
+    `survives` (from 0.7 on), and for the i-th other model, `match_i` and `similarity_i`.
     """
     opened = [open_model(model) for given in models for model in listed(given)]
     if len(opened) < 2:
@@ -46,13 +46,12 @@ def stability(*models: TopicModel | Path | Sequence[TopicModel | Path]) -> pd.Da
         notice("Two of the models are the same, so they agree. Train them with different seeds.")
     found = [match_topics(first, other) for other in others]
     mean = np.mean([each.similarity for each in found], axis=0)
-    called = labels(first)
-    columns = {"topic": list(called), "label": list(called.values())}
-    table = pd.DataFrame({**columns, "stability": mean, "survives": mean >= SAME})
+    columns = {"topic": range(len(mean)), "label": pd.Series(labels(first))}
+    table = pd.DataFrame({**columns, "stability": mean, "survives": mean >= SAME}, range(len(mean)))
     for number, (topics, similarity) in enumerate(found, 1):
         table[f"match_{number}"] = pd.Series(topics, dtype="Int64").mask(topics < 0)
         table[f"similarity_{number}"] = similarity
-    return table
+    return table.loc[first.names.shown].reset_index(drop=True)
 
 
 def match_topics(model: StoredModel, other: StoredModel) -> Matches:
@@ -60,7 +59,7 @@ def match_topics(model: StoredModel, other: StoredModel) -> Matches:
     similarity = _similarity(model, other)
     rows, columns = linear_sum_assignment(similarity, maximize=True)
     found = Matches(np.full(len(similarity), -1), np.zeros(len(similarity)))
-    found.topics[rows] = np.take(other.names.shown, columns)
+    found.topics[rows] = columns
     found.similarity[rows] = similarity[rows, columns].clip(max=1)
     return found
 
@@ -75,7 +74,7 @@ def _similarity(model: StoredModel, other: StoredModel) -> np.ndarray:
         raise InputError(f"A model has {most:,} topics, and up to {MOST_TOPICS:,} can be matched.")
     summed, tokens = 0, 0
     for lang in langs:
-        ours, theirs = (m.names.fold(m.word_topics(lang)).astype(float) for m in (model, other))
+        ours, theirs = (m.word_topics(lang).astype(float) for m in (model, other))
         ids = other.ids_of(model.vocabulary(lang))
         products = ours[np.flatnonzero(ids >= 0)].T @ theirs[ids[ids >= 0]]
         own = ours.sum(axis=0)[:, None]

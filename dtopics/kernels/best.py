@@ -88,16 +88,21 @@ def offer_tile(tile: np.ndarray, top: int, left: int, by_row: Best, by_column: B
                 bars[j] = by_column.scores[left + j, -1]
 
 
-@kernel
 def offer_product(left: Rows, right: Rows, by_row: Best, by_column: Best) -> None:
     """Offer every cell of the product of two tables of positive values.
 
     It takes time for the products that are not zero, and for no others. A `by_column` with no
     places is passed over.
     """
-    n_columns, both_ways = len(by_column.ids), by_column.ids.shape[1] > 0
-    sums, bars = np.zeros(n_columns, np.float32), np.zeros(n_columns, np.float32)
-    touched = np.zeros(n_columns + 1, np.uint32)
+    sums, bars = np.zeros((2, len(by_column.ids)), np.float32)
+    _offer_product(left, right, by_row, by_column, sums, bars, np.zeros(len(sums) + 1, np.uint32))
+
+
+@lean
+def _offer_product(
+    left: Rows, right: Rows, by_row: Best, by_column: Best, sums: Any, bars: Any, touched: Any
+) -> None:
+    both_ways = by_column.ids.shape[1] > 0
     for row in range(len(left.starts) - 1):
         size = 0
         for at in range(left.starts[row], left.starts[row + 1]):

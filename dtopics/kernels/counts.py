@@ -66,8 +66,19 @@ def tally(rows: np.ndarray, columns: np.ndarray, width: int) -> Counts:
 
 
 def row_starts(table: Counts, first: int, n_rows: int, width: int) -> np.ndarray:
-    """Where each of the rows from `first` on starts, and the end of the last."""
-    return table.cells.searchsorted(np.arange(first, first + n_rows + 1, dtype=np.uint32) * width)
+    """Where each of the rows from `first` on starts in a table of no other rows, and the end."""
+    starts = np.zeros(n_rows + 1, np.int64)
+    _find_starts(table.cells, first, width, starts)
+    return starts
+
+
+@lean
+def _find_starts(cells: np.ndarray, first: int, width: int, starts: np.ndarray) -> None:
+    ends = pointer_at(starts, 1 - first)
+    for at in range(len(cells)):
+        ends[np.int64(cells[at] // np.uint32(width))] = at + 1
+    for row in range(1, len(starts)):
+        starts[row] = max(starts[row - 1], starts[row])
 
 
 def column_totals(table: Counts, width: int) -> np.ndarray:
@@ -91,7 +102,7 @@ def trimmed(out: Counts, size: int) -> Counts:
 @lean
 def _add(
     chained: Counts, cursors: np.ndarray, ends: np.ndarray, dense: np.ndarray, out: Counts
-) -> int:
+) -> np.int64:
     cells, values, sums = pointer(chained.cells), pointer(chained.values), pointer(dense)
     size = np.int64(0)
     while True:

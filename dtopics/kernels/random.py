@@ -9,6 +9,7 @@ from dtopics.kernels.compiling import inlined
 from dtopics.kernels.simd import LANES, mixed_bits, splat
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
+_MASK_24 = np.uint64(0xFFFFFF)
 
 
 @njit(cache=True, inline="always")
@@ -30,6 +31,12 @@ def derive(state: np.uint64, label: int) -> np.uint64:
 def uniform(bits: np.uint64) -> np.float32:
     """A number in [0, 1) from the top 24 bits."""
     return np.float32(np.int32(bits >> np.uint64(40))) * np.float32(2.0**-24)
+
+
+@njit(cache=True, inline="always")
+def second_uniform(bits: np.uint64) -> np.float32:
+    """A number in [0, 1) from the bottom 24 bits, independent of `uniform`."""
+    return np.float32(np.int32(bits & _MASK_24)) * np.float32(2.0**-24)
 
 
 @inlined

@@ -316,11 +316,8 @@ def pick_lanes(_: Any, memory: Any, start: Any, stride: Any, chances: Any, extra
         while len(tree[0]) > 1:
             tree.insert(0, list(map(builder.fadd, tree[0][::2], tree[0][1::2])))
         wholes = builder.fadd(tree[0][0], more)
-        rest, lanes, turns = (
-            builder.fsub(builder.fmul(shares, wholes), more),
-            _FLOATS([0.0] * LANES),
-            [],
-        )
+        rest, lanes = builder.fsub(builder.fmul(shares, wholes), more), _FLOATS([0.0] * LANES)
+        turns: list[Any] = []
         for level in tree[1:]:
             left = level[::2]
             for is_right in turns:

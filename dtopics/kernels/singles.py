@@ -69,7 +69,7 @@ def _sweep(
     scratch: _Scratch,
     changes: Counts,
     state: np.uint64,
-) -> tuple[int, float, int]:
+) -> tuple[np.int64, float, np.int64]:
     """A block of words at a time, and within it a batch at a time, as `floors` tells."""
     places, topics, mixes = pointer(singles.places), pointer(all_topics), pointer(all_mixes)
     rows, moves, sums = pointer(scratch.rows), pointer(scratch.moves), pointer(scratch.sums)
@@ -162,22 +162,14 @@ def _weigh(
         row_d, mix_d = _locate(places[min(i + 3, size - 1)], width)
         old_a, old_b = splat(olds[i]), splat(olds[i + 1])
         old_c, old_d = splat(olds[i + 2]), splat(olds[i + 3])
-        a = b = c = d = splat(0)
+        a = b = c = d = zero = splat(0)
         ks = lane_numbers()
         for k in range(0, width, LANES):
-            scale = load(inverses, k)
-            a = where_equal(
-                ks, old_a, a, a + load(mixes, mix_a + k) * load(rows, row_a + k) * scale
-            )
-            b = where_equal(
-                ks, old_b, b, b + load(mixes, mix_b + k) * load(rows, row_b + k) * scale
-            )
-            c = where_equal(
-                ks, old_c, c, c + load(mixes, mix_c + k) * load(rows, row_c + k) * scale
-            )
-            d = where_equal(
-                ks, old_d, d, d + load(mixes, mix_d + k) * load(rows, row_d + k) * scale
-            )
+            by = load(inverses, k)
+            a += where_equal(ks, old_a, zero, load(mixes, mix_a + k) * load(rows, row_a + k) * by)
+            b += where_equal(ks, old_b, zero, load(mixes, mix_b + k) * load(rows, row_b + k) * by)
+            c += where_equal(ks, old_c, zero, load(mixes, mix_c + k) * load(rows, row_c + k) * by)
+            d += where_equal(ks, old_d, zero, load(mixes, mix_d + k) * load(rows, row_d + k) * by)
             store(sums, i * width + k, a)
             store(sums, (i + 1) * width + k, b)
             store(sums, (i + 2) * width + k, c)

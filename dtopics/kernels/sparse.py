@@ -59,7 +59,7 @@ def suits_sparse(cells: int, n_documents: int, alpha: np.ndarray) -> bool:
 
     It goes by counts, never by timings, so that the choice is part of what the seed decides.
     """
-    return bool((cells / n_documents + alpha.sum()) * 4 + 100 < len(alpha))
+    return bool((cells / n_documents + alpha.sum()) * 5 + 170 < len(alpha))
 
 
 def sweep_sparse(
@@ -74,7 +74,8 @@ def sweep_sparse(
         np.zeros(cells // STRIDE, np.int64),
         aligned_zeros(width, np.float32),
         aligned_zeros(BLOCK_WORDS, np.float32),
-        *aligned_zeros(2 * BATCH * width, np.float32).reshape(2, -1),
+        aligned_zeros(BATCH * width, np.float32),
+        aligned_zeros(BATCH * width, np.float32),
         aligned_empty(5 * LANES, np.float32),
     )
     lists, changes = (
@@ -97,7 +98,7 @@ def _sweep(
     scratch: _Scratch,
     changes: Counts,
     state: np.uint64,
-) -> tuple[int, float, int]:
+) -> tuple[np.int64, float, np.int64]:
     places, topics, totals = pointer(singles.places), pointer(all_topics), pointer(view.totals)
     rows, moves, marks = pointer(scratch.rows), pointer(scratch.moves), pointer(scratch.marks)
     sums, lanes, bounds = pointer(scratch.sums), pointer(scratch.lanes), pointer(scratch.bounds)
@@ -229,7 +230,7 @@ def _draw_exactly(
     if target < prior:
         return min(draw_one(sums, width, target), view.n_topics - 1), whole
     entry = draw_one(pointer_at(sums, width), own, target - prior)
-    return min(np.int64(entries[entry // LANES * step + entry % LANES]), view.n_topics - 1), whole
+    return min(int(entries[entry // LANES * step + entry % LANES]), view.n_topics - 1), whole
 
 
 @inner
@@ -239,8 +240,8 @@ def _set_bounds(scratch: _Scratch, n_words: int, view: View, floors: Floors) -> 
         store(scratch.shares, k, load(view.alpha, k) * load(floors.inverses, k))
         summed += load(scratch.shares, k)
     bounds, rows, shares = pointer(scratch.bounds), pointer(scratch.rows), pointer(scratch.shares)
-    for slot in range(n_words):
-        bounds[slot] = total(summed) * view.beta
+    for word in range(n_words):
+        bounds[word] = total(summed) * view.beta
     for stride in range((n_words * width + STRIDE - 1) // STRIDE):
         bits = scratch.marks[stride]
         while bits:

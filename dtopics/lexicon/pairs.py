@@ -5,7 +5,7 @@ the product of its sides' distinct words, which is bounded, so the time is linea
 """
 
 import numpy as np
-from distributed import Client
+from distributed import Client, Future
 from scipy.sparse import csr_array, vstack
 
 from dtopics import cluster
@@ -26,12 +26,14 @@ _FEW_PAIRS = 2
 _COGNATE_BOOST = 1.5
 
 
-def from_pairs(client: Client, corpus: Corpus, langs: tuple[str, str]) -> csr_array:
-    """One couple's table. How its words are shared out among the tasks changes no bit."""
+def from_pairs(client: Client, corpus: Corpus, langs: tuple[str, str]) -> Future:
+    """Start on one couple's table. How its words are shared out among the tasks changes no bit."""
     sizes = corpus.lengths()[list(map(corpus.language, langs))].clip(max=DOCUMENT_WORDS)
     rows = np.flatnonzero(sizes.all(axis=0))
     if not len(rows):
-        return csr_array(tuple(map(corpus.n_words, langs)), dtype=np.float32)
+        return client.submit(
+            csr_array, tuple(map(corpus.n_words, langs)), dtype=np.float32, pure=False
+        )
     rows = rows[:: -(-sizes[:, rows].sum(axis=1).max() // MOST_CELLS)]
     weights = [client.submit(_rarity, corpus, lang, pure=False) for lang in langs]
     sides = []
@@ -44,8 +46,7 @@ def from_pairs(client: Client, corpus: Corpus, langs: tuple[str, str]) -> csr_ar
     wanted = -(-int(sizes[:, rows].prod(axis=0).sum()) // _TASK_PRODUCTS)
     n_tasks = max(1, min(wanted, cluster.count_threads(client)))
     shares = [client.submit(closest_share, *sides, i, n_tasks, pure=False) for i in range(n_tasks)]
-    scores = client.submit(_scores, corpus, langs, shares, pure=False)
-    return cluster.gather(client, [scores])[0]
+    return client.submit(_scores, corpus, langs, shares, pure=False)
 
 
 def _rarity(corpus: Corpus, lang: str) -> np.ndarray:

@@ -34,6 +34,12 @@ class Names:
                 f"Topic {circle[0]} is merged into {into[circle[0]]}, and from there back into "
                 "itself. Leave merge_into empty for the topic to keep."
             )
+        for topic in np.flatnonzero(self.owners < 0).tolist():
+            if into[topic] is not None:
+                raise InputError(
+                    f"Topic {topic} is merged into topic {self._ends[topic]}, which is hidden. "
+                    "Hide both, or neither."
+                )
         if not self.shown:
             raise InputError("Every topic would be hidden. Leave at least one.")
 

@@ -159,7 +159,7 @@ class StoredModel(Saved):
         if isinstance(self.folder, MemoryFolder):
             named = StoredModel(self.folder, self.manifest | changes)
         else:
-            named = StoredModel(*amend(self.folder, changes))
+            named = StoredModel(self.folder, amend(self.folder, changes))
         names.tell_what_is_undone(self.names)
         return named
 

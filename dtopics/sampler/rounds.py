@@ -99,7 +99,7 @@ def sweep_partition(
         others = add(documents[:language] + documents[language + 1 :])
         mixes = mix(documents[language], others, state.lambdas, alpha)
         cells = max(len(documents[language].cells), len(others.cells))
-        singles = (
+        singles: Callable[..., Outcome] = (
             sweep_sparse if suits_sparse(cells, len(state.lambdas), priors.alpha) else sweep_singles
         )
         beta = float(priors.beta[language])

@@ -6,6 +6,7 @@ sends each group back the sum, for that group's own words alone.
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -73,19 +74,15 @@ def exchange(team: Team, table: Table, changes: Changes) -> tuple[Table, Note]:
     """Ψ with every group's changes."""
     began, (shape, own, _, totals) = time.perf_counter(), table.snapshot
     if len(team.rows) == 1:
-        own = shard = summed([own, *changes.tables], shape)
-        totals, records = totals + changes.totals, changes.records
-        size = sum(each.cells.nbytes + each.values.nbytes for each in changes.tables)
+        tables, (_, total, records) = changes.tables, changes
+        size = sum(each.cells.nbytes + each.values.nbytes for each in tables)
     else:
         change, total, records, size = _to_shards(team, shape, changes)
         changed, size = _from_shards(team, shape, table.wanted, change, size)
-        shard, own = summed([table.shard, change], shape), summed([own, changed], shape)
-        totals = totals + total
-    cuts = _cut([own], range(shape.n_rows), shape)
-    starts = threads.spread(lambda rows: row_starts(own, rows.start, len(rows), shape.width), cuts)
-    index = np.concatenate([*(each[:-1] for each in starts), [len(own.cells)]])
-    note = Note(records, size, time.perf_counter() - began)
-    return Table(Snapshot(shape, own, index, totals), shard, table.wanted), note
+        tables, shard = [changed], summed([table.shard, change], shape)
+    snapshot = Snapshot(shape, *_indexed([own, *tables], shape), totals + total)
+    shard = shard if len(team.rows) > 1 else snapshot.topic_word
+    return Table(snapshot, shard, table.wanted), Note(records, size, time.perf_counter() - began)
 
 
 def _to_shards(
@@ -137,26 +134,39 @@ def in_waves(
 
 def summed(tables: Sequence[Counts], shape: Shape) -> Counts:
     """`add` on all threads."""
+    return chain(threads.spread(partial(_sum_rows, tables, shape), _cut(tables, shape)))
 
-    def piece(rows: range) -> Counts:
-        return add([_rows_of(table, rows, shape) for table in tables])
 
-    return chain(threads.spread(piece, _cut(tables, range(shape.n_rows), shape)))
+def _indexed(tables: Sequence[Counts], shape: Shape) -> tuple[Counts, np.ndarray]:
+    """`summed`, and where each of its rows starts."""
+
+    def piece(rows: range) -> tuple[Counts, np.ndarray]:
+        counts = _sum_rows(tables, shape, rows)
+        return counts, row_starts(counts, rows.start, len(rows), shape.width)
+
+    parts, starts = zip(*threads.spread(piece, _cut(tables, shape)), strict=True)
+    before = np.cumsum([0, *(own[-1] for own in starts)])
+    shifted = (own[:-1] + offset for own, offset in zip(starts, before, strict=False))
+    return chain(parts), np.concatenate([*shifted, before[-1:]])
+
+
+def _sum_rows(tables: Sequence[Counts], shape: Shape, rows: range) -> Counts:
+    return add([_rows_of(table, rows, shape) for table in tables])
 
 
 def _rows_of(table: Counts, rows: range, shape: Shape) -> Counts:
     return table.between(rows.start * shape.width, rows.stop * shape.width)
 
 
-def _cut(tables: Sequence[Counts], rows: range, shape: Shape) -> list[range]:
+def _cut(tables: Sequence[Counts], shape: Shape) -> list[range]:
     """At least a range per thread, each with about as many cells to add."""
     size = sum(len(table.cells) for table in tables)
     parts = max(min(threads.AVAILABLE.get(), 1 + size // _WORTH_A_THREAD), size // _MOST_AT_ONCE)
     if parts == 1:
-        return [rows]
+        return [range(shape.n_rows)]
     cells = np.sort(np.concatenate([table.cells[::_SAMPLE] for table in tables]))
     cuts = [int(cells[len(cells) * part // parts]) // shape.width for part in range(1, parts)]
-    return [range(*bounds) for bounds in pairwise([rows.start, *cuts, rows.stop])]
+    return [range(*bounds) for bounds in pairwise([0, *cuts, shape.n_rows])]
 
 
 def _bytes(parts: Sequence[_Packed], rank: int) -> int:

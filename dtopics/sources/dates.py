@@ -14,6 +14,7 @@ from icu4py.messageformat import MessageFormat
 
 from dtopics.errors import InputError
 from dtopics.settings import Period
+from dtopics.sources.cells import without_missing
 from dtopics.sources.metadata import as_text
 
 #: The months in each period. Those under a month need the day.
@@ -21,9 +22,9 @@ MONTHS = {"decade": 120, "year": 12, "quarter": 3, "month": 1, "week": 0, "day":
 
 # Month names are known in these languages, and in those of the corpus.
 _LANGS = ("en", "es", "fr", "de", "it", "pt", "nl")
-_TIME = (
-    r"(?i)[T ]?\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]\.?m\.?)? ?(Z|UTC|GMT)? ?([-+]\d\d:?\d?\d?)?"
-)
+_CLOCK = r"[T ]?\d{1,2}:\d\d(:\d\d([.,]\d+)?)? ?([ap]\.?m\.?)?| \d\d? ?[ap]\.?m\b\.?|T\d{6}"
+_TIME = rf"(?i)({_CLOCK}) ?(Z|UTC|GMT)? ?([-+]\d\d:?\d?\d?)?"
+_SHORT_YEAR = re.compile(r"\d\d?[-/. ](\d\d?|[^\W\d]{3,9})[-/. ]\d\d")
 _QUARTER = re.compile(r"(\d{4})\W*[qt]([1-4])|[qt]([1-4])\W*(\d{4})")
 _UNITS = {"年", "月", "日", "년", "월", "일", "г", "tháng", "năm"}
 _ISO = "Write it as 2024-03-09."
@@ -41,12 +42,17 @@ def is_temporal(column: pa.Array) -> bool:
 
 
 def look_like_dates(column: pa.Array, langs: Sequence[str]) -> bool:
-    """Whether a column's first values say more than a year. Years alone group as they are."""
+    """Whether most of a column's first values say more than a year. Seasons, as 2009-10, do not."""
     if pa.types.is_primitive(column.type):
         return is_temporal(column)
-    names, texts = _month_names(langs), _texts(column.drop_null()[:100]).to_pylist()
-    found = [_readings(text, names) for text in texts]
-    return bool(found) and all(found) and any(date.months < 12 for f in found for date in f)
+    names, texts = _month_names(langs), _texts(column).drop_null().unique()[:100].to_pylist()
+    seasons = [re.fullmatch(r"\d\d(\d\d)[-/](\d\d)", text) for text in texts]
+    if len(texts) > 1 and all(found and int(found[1]) + 1 == int(found[2]) for found in seasons):
+        return False
+    dated = [
+        _SHORT_YEAR.fullmatch(t) or any(d.months < 12 for d in _readings(t, names)) for t in texts
+    ]
+    return 2 * sum(map(bool, dated)) > len(texts)
 
 
 def periods(column: pa.Array, name: str, every: Period, langs: Sequence[str]) -> pa.Array:
@@ -85,6 +91,7 @@ def _floor(days: np.ndarray, every: Period) -> np.ndarray:
 
 def _texts(column: pa.Array) -> pa.Array:
     texts = column if column.type in (pa.string(), pa.large_string()) else as_text(column)
+    texts = without_missing(texts.cast(pa.large_string()))
     return pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, _TIME, " "))
 
 
@@ -108,6 +115,7 @@ def _words(text: str) -> list[str]:
 
 def _readings(text: str, names: dict[str, int]) -> list[Date]:
     """None, one, or two if both the day and the month may come first, in that order."""
+    text = text.removesuffix(".0")
     numbers, words = re.findall(r"\d+", text[:100]), _words(text[:100])
     if quarter := _QUARTER.fullmatch(text.casefold()):
         year, number = int(quarter[1] or quarter[4]), int(quarter[2] or quarter[3])
@@ -118,7 +126,11 @@ def _readings(text: str, names: dict[str, int]) -> list[Date]:
     if len(years) != 1 or len(rest) != len(numbers) - 1:
         return []
     # A weekday comes before the month, and in Spanish "mar" is both.
-    if month := [names[word] for word in words if word in names][-1:]:
+    month = [names[word] for word in words if word in names]
+    month = month[1:] if len(month) > 1 and words[0] == "mar" and rest else month
+    if len(set(month)) > 1 or re.fullmatch(r"\d{4}\.\d", text):  # a span, or a decimal
+        return []
+    if month:
         ways = [(month[0], *rest)]
     elif len(rest) < 2 and set(words) - set(_words(" ".join(_UNITS))):
         return []
@@ -155,7 +167,7 @@ def _is_month_first(texts: list[str], found: list[list[Date]], unclear: str, nam
 
 
 def _why_not(text: str) -> str:
-    if re.fullmatch(r"\d\d?\W+\w+\W+\d\d", text):
+    if _SHORT_YEAR.fullmatch(text):
         return "which is ambiguous: its year has only two digits."
     if re.fullmatch(r"\d{5}(\.\d+)?|\d{9,}", text):
         return "which is ambiguous: it may count days or seconds from some date."

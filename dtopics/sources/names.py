@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import pandas as pd
 
-from dtopics.errors import InputError
+from dtopics.errors import InputError, notice
 from dtopics.sources.cells import FORMULA, MISSING, column_key, label, require_columns
 from dtopics.sources.rows import table_rows
 from dtopics.storage import Path
@@ -21,6 +21,7 @@ Naming: TypeAlias = Path | pd.DataFrame | Mapping[int, str | None]
 # Spreadsheets write true and false in their user's language.
 _YES = "true t yes y x 1 hide hidden verdadero vrai wahr vero verdadeiro sí si oui ja sim"
 _NO = "false f no n 0 falso faux falsch non nein não"
+_EXPORTED = re.compile(r"share(_.+)?|words_.+|")
 _GUARDED = re.compile(rf"(^|;\s*)'(?={FORMULA})")
 
 
@@ -79,6 +80,8 @@ def _check_columns(columns: list[str], where: str) -> None:
             raise InputError(f"{where} has a column {column!r}. Call it {meant[0]}, or remove it.")
     if len(lacking) == len(Entry._fields) - 1:
         raise InputError(f"{where} needs a column called name, hide or merge_into, beside topic.")
+    if unused := [c for c in columns if c not in Entry._fields and not _EXPORTED.fullmatch(c)]:
+        notice(f"{where}: only name, hide and merge_into are read, and not {', '.join(unused)}.")
 
 
 def _entry(cells: dict[str, str], n_topics: int, place: str) -> Entry:

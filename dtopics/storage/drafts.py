@@ -82,6 +82,7 @@ class Draft:
         new = [name for name in new if not name.startswith("staged-")]
         checksums = spread(paths.file_hash, [f"{url}/{name}" for name in new])
         listed = dict(sorted(zip(map(_final_name, new), checksums, strict=True)))
+        facts = {name: fact for name, fact in facts.items() if name != "amends"}
         manifest = Manifest.new({**facts, "kind": self._kind, "generation": generation}, listed)
         with self.folder.create(MANIFEST) as file:
             file.write(files.to_json(manifest.to_json()))
@@ -108,16 +109,16 @@ class Draft:
             _settle(self.lock)
 
 
-def amend(folder: Folder, changes: dict[str, Any]) -> tuple[Folder, dict[str, Any]]:
-    """Change what a finished folder's manifest says, and none of its other files."""
+def amend(folder: Folder, changes: dict[str, Any]) -> dict[str, Any]:
+    """Change what a finished folder's manifest says, and no other file. Its readers go on."""
     with locked(url := folder.url):
         earlier = folder.manifest()
         listed = earlier.checksums or {
             name: paths.file_hash(f"{url}/{name}") for name in earlier.own(_names(url))
         }
-        manifest = Manifest.new({**earlier.facts, **changes}, listed)
+        manifest = Manifest.new({**earlier.facts, **changes, "amends": earlier.content}, listed)
         files.write_bytes(f"{url}/{MANIFEST}", files.to_json(manifest.to_json()))
-    return Folder(url, folder.generation, manifest.stamp), manifest.facts
+    return manifest.facts
 
 
 def remove_folder(place: Path | Lock, kind: str) -> None:

@@ -195,7 +195,7 @@ def open_folder(path: Path, kind: str, keys: Sequence[str] = ()) -> tuple[Folder
         raise InputError(f"{path} holds a {facts['kind']}, but a {kind} is needed here.")
     if missing := [key for key in keys if key not in facts]:
         raise lacks(path, missing[0])
-    return Folder(paths.locate(path), facts["generation"], manifest.stamp), facts
+    return Folder(paths.locate(path), facts["generation"], manifest.content), facts
 
 
 @contextmanager
@@ -206,7 +206,7 @@ def unchanged(path: Path) -> Iterator[None]:
         yield
     finally:
         if before is not None:
-            _manifest(paths.locate(path), before.stamp)
+            _manifest(paths.locate(path), before.content)
 
 
 def _check_unlisted(file: pq.ParquetFile, content: pa.Table) -> None:
@@ -229,6 +229,6 @@ def _manifest(url: str, stamp: str) -> Manifest:
     manifest = Manifest.read(url)
     if manifest is None:
         raise InputError(f"{url} was moved or removed after it was opened. Check the path.")
-    if manifest.stamp != stamp:
+    if manifest.content != stamp:
         raise InputError(f"{url} was replaced after it was opened. Open it again.")
     return manifest

@@ -55,6 +55,11 @@ class Manifest(NamedTuple):
                 return cls(_Unchecked.of(found, path), None, _stamp(found))
         raise InputError(f"{path}/{MANIFEST} is damaged, or is not from dtopics. Check the path.")
 
+    @property
+    def content(self) -> str:
+        """The stamp that the folder had when its files were written. Amending keeps it."""
+        return str(self.facts.get("amends", self.stamp))
+
     def to_json(self) -> dict[str, Any]:
         return {**self.facts, "files": self.checksums, "checksum": self.stamp}
 

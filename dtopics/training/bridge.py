@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
-from distributed import Client
+from distributed import Client, Future
 from scipy.sparse import csr_array
 
 from dtopics import cluster
@@ -77,8 +77,8 @@ class Bridge:
         """A lone document and its gloss are one text, whatever λ the pairs have."""
         return np.where(self.has_glosses & ((self.lengths > 0).sum(axis=0) < 2), 1.0, given)
 
-    def learn(self, client: Client, corpus: Corpus) -> "Learned":
-        learned = Learned(self._known(client, corpus), Lexicon({}), Lexicon({}), {})
+    def learn(self, client: Client, corpus: Corpus, lessons: "Lessons") -> "Learned":
+        learned = Learned(self._known(corpus, lessons.results()), Lexicon({}), Lexicon({}), {})
         contexts = _contexts(client, corpus, self.lengths) if self.has_glosses else {}
         for langs, known in learned.known.scores.items():
             unseen, learned.grown.scores[langs] = np.zeros(0, int), known
@@ -134,10 +134,9 @@ class Bridge:
         lengths = self.lengths[list(map(corpus.language, langs))]
         return bool(2 * lengths[:, lengths.all(axis=0)].sum() > lengths.sum())
 
-    def _known(self, client: Client, corpus: Corpus) -> Lexicon:
+    def _known(self, corpus: Corpus, from_pairs: dict[tuple[str, str], csr_array]) -> Lexicon:
         direct = Lexicon({})
-        for langs in couples(corpus.langs):
-            learned = from_pairs(client, corpus, langs)
+        for langs, learned in from_pairs.items():
             direct.scores[langs] = learned.maximum(self.given.scores.get(langs, learned))
         known = direct.through_others()
         if self.lone_share >= LONE_SHARE or self.has_glosses:
@@ -145,6 +144,28 @@ class Bridge:
                 shared = same_spelling(*(corpus.vocabulary(lang).usual for lang in langs))
                 known.scores[langs] = scores.maximum(_SAME_SPELLING * shared)
         return known
+
+
+class Lessons:
+    """What the pairs say of each couple's words. It can be worked out while the sampler runs."""
+
+    def __init__(self, client: Client, corpus: Corpus) -> None:
+        self._client, self._corpus = client, corpus
+        self._futures: dict[tuple[str, str], Future] = {}
+
+    def start(self) -> None:
+        for langs in couples(self._corpus.langs):
+            if langs not in self._futures:
+                self._futures[langs] = from_pairs(self._client, self._corpus, langs)
+
+    def results(self) -> dict[tuple[str, str], csr_array]:
+        self.start()
+        tables = cluster.gather(self._client, list(self._futures.values()))
+        return dict(zip(self._futures, tables, strict=True))
+
+    def close(self) -> None:
+        for future in self._futures.values():
+            future.release()
 
 
 @dataclass(frozen=True)

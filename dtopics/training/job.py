@@ -18,8 +18,8 @@ from dtopics.settings import MAX_WHOLE, Sampling, Segmentation, Training
 #: A pair's counts are kept in float32, with room to spare for rounding λ·Ω'.
 MAX_PAIR_TOKENS = 4_000_000
 
-# Their number grows as this power of the tokens. A partition pays for each of its distinct words, so
-# a large corpus has larger ones.
+# Partitions grow in number as this power of the tokens. Each pays for its distinct words, so a
+# large corpus has larger ones.
 _ONE_PARTITION, _GROWTH = 75_000, 0.6
 
 

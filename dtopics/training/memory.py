@@ -22,9 +22,9 @@ from dtopics.training.job import Job
 # The estimate errs low, so that what is refused cannot fit. A peak can be this many times as high.
 _MARGIN = 2.0
 _CELL_BYTES = 8
-# A token's place in the layout, and its topic before and after a sweep.
-_TOKEN_BYTES = 8
-# While a partition is laid out, or put back in text order.
+# A token's place in the layout and in its text, and its topic before and after a sweep.
+_TOKEN_BYTES = 10
+# While a partition is laid out.
 _ARRANGING_BYTES = 70
 _WITH_GLOSSES = 1.3
 _ADVICE = "Free some memory, lower `n_topics`, raise `partitions`, or use more or larger workers."

@@ -3,8 +3,9 @@
 import time
 from collections import Counter, deque
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +23,7 @@ from dtopics.sampler.run import COUPLE_AT, WARM_SWEEPS
 from dtopics.settings import Sampling, Training
 from dtopics.storage import Draft, Folder, Lock, Path
 from dtopics.training import finish, tables
-from dtopics.training.bridge import Bridge, Learned, key_of
+from dtopics.training.bridge import Bridge, Learned, Lessons, key_of
 from dtopics.training.checkpoint import Saved, Schedule
 from dtopics.training.coupling import Coupling, Given
 from dtopics.training.crew import Crew
@@ -66,6 +67,7 @@ def train(
         output.claimed(training) as places,
         cluster.connect(client, workers) as client,
         cluster.explained("go on with `resume=True`"),
+        closing(Lessons(client, corpus)) as lessons,
     ):
         coupling = Coupling.for_training(aids.lambdas, sampling, corpus, client)
         sampling = output.as_in_format_1(sampling, corpus.fingerprint)
@@ -73,9 +75,8 @@ def train(
         cluster.check_readable(client, corpus.folder.file("tokens"))
         may_default = not output.resumes_without_glosses(corpus.fingerprint)
         bridge = Bridge.asked(aids.dictionary, corpus, may_default)
-        # Without glosses the lexicon is not needed until the end, and a stopped run is spared it.
-        learned = bridge.learn(client, corpus) if bridge.has_glosses else None
-        glossary = learned.glossary(corpus) if learned else None
+        learned = cache(partial(bridge.learn, client, corpus, lessons))
+        glossary = learned().glossary(corpus) if bridge.has_glosses else None
         job = replace(job.glossed(key_of(glossary)), start_from=earlier and earlier.fingerprint)
         check_memory(client, job)
         start = output.starting_point(job)
@@ -96,7 +97,8 @@ def train(
             lambdas = bridge.lambdas(coupling.before_training(corpus.n_pairs))
 
             def work() -> Saved:
-                trainer.sample(lambdas, earlier)
+                # By half-way the tables have shrunk, and the lexicon can use the idle moments.
+                trainer.sample(lambdas, earlier, halfway=lessons.start)
                 if output.checkpoint is not None and training.average == 1:
                     trainer.checkpoint()
                 return trainer.write_model(places.model, coupling, bridge, learned)
@@ -157,21 +159,23 @@ class Trainer:
                     self._pending.pop().release()
                 self._crew.release()
 
-    def sample(self, lambdas: np.ndarray, earlier: Earlier | None) -> None:
+    def sample(
+        self, lambdas: np.ndarray, earlier: Earlier | None, halfway: Callable[[], None]
+    ) -> None:
         self._schedule.written(len(self._history))
         if self._saved:
             self._crew.restore(self._saved)
         else:
             self._lasting["names"] = earlier.names if earlier else []
             self._crew.begin(lambdas, earlier)
-        while self._sweep_to_checkpoint() < self._job.run.sweeps:
+        while self._sweep_to_checkpoint(halfway) < self._job.run.sweeps:
             saved = self.checkpoint()
             if self._client.nthreads() != self._crew.workers:
                 self._crew.release()
                 self._crew = self._new_crew()
             self._crew.restore(saved)
 
-    def _sweep_to_checkpoint(self) -> int:
+    def _sweep_to_checkpoint(self, halfway: Callable[[], None]) -> int:
         """Play rounds until a checkpoint is due or all are done, and give the sweeps done."""
         crew, corpus, sweeps = self._crew, self._job.corpus, self._job.run.sweeps
         n_tokens = {lang: corpus.n_tokens(lang) for lang in corpus.langs}
@@ -186,6 +190,8 @@ class Trainer:
                 due = self._wants_checkpoint(submitted)
             if not self._pending:
                 return submitted
+            if 2 * len(self._history) >= sweeps:
+                halfway()
             (notes,) = crew.gather([self._pending[0]])
             self._pending.popleft()
             seconds, since = time.perf_counter() - since, time.perf_counter()
@@ -228,13 +234,17 @@ class Trainer:
         return self._saved
 
     def write_model(
-        self, draft: Draft | None, coupling: Coupling, bridge: Bridge, learned: Learned | None
+        self,
+        draft: Draft | None,
+        coupling: Coupling,
+        bridge: Bridge,
+        learned: Callable[[], Learned],
     ) -> Saved:
         """With no draft, the model's tables come to this process."""
         client, crew, job = self._client, self._crew, self._job
         self._events.saving("the model")
         pairs = crew.per_group(tables.write_pairs, job, draft and draft.folder)
-        bridged = crew.hold((bridge, learned or bridge.learn(client, job.corpus)))
+        bridged = crew.hold((bridge, learned()))
         estimates = crew.per_group(finish.estimate, job)
         (written,) = crew.graph.send(
             [crew.graph.call(finish.write_words, job, bridged, pairs, estimates)]

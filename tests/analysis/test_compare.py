@@ -86,6 +86,16 @@ def test_collections(studied, tmp_path):
     assert (both["high"] - both["low"]).mean() > 0.8 * (one["high"] - one["low"]).mean()
 
 
+def test_the_order_of_collections_changes_nothing(studied, tmp_path):
+    rows, paths = studied_rows()[10:], []
+    for half, own in enumerate((rows[:100], rows[100:200])):
+        for lang in studied.langs:
+            studied.infer(own, lang, path := tmp_path / f"{half}{lang}.parquet", workers=1)
+            paths.append(path)
+    orders = paths, paths[::2] + paths[1::2]
+    pd.testing.assert_frame_equal(*(studied.differences(collections=each) for each in orders))
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

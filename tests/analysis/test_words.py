@@ -62,9 +62,9 @@ def test_the_lexicon_holds_the_planted_translations_both_ways(model):
 def test_tasks_change_no_bit_of_the_lexicon_and_a_sample_serves(model, folder, client, monkeypatch):
     corpus, whole = dtopics.Corpus.open(folder / "corpus"), stored(model).lexicon.scores["en", "es"]
     monkeypatch.setattr(pairs, "_TASK_PRODUCTS", 10)
-    assert (pairs.from_pairs(client, corpus, ("en", "es")) != whole).nnz == 0
+    assert (pairs.from_pairs(client, corpus, ("en", "es")).result() != whole).nnz == 0
     monkeypatch.setattr(pairs, "MOST_CELLS", 8000)
-    sampled = pairs.from_pairs(client, corpus, ("en", "es"))
+    sampled = pairs.from_pairs(client, corpus, ("en", "es")).result()
     assert (sampled != whole).nnz
     assert (sampled.argmax(axis=1) == whole.argmax(axis=1)).mean() > 0.9
 

@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import dtopics
@@ -30,10 +31,13 @@ def test_topics_are_matched_by_their_words_in_any_corpus(studied, client, cli, t
 
 def test_each_topic_is_matched_once_and_the_rest_score_nothing(studied, client, tmp_path):
     fewer = TopicModel(n_topics=2).fit(
-        prepare(planted_pairs(), tmp_path, client), 20, client=client
+        prepare(planted_pairs(), tmp_path / "c", client), 20, client=client
     )
+    studied.save(tmp_path / "named")
+    named = dtopics.load(tmp_path / "named").name(pd.DataFrame({"topic": [1], "hide": [True]}))
     with pytest.warns(DtopicsWarning, match="are the same"):
-        found = dtopics.stability(studied, fewer, studied)
+        found = dtopics.stability(studied, fewer, named)
+    assert dtopics.stability(named, fewer)["topic"].tolist() == [0, 2, 3]
     assert sorted(found["match_1"].dropna()) == [0, 1]
     assert (found["similarity_1"][found["match_1"].isna()] == 0).all()
     np.testing.assert_allclose(found["stability"], (found["similarity_1"] + 1) / 2)

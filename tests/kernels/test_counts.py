@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from dtopics.kernels.counts import MAX_CELLS, Counts, add, column_totals, row_starts, top_rows
+from dtopics.kernels.counts import MAX_CELLS, Counts, add, column_totals, row_starts, tally
 from dtopics.kernels.draw import BATCH
 from dtopics.kernels.layout import SLOT_BITS, arrange
+from dtopics.sampler.state import Shape, Snapshot
 
 
 def random_table(rng, size, high):
@@ -29,9 +30,12 @@ def test_indexes_match_the_dense_table():
     table = Counts(np.flatnonzero(dense).astype(np.uint32), dense[dense > 0].astype(np.int32))
     assert np.diff(row_starts(table, 0, 40, 16)).tolist() == (dense > 0).sum(1).tolist()
     assert column_totals(table, 16).tolist() == dense.sum(0).tolist()
+    np.testing.assert_equal(
+        tally(*np.divmod(table.cells.repeat(table.values)[::-1], 16), 16), table
+    )
     best = np.argsort(-dense, axis=0, kind="stable")[:5]
-    expected = np.where(np.take_along_axis(dense, best, 0) > 0, best, -1)
-    assert top_rows(table, 16, 5).tolist() == expected.T.tolist()
+    expected = [[row for row in rows if dense[row, k]] for k, rows in enumerate(best.T)]
+    assert Snapshot.of(Shape(16, (40,)), table).top_words(0, 5) == expected
 
 
 @pytest.mark.parametrize("seed", range(5))

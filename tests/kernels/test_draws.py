@@ -138,6 +138,28 @@ def test_each_draw_sees_the_moves_before_it(kernel, size, old, others, alpha):
     assert fit(drawn @ [9, 3, 1], np.array(chances)) > 1e-4
 
 
+@pytest.mark.parametrize("kernel", [sweep_singles, sweep_sparse])
+@pytest.mark.parametrize("alpha", [1, 300])
+def test_the_last_draw_sees_a_topic_that_has_shrunk_for_many_batches(kernel, alpha):
+    """All start in topic 0, and few stay. With a large α, the sparse kernel's bound must follow."""
+    fixed = Fixed([[i % N_WORDS] for i in range(160)], 3, 0.5, 0, np.ones((N_WORDS, 3), int))
+    fixed.old[:], fixed.own[:], fixed.other[:], fixed.alpha = (
+        0,
+        [0, 900, 900],
+        0,
+        fixed.alpha * alpha,
+    )
+    fixed.draw(kernel, 1)
+    last, others = fixed.order[-1], fixed.order[:-1]
+    fixed.own[last] = 1
+    drawn, chances = fixed.draw(kernel, 3000), []
+    for topics in drawn:
+        topic_word = fixed.topic_word.copy()
+        np.add.at(topic_word, (others % N_WORDS, topics[others]), 1)
+        chances.append(fixed.expected(last, topic_word))
+    assert fit(drawn[:, last], np.mean(chances, axis=0)) > 1e-4
+
+
 @pytest.mark.parametrize("words", [[1, 2], [5, 5], [1, 2, 1], [3, 3, 3, 3], [0, 1, 0, 2, 0, 1, 4]])
 @pytest.mark.parametrize(("n_topics", "coupling"), [(5, 0.0), (37, 0.4)])
 def test_segment(words, n_topics, coupling):

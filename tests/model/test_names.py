@@ -28,6 +28,7 @@ def test_views_use_the_names_and_the_counts_stay(studied, model, cli, tmp_path):
     path = tmp_path / "model"
     tables = {file: file.read_bytes() for file in path.rglob("*.parquet")}
     cli("name", path, write(tmp_path, NAMES))
+    assert_same_model(model, studied)  # which was open meanwhile
     model = dtopics.load(path)
     assert {file: file.read_bytes() for file in path.rglob("*.parquet")} == tables
     assert_same_model(model, studied)
@@ -81,6 +82,7 @@ def test_names_as_a_spreadsheet_saves_them(model, tmp_path):
         ("topic,hide\n0,x\n1,x\n2,x\n3,x\n", "Every topic would be hidden"),
         ("topic,hide\n0,maybe\n", "hide is 'maybe'"),
         ("topic,hide,merge_into\n0,yes,1\n", "both hidden and merged"),
+        ("topic,hide,merge_into\n0,yes,\n1,,0\n", "which is hidden"),
         ("topic,name,hidden\n0,a,yes\n", "Call it hide"),
         ("topic,label\n0,a\n", "needs a column called name"),
         ("number,name\n0,a\n", "no column 'topic'"),
@@ -91,6 +93,11 @@ def test_a_mistake_changes_nothing(model, tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         model.name(write(tmp_path, text))
     assert dtopics.load(tmp_path / "model").names["name"][2] == "kept"
+
+
+def test_a_column_that_is_not_read_is_named(model, tmp_path):
+    with pytest.warns(DtopicsWarning, match="and not junk"):
+        model.name(write(tmp_path, "topic,name,junk,share_en\n0,a,yes,1\n"))
 
 
 def test_names_last_through_saving_and_more_sweeps(planted, client, tmp_path):

@@ -9,8 +9,10 @@ from scipy.stats import chisquare
 
 from dtopics.corpus.documents import Documents
 from dtopics.sampler import rounds, start
+from dtopics.sampler.order import token_topics
 from dtopics.sampler.run import Run
 from dtopics.sampler.state import Priors, Shape
+from dtopics.sampler.sums import Team
 from dtopics.settings import Sampling, Training
 
 SHAPE = Shape(2, (3, 2))
@@ -47,13 +49,12 @@ def p_value(corpus, coupling, expected, priors=PRIORS, samples=1500):
     run = Run(
         Sampling(n_topics=2, sync_every=3), Training(3 * samples), SHAPE.n_words, lambda _: sides
     )
-    text = start.TextOrder(run, 0)
-    group = start.begin(run, [text.partition], np.array(coupling, float))
-    front = rounds.Front([[text.partition]], [group], priors, [range(SHAPE.n_rows)])
-    front, visits = rounds.exchange(run, front), np.zeros(32)
+    team, partitions = Team.alone(SHAPE), start.load(run, range(1))
+    group = start.begin(run, team, partitions, np.array(coupling, float))._replace(priors=priors)
+    visits = np.zeros(32)
     for sweeps in run.rounds():
-        front = rounds.play(run, front, [sweeps])
-        topics = zip(text.token_topics(front.groups[0].states[0]), sides, strict=True)
+        group = rounds.play(run, team, partitions, group, [sweeps])
+        topics = zip(token_topics(partitions[0], group.states[0].topics), sides, strict=True)
         state = np.concatenate([by_token[side.segments[:-1]] for by_token, side in topics])
         visits[state @ 2 ** np.arange(5)[::-1]] += 1
     return chisquare(visits, expected * samples).pvalue

@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
 
-from dtopics.kernels.counts import Counts, no_counts
+from dtopics.kernels.counts import Counts
 from dtopics.sampler.priors import count_counts, optimize
 from dtopics.sampler.run import Run
-from dtopics.sampler.state import Group, Snapshot, State
-from dtopics.sampler.sums import Shard, Sum
+from dtopics.sampler.state import Group, Snapshot, State, Table
 from dtopics.settings import Sampling, Training
 
 ALPHA, BETAS, PAIRS = np.array([0.1, 0.3, 0.8]), [0.03, 0.3], 8000
@@ -22,15 +21,14 @@ def optimized(*partitions):
     rng = np.random.default_rng(0)
     sides = zip(RUN.n_words, BETAS, strict=True)
     tables = [rng.multinomial(60_000, rng.dirichlet([beta] * n, 3)).T for n, beta in sides]
-    _, *shard = Snapshot.of(RUN.shape, sparse(np.concatenate(tables)))
+    snapshot = Snapshot.of(RUN.shape, sparse(np.concatenate(tables)))
     states = [
         State([], [sparse(a), sparse(b)], np.full(len(a), x, float)) for a, b, x in partitions
     ]
-    counted = [count_counts(RUN, Group([state], [], None)) for state in states]
-    priors = RUN.first_priors
+    group = Group(states, Table(snapshot, snapshot.topic_word, []), RUN.first_priors, None)
     for _ in range(4):
-        priors = optimize(RUN, priors, counted, [Sum(Shard(*shard), no_counts(), [])])
-    return priors
+        group = group._replace(priors=optimize(RUN, group, [count_counts(RUN, group)]))
+    return group.priors
 
 
 def drawn(alpha, linked, seed):

@@ -5,7 +5,9 @@ import pytest
 
 from dtopics.corpus.documents import Documents, offsets
 from dtopics.sampler import start
+from dtopics.sampler.order import token_topics
 from dtopics.sampler.run import Run
+from dtopics.sampler.sums import Team
 from dtopics.settings import Sampling, Training
 
 
@@ -15,10 +17,11 @@ def test_a_sentence_starts_in_its_tokens_commonest_topic(seed):
     cuts = offsets(rng.integers(1, 7, 40))
     side = Documents(rng.integers(9, size=cuts[-1], dtype=np.int32), cuts[::10], cuts)
     run = Run(Sampling("segbilda-s", 3, seed), Training(), (9,), lambda _: [side])
-    tokens, sentences = start.TextOrder(run.warm_up(), 0), start.TextOrder(run, 0)
-    warm = start.begin(run.warm_up(), [tokens.partition], np.ones(4))
-    (before,) = tokens.token_topics(warm.states[0])
-    (after,) = sentences.token_topics(start.take_over(run, [sentences.partition], warm).states[0])
+    tokens, sentences = start.load(run.warm_up(), range(1)), start.load(run, range(1))
+    warm = start.begin(run.warm_up(), team := Team.alone(run.shape), tokens, np.ones(4))
+    group = start.take_over(run, team, sentences, tokens, warm, run.first_priors)
+    (before,) = token_topics(tokens[0], warm.states[0].topics)
+    (after,) = token_topics(sentences[0], group.states[0].topics)
     votes = [Counter(topics.tolist()) for topics in np.split(before, cuts[1:-1])]
     assert after.tolist() == [v.most_common(1)[0][0] for v in votes for _ in range(v.total())]
 

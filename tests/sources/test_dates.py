@@ -19,7 +19,13 @@ def read(values, every="day", langs=("en",)):
         *("2020-03-04", "2020/3/4", "20200304", 20200304, "04.03.2020", "4. März 2020"),
         *("2020-03-04T23:30:00-08:00", "2020-03-04 07:08:09.123Z", "March 4th, 2020 at 3:05 PM"),
         *("Wed, 04 Mar 2020 10:00:00 +0000", "4 de marzo de 2020", "4-MAR-2020", "2020年3月4日"),
-        *("4 марта 2020 г.", "mer. 4 mars 2020", dt.date(2020, 3, 4), dt.datetime(2020, 3, 4, 23)),
+        *(
+            "4 марта 2020 г.",
+            "mer. 4 mars 2020",
+            "March 4, 2020 at 10am",
+            dt.date(2020, 3, 4),
+            dt.datetime(2020, 3, 4, 23),
+        ),
         dt.datetime(2020, 3, 4, 23, tzinfo=dt.timezone(dt.timedelta(hours=-8))),
     ],
 )
@@ -54,8 +60,21 @@ def test_a_date_needs_only_what_its_period_does():
     assert read(["2020Q3", "11/2020", "May 2020"], "quarter") == [
         f"2020-{month}-01" for month in ("07", "10", "04")
     ]
-    for column in (["2020", "2021"], [2020], ["Bugle"], ["Channel 4"], ["May"]):
+    for column in (
+        ["2020", "2021"],
+        [2020],
+        ["Bugle"],
+        ["Channel 4"],
+        ["May"],
+        ["2009-10", "2010-11"],
+    ):
         assert not look_like_dates(pa.array(column), ["en"])
+
+
+def test_a_column_is_of_dates_despite_its_gaps_and_faults():
+    assert read(["2020-03-04", "NA"]) == ["2020-03-04", None]
+    for column in (["2020-03-04", "2020-03-05", "NA", "unknown"], ["1/1/20", "1/2/20"]):
+        assert look_like_dates(pa.array(column), ["en"])
 
 
 @pytest.mark.parametrize(
@@ -66,6 +85,8 @@ def test_a_date_needs_only_what_its_period_does():
         (["03/04/20"], "ambiguous: its year has only two digits"),
         ([43894], "ambiguous: it may count days"),
         (["2020"], "does not say the month"),
+        (["Jan-Mar 2020"], "not a date"),
+        ([2020.1], "not a date"),
         (["2020-02-30"], "not a date"),
         (["4 Brumaire 1799"], "not a date"),
     ],

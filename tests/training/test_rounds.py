@@ -11,7 +11,8 @@ import dtopics
 from dtopics import TopicModel
 from dtopics.corpus.documents import even_bounds
 from dtopics.settings import MODELS
-from dtopics.training.crew import count_shards, share_out
+from dtopics.training.crew import share_out
+from dtopics.training.job import default_partitions
 from tests.planted import TOPICS, WORDS, assert_same_model, planted_pairs, prepare
 
 
@@ -174,6 +175,6 @@ def test_work_is_shared_out_whole(seed):
     assert [number for share in shares.values() for number in share] == list(range(parts))
 
 
-def test_shards_follow_the_table_and_the_workers():
-    assert [count_shards(groups, 500_000) for groups in (1, 2, 8, 64)] == [1, 2, 8, 4]
-    assert [count_shards(groups, 70_000_000) for groups in (1, 4, 16, 64)] == [1, 4, 16, 17]
+def test_small_corpora_get_several_partitions_and_large_ones_over_256():
+    sizes = (10**4, 6 * 10**5, 4 * 10**6, 6 * 10**8, 4 * 10**9)
+    assert list(map(default_partitions, sizes)) == [1, 4, 8, 256, 512]

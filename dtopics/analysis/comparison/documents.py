@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -33,9 +32,11 @@ def find_sides(model: StoredModel, collections: Path | Sequence[Path]) -> Iterat
     if len({each.url for each in found}) < len(found):
         raise InputError("`collections` names one file twice. Name each once.")
     # Collections of the same ids, such as two languages of one table, are the sides of pairs.
-    sides = sorted(map(partial(_of_collection, found), found), key=lambda side: len(side.labels))
-    for _, together in groupby(sides, lambda side: side.labels["id"]):
-        yield list(together)
+    sides = [_of_collection(found, each) for each in found]
+    ids = [side.labels["id"] for side in sides]
+    firsts = list(map(ids.index, ids))
+    for first in dict.fromkeys(firsts):
+        yield [side for side, own in zip(sides, firsts, strict=True) if own == first]
 
 
 def blocks(sides: Sequence[Side], n_topics: int) -> Iterator[tuple[slice, np.ndarray]]:

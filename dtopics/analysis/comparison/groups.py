@@ -61,9 +61,12 @@ def group(table: pa.Table, wanted: np.ndarray, how: Comparing, langs: Sequence[s
 
 
 def _plain(column: pa.ChunkedArray) -> pa.Array:
-    """With null for blank text."""
+    """With null for blank text, and for numbers that are none."""
     values = cells.plain(column)
     assert isinstance(values, pa.Array)
+    if pa.types.is_decimal(values.type) or pa.types.is_floating(values.type):
+        numbers = values.cast(pa.float64())
+        return pc.if_else(pc.is_finite(numbers), numbers, None)
     if pa.types.is_primitive(values.type):
         return values
     is_text = values.type in (pa.string(), pa.large_string())
@@ -90,12 +93,15 @@ def _time_column(
 def _fitting_period(column: pa.Array, name: str, langs: Sequence[str]) -> Period:
     fitting: Period = "decade"
     shorter: tuple[Period, ...] = ("year", "quarter", "month", "week", "day")
+    count = 0
     for every in shorter:
         try:
             starts = dates.periods(column, name, every, langs)
         except InputError:  # the dates do not say so much
+            if count < 2:
+                raise
             break
-        if len(starts.unique().drop_null()) > _MOST_PERIODS:
+        if (count := len(starts.unique().drop_null())) > _MOST_PERIODS:
             break
         fitting = every
     notice(f"The dates in {name!r} are grouped by {fitting}. Choose another period with `every`.")

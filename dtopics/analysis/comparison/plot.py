@@ -49,7 +49,7 @@ class _Drawing:
         self._every, called = comparison.groups.every, labels(comparison.model)
         places = np.searchsorted(comparison.model.names.shown, topics)
         self._values = np.array([comparison.sums.shares, *comparison.intervals])[:, :, places]
-        self._titles = [f"{topic} · {_short(called[topic], 60)}" for topic in topics]
+        self._titles = [f"{topic} · {_short(called[topic], 45)}" for topic in topics]
         # One column is laid out along an axis, and any other gives each of its values a colour.
         by_size = sorted(self._table.column_names, key=lambda n: -len(self._table[n].unique()))
         self._axis: str | None = self._along or by_size[0]
@@ -61,6 +61,7 @@ class _Drawing:
     def figure(self) -> Figure:
         figure = self._panels() if self._axis else self._rows()
         what = "Mean share of a document" + ", with 95% interval" * self._has_intervals
+        what = what.replace(", ", ",\n") if self._along and len(self._titles) <= 3 else what
         (figure.supylabel if self._along else figure.supxlabel)(what, fontsize="medium")
         if self._coloured:
             handles = [line for line in figure.axes[0].lines if line.get_gid()]
@@ -94,7 +95,11 @@ class _Drawing:
         rows = {} if self._along else self._members(self._axis, _MOST_ROWS)
         columns = min(len(self._titles), 3)
         lines = -(-len(self._titles) // columns)
-        height = 1.6 if self._along else 0.7 + len(rows) * (0.08 + 0.05 * len(self._series))
+        height = (
+            (1.6 if lines > 1 else 1.9)
+            if self._along
+            else 0.7 + len(rows) * (0.08 + 0.05 * len(self._series))
+        )
         figure = Figure((_WIDTH, min(0.8 + lines * height, 100)), layout="constrained")
         places = np.zeros(len(self._table))
         for place, members in enumerate(rows.values()):
@@ -136,11 +141,12 @@ class _Drawing:
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         if self._every:
+            axes.margins(x=0)  # a margin might lie outside the calendar
             axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
             axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
         else:
             axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-            axes.xaxis.set_major_formatter("{x:g}")
+            axes.ticklabel_format(axis="x", style="plain", useOffset=False)
 
     def _members(self, name: str | None, most: int) -> dict[str, np.ndarray]:
         """The groups that have each value of a column."""

@@ -32,7 +32,7 @@ def verdict(comparison: Comparison) -> str:
     others = [names.get(n, n) for n in groups.table.column_names if n != comparison.compared]
     by = f"{by}, within each {others[0]}" if others else by
     if not adjusted.size:
-        return f"By {by}, nothing can be tested: that takes groups of two documents or more."
+        return f"By {by}, nothing can be tested: that takes several groups of several documents."
     differing = int((adjusted < RISK).any(axis=0).sum())
     count = {0: "none", adjusted.shape[1]: "all"}.get(differing, differing)
     return (

@@ -5,7 +5,7 @@ function followAddress() {
   const number = Number(/^#topic-(\d+)$/.exec(location.hash)?.[1]);
   const k = report.topics.findIndex(([, , members]) => members.includes(number));
   chosen = k >= 0 ? k : history.state?.chosen ?? (location.hash ? chosen : LARGEST);
-  history.replaceState({ chosen }, "");
+  history.replaceState({ chosen }, "", number >= 0 ? `#topic-${NUMBERS[chosen]}` : location.href);
   showTopic();
   if (k >= 0) revealTopic();
 }

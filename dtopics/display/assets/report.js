@@ -9,7 +9,7 @@ const comparable = langs.length > 1 && !report.unaligned;
 const LISTED = 8; // rows in each ranking of topics
 const FOUND = 8; // words that a search shows
 const GIST = 5; // words that stand for a topic
-const LABEL_WEIGHT = 0.5; // a lone word says more if it is distinctive as well as frequent
+const LABEL_WEIGHT = 0.6; // a lone word says more if it is distinctive as well as frequent
 
 /** Letter case and accents do not count in the word search. */
 const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
@@ -47,7 +47,8 @@ function skew(k) {
 
 const topicLink = (k, ...text) => el("a", { href: `#topic-${NUMBERS[k]}` }, ...text);
 const nameOf = (k) => report.topics[k][1];
-const called = (k) => nameOf(k) ?? gists[0][k].slice(0, 3).join(", ");
+const called = (k) => nameOf(k)
+  ?? ranked(sides[0], k, LABEL_WEIGHT).slice(0, 3).map(([word]) => sides[0].spellings[word]).join(", ");
 const share = (value) => percent(value, value < 0.01 ? 2 : 1);
 const bar = (width, background, pale) =>
   el("i", { class: pale ? "pale" : null, style: { background, width: percent(width, 1) } });

@@ -42,7 +42,7 @@ def describe_groups(model: StoredModel, tell: OnStage) -> list[dict[str, Any]]:
 
 
 def _columns(model: StoredModel) -> list[str]:
-    """Dates first, then the columns with few values that each have several documents."""
+    """The first column of dates, and then those whose few values each have several documents."""
     own = ["id", "title", "language"]
     parts = model.parts[:: -(-len(model.parts) // 8)]
     tables = [model.labels(lang, part).given for lang in model.langs for part in parts]
@@ -59,7 +59,9 @@ def _columns(model: StoredModel) -> list[str]:
             elif values <= min(_MOST_GROUPS, len(column) / len(model.langs) / 2):
                 yield True, name
 
-    return [name for _, name in sorted(fitting(), key=lambda each: each[0])][:_MOST_COLUMNS]
+    found = list(fitting())
+    time = [name for is_group, name in found if not is_group][:1]
+    return [*time, *(name for is_group, name in found if is_group)][:_MOST_COLUMNS]
 
 
 def _describe(comparison: Comparison) -> dict[str, Any]:
