@@ -1,13 +1,15 @@
 """How time, memory, bytes and tasks grow with the corpus and the cluster.
 
-python scripts/bench_scale.py large CORPUS     # one from make_large_corpus.py
-python scripts/bench_scale.py tenfold CORPUS   # the corpus against ten copies of it
-python scripts/bench_scale.py rounds CORPUS    # worker processes over 1,000 rounds
+python scripts/bench_scale.py large CORPUS --beside EN_ES --keep MODEL  # from make_large_corpus.py
+python scripts/bench_scale.py tenfold CORPUS             # the corpus against ten copies of it
+python scripts/bench_scale.py rounds CORPUS              # worker processes over 1,000 rounds
+python scripts/bench_scale.py team CORPUS --workers 64   # what a round costs with little to sample
 """
 
 import argparse
 import tempfile
 import time
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -15,17 +17,41 @@ import psutil
 from make_large_corpus import write_corpus
 from speed_runs import peak_gib
 
-from dtopics import Corpus, TopicModel, cluster, training_progress
+from dtopics import Corpus, TopicModel, cluster
 from dtopics.topic_model import stored
 
 
 def large(corpus: Corpus, options: argparse.Namespace, scratch: str) -> None:
-    began = time.perf_counter()
-    with training_progress() as callback:
-        model = TopicModel().fit(corpus, options.sweeps or 4, out=f"{scratch}/m", callback=callback)
+    """A run that is stopped after a checkpoint, and resumed."""
+    sweeps, began = options.sweeps or 20, time.perf_counter()
+
+    def tell(progress) -> None:
+        seconds = time.perf_counter() - began
+        print(f"sweep {progress.sweep} at {seconds:.0f} s, peak {peak_gib():.2f} GiB", flush=True)
+
+    def stop(progress) -> None:
+        tell(progress)
+        if progress.sweep > sweeps // 2:
+            raise InterruptedError
+
+    run = {"out": options.keep or f"{scratch}/m", "checkpoint_every": sweeps // 2}
+    with suppress(InterruptedError):
+        TopicModel().fit(corpus, sweeps, callback=stop, **run)
+    model = TopicModel().fit(corpus, sweeps, callback=tell, resume=True, **run)
     print(f"{time.perf_counter() - began:.0f} s in all, peak {peak_gib():.2f} GiB")
     print(model.history.drop(columns=[f"log_likelihood_{x}" for x in corpus.langs]).to_string())
     print(f"Ψ has {len(stored(model).topics.snapshot.topic_word.cells):,} cells that are not zero")
+
+    def nanoseconds(corpus: Corpus, history) -> float:
+        """For a token on a core, in the last quarter of the sweeps."""
+        seconds = history["seconds"][3 * sweeps // 4 : sweeps].median()
+        return 1e9 * seconds * cluster.local_cores(None) / sum(map(corpus.n_tokens, corpus.langs))
+
+    print(f"{nanoseconds(corpus, model.history):.0f} ns a token and core")
+    for _ in range(3 if options.beside else 0):
+        # A longer run, so that the lexicon is not learned during these sweeps.
+        history = TopicModel().fit(options.beside, 3 * sweeps).history
+        print(f"{nanoseconds(options.beside, history):.0f} ns beside it")
 
 
 def sides_of(corpus: Corpus) -> dict:
@@ -69,13 +95,43 @@ def rounds(corpus: Corpus, options: argparse.Namespace, scratch: str) -> None:
     print(model.history.tail(100).mean().to_string())
 
 
+def team(corpus: Corpus, options: argparse.Namespace, scratch: str) -> None:
+    """The second quarter of a run with a partition for each worker process."""
+
+    def ask(dask_scheduler) -> int:
+        return dask_scheduler.n_tasks
+
+    def look(progress) -> None:
+        if progress.sweep in (sweeps // 4, sweeps // 2):
+            theirs = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+            tasks = progress.client.run_on_scheduler(ask)
+            seen.append((tasks, time.perf_counter(), time.process_time(), theirs))
+
+    seen: list[tuple] = []
+    sweeps, workers = options.sweeps or 100, options.workers
+    with cluster.connect(workers=workers, processes=True) as client:
+        before = client.run_on_scheduler(ask)
+        model = TopicModel(partitions=workers).fit(corpus, sweeps, callback=look, client=client)
+        print(
+            f"{workers} workers: {client.run_on_scheduler(ask) - before:,} tasks in the whole run"
+        )
+    tasks, seconds, ours, theirs = np.diff(seen, axis=0)[0] / (sweeps // 2 - sweeps // 4)
+    size = model.history["bytes_exchanged"].iloc[-1]
+    print(f"a round: {tasks:.0f} tasks, {seconds:.2f} s, {size:,} bytes")
+    print(
+        f"CPU: {1e3 * ours:.0f} ms for client and scheduler, {1e3 * theirs / workers:.0f} a worker"
+    )
+
+
 def main() -> None:
-    studies = {study.__name__: study for study in (large, tenfold, rounds)}
+    studies = {study.__name__: study for study in (large, tenfold, rounds, team)}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("study", choices=studies)
     parser.add_argument("corpus", type=Corpus.open)
     parser.add_argument("--sweeps", type=int)
-    parser.add_argument("--workers", type=int, default=2, help="processes, for rounds")
+    parser.add_argument("--workers", type=int, default=2, help="processes")
+    parser.add_argument("--beside", type=Corpus.open, help="a corpus to time as well, for large")
+    parser.add_argument("--keep", help="a folder for the model of large")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         studies[options.study](options.corpus, options, scratch)

@@ -1,6 +1,6 @@
-"""Time dtopics beside tomotopy and MALLET on the same tokens and cores, and draw the chart.
+"""Time dtopics beside tomotopy, WarpLDA and MALLET on the same tokens, and draw the chart.
 
-    python scripts/bench_speed.py DATA --mallet PATH --chart docs/images/speed.png
+    python scripts/bench_speed.py DATA --mallet PATH --rscript PATH --chart docs/images/speed.png
 
 Every run is a new process. The clock covers the whole of `fit`, with the start of its cluster, but
 only `train` for tomotopy, which gets each pair as one document, the same priors and no prior
@@ -10,19 +10,20 @@ optimisation. All tools train on the same pairs, and one scorer judges them on t
 import argparse
 import json
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 from mallet import Mallet
 from speed_chart import draw
-from speed_runs import Split, floor, run_dtopics, run_tomotopy
+from speed_runs import Split, cold_demo, run_dtopics, run_tomotopy, run_warplda
 
 import dtopics
 from dtopics.settings import MODELS
 
-PARTS = ("topics", "models", "cores", "corpora", "mallet")
+PARTS = ("topics", "models", "cores", "corpora", "mallet", "cold")
+RACED = (100, 1000)
 OTHER_CORPORA = {"en-pt": "en,pt", "en-de": "en,de", "bios-en-fr": "en,fr"}
 
 
@@ -53,30 +54,55 @@ def compare(options: argparse.Namespace, scratch: Path, results: dict) -> None:
 
     sweeps, main = options.sweeps, split(options.data, "en-es", "en,es", scratch)
     print(main.training, main.training.summary()["languages"])
-    for name, n_topics in [("bilda", 500), ("lambda-segbilda-b", 100)]:
-        alone(run_dtopics, main, n_topics, 41, name)  # fills Numba's cache
-    marks = [sweeps // 8, sweeps // 4, sweeps // 2]
-    if "topics" in options.only:
-        for k in (25, 100, 500):
-            more = {"marks": marks, "infer": True} if k == 100 else {}
-            keep(f"tomotopy K={k}", alone(run_tomotopy, main, k, sweeps, **more))
-            ours = alone(run_dtopics, main, k, sweeps, infer=bool(more))
-            keep(f"dtopics K={k}", ours, f"tomotopy K={k}")
-        for mark in marks:
-            keep(f"dtopics K=100, {mark} sweeps", alone(run_dtopics, main, 100, mark))
-        keep("floor K=100", alone(floor, main, 100, sweeps))
+    for name, n_topics in [("bilda", 500), ("lambda-segbilda-b", 20)]:  # these fill Numba's cache
+        part = dtopics.subset(main.training, range(100), scratch / name)
+        dtopics.TopicModel(name, n_topics).fit(part, 41)
+    marks = [sweeps // 8, sweeps // 4, 3 * sweeps // 8, sweeps // 2]
+    for k in options.topics if "topics" in options.only else ():
+        more = {"marks": marks, "infer": options.infer} if k == 100 else {}
+        keep(f"tomotopy K={k}", alone(run_tomotopy, main, k, sweeps, **more))
+        ours = alone(run_dtopics, main, k, sweeps, infer=more.get("infer", False))
+        keep(f"dtopics K={k}", ours, f"tomotopy K={k}")
+        if k in RACED:
+            keep(
+                f"WarpLDA K={k}",
+                run_warplda(main, k, [*marks, sweeps, 2 * sweeps], options.rscript),
+            )
+            peers = [f"{tool} K={k}" for tool in ("tomotopy", "WarpLDA")]
+            best = min(peers, key=lambda name: results[name]["perplexity"])
+            for mark in marks:
+                keep(
+                    f"dtopics K={k}, {mark} sweeps", ours := alone(run_dtopics, main, k, mark), best
+                )
+                if ours["perplexity"] <= results[best]["perplexity"]:
+                    break
     if "models" in options.only:
         for name in MODELS:
             keep(name, alone(run_dtopics, main, 100, sweeps, name), "bilda")
     if "cores" in options.only:
         keep("one thread", alone(run_dtopics, main, 100, sweeps, workers=1))
         keep("two threads", alone(run_dtopics, main, 100, sweeps, workers=2), "one thread")
+        with ThreadPoolExecutor(2) as pool:  # what the machine gives to two runs that share nothing
+            runs = [
+                pool.submit(alone, run_dtopics, main, 100, sweeps, workers=1, first_core=i)
+                for i in (0, 1)
+            ]
+        keep(
+            "two runs at once",
+            {"seconds": sum(run.result()["seconds"] for run in runs) / 4},
+            "one thread",
+        )
         keep("two processes", alone(run_dtopics, main, 100, sweeps, processes=2), "two threads")
     if "corpora" in options.only:
         for name in options.corpora:
             other = split(options.data, name, OTHER_CORPORA[name], scratch)
-            keep(f"tomotopy {name}", alone(run_tomotopy, other, 100, sweeps))
-            keep(f"dtopics {name}", alone(run_dtopics, other, 100, sweeps), f"tomotopy {name}")
+            for k in options.other_topics:
+                keep(peer := f"tomotopy {name} K={k}", alone(run_tomotopy, other, k, sweeps))
+                keep(f"dtopics {name} K={k}", alone(run_dtopics, other, k, sweeps), peer)
+    if "cold" in options.only and options.earlier:
+        for _ in range(3):
+            keep("earlier demo", cold_demo(options.earlier))
+            keep("demo", cold_demo(Path(dtopics.__file__).parents[1]), "earlier demo")
     if "mallet" in options.only:
         mallet = Mallet.export(main.training, scratch / "mallet", options.mallet)
         keep("MALLET K=100", {"seconds": mallet.train("timed", 100, sweeps, keep=False)})
@@ -92,6 +118,11 @@ def main() -> None:
     parser.add_argument("--mallet", default="mallet", help="the MALLET command")
     parser.add_argument("--json", type=Path, default=Path("speed.json"), help="results, added to")
     parser.add_argument("--chart", type=Path, help="a picture to draw")
+    parser.add_argument("--rscript", default="Rscript", help="of an R that has text2vec")
+    parser.add_argument("--infer", action="store_true", help="time inference too, at K = 100")
+    parser.add_argument("--topics", type=int, nargs="+", default=[25, 100, 500, 1000])
+    parser.add_argument("--other-topics", type=int, nargs="+", default=[100], help="for corpora")
+    parser.add_argument("--earlier", type=Path, help="a checkout of an earlier release, for cold")
     options = parser.parse_args()
     results = json.loads(options.json.read_text()) if options.json.exists() else {}
     if options.only:

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-COLOURS = {"dtopics": "#1f6fb2", "tomotopy": "#e08a2e", "MALLET": "#8a8a8a"}
+COLOURS = {"dtopics": "#1f6fb2", "tomotopy": "#e08a2e", "WarpLDA": "#2f9469"}
 
 
 def draw(results: dict, out: Path) -> None:
     figure = Figure(figsize=(10, 3.4), layout="constrained")
     times, quality = figure.subplots(1, 2, width_ratios=[3, 2])
-    names = [f"{tool} K={k}" for k in (25, 100, 500) for tool in COLOURS]
+    names = [f"{tool} K={k}" for k in (25, 100, 500, 1000) for tool in ("dtopics", "tomotopy")]
     names = [name for name in names if name in results]
     colours = [COLOURS[name.split()[0]] for name in names]
     bars = times.barh(names, [results[name]["seconds"] for name in names], color=colours)
@@ -18,10 +18,13 @@ def draw(results: dict, out: Path) -> None:
     times.invert_yaxis()
     times.set(title="Time to train", xlabel="seconds")
 
-    ours = [found for name, found in results.items() if name.startswith("dtopics K=100")]
+    ours = [found for name, found in results.items() if name.split(",")[0] == "dtopics K=100"]
     curves = {
         "dtopics": sorted((found["seconds"], found["perplexity"]) for found in ours),
-        "tomotopy": [point[1:] for point in results["tomotopy K=100"]["curve"]],
+        **{
+            tool: [point[1:] for point in results[f"{tool} K=100"]["curve"]]
+            for tool in ("tomotopy", "WarpLDA")
+        },
     }
     for tool, points in curves.items():
         quality.plot(*zip(*points, strict=True), "o-", color=COLOURS[tool], label=tool)

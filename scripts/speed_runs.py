@@ -2,22 +2,25 @@
 
 import os
 import resource
+import subprocess
 import sys
+import tempfile
 import time
 import warnings
 from contextlib import nullcontext
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import psutil
 from completion import completion_perplexity
-from numba import njit
+from scipy.io import mmwrite
+from scipy.sparse import hstack
 
 from dtopics import Corpus, TopicModel, cluster
 from dtopics.evaluation.heldout import HeldOut
-from dtopics.kernels.random import advance, uniform
-from dtopics.kernels.simd import LANES, aligned_zeros, load, padded, prefetch, splat, total
+from dtopics.lexicon.sparse import word_counts
 from dtopics.topic_model import stored
 
 INFER_TEXTS = 4000
@@ -52,10 +55,11 @@ def run_dtopics(
     workers: int | None = None,
     processes: int | None = None,
     infer: bool = False,
+    first_core: int = 0,
 ) -> dict:
     if workers and hasattr(os, "sched_setaffinity"):
         # Or Dask's own threads would run on cores that the run is not meant to have.
-        cores = sorted(os.sched_getaffinity(0))[:workers]
+        cores = sorted(os.sched_getaffinity(0))[first_core : first_core + workers]
         for thread in psutil.Process().threads():
             os.sched_setaffinity(thread.id, cores)
     corpus, began = split.training, time.perf_counter()
@@ -114,31 +118,30 @@ def run_tomotopy(
     return found
 
 
-def floor(split: Split, n_topics: int, sweeps: int) -> dict:
-    """A loop that only reads each token's row of Ψ and draws its random number, on one core."""
-    corpus, width = split.training, padded(n_topics)
-    sides = [corpus.documents(lang).words for lang in corpus.langs]
-    table = aligned_zeros(max(map(corpus.n_words, corpus.langs)) * width, np.float32)
-    _read_rows(sides[0], table, width)
-    began = time.perf_counter()
-    for _ in range(sweeps):
-        for words in sides:
-            _read_rows(words, table, width)
-    seconds = time.perf_counter() - began
-    return {"seconds": seconds, "ns_per_token": 1e9 * seconds / sweeps / sum(map(len, sides))}
+def run_warplda(split: Split, n_topics: int, marks: list[int], rscript: str) -> dict:
+    """On one core, which is all that it can use. The clock covers only its sweeps."""
+    corpus = split.training
+    sides = [word_counts(corpus.documents(x), corpus.n_words(x)) for x in corpus.langs]
+    with tempfile.TemporaryDirectory() as scratch:
+        mmwrite(path := f"{scratch}/counts.mtx", hstack(sides).astype(int))
+        command = [rscript, Path(__file__).with_name("warplda.R"), path, n_topics, *marks]
+        times, curve = subprocess.check_output(list(map(str, command))).split(), []
+        for mark, seconds in zip(marks, times, strict=True):
+            counts = np.fromfile(f"{path}.{mark}", np.int32).reshape(-1, n_topics).T
+            assert counts.sum() == sum(map(corpus.n_tokens, corpus.langs))
+            tables = np.split(counts + 0.01, np.cumsum([side.shape[1] for side in sides[:-1]]), 1)
+            perplexity = split.perplexity(dict(zip(corpus.langs, tables, strict=True)))
+            curve.append((mark, float(seconds), perplexity))
+    return {"seconds": curve[-1][1], "perplexity": curve[-1][2], "curve": curve}
 
 
-@njit
-def _read_rows(words, table, width):
-    state, sums = np.uint64(0), splat(0)
-    for token in range(len(words) - 8):
-        state, bits = advance(state)
-        row = splat(uniform(bits))
-        for k in range(0, width, LANES):
-            row += load(table, words[token] * width + k)
-            prefetch(table, words[token + 8] * width + k)
-        sums += row
-    return total(sums)
+def cold_demo(folder: Path) -> dict:
+    """`dtopics demo` from the package in this folder, with nothing in Numba's cache."""
+    command = [sys.executable, "-m", "dtopics", "demo"]
+    with tempfile.TemporaryDirectory() as cache:
+        began, environment = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+        subprocess.run(command, cwd=folder, env=environment, capture_output=True, check=True)
+        return {"seconds": time.perf_counter() - began}
 
 
 def peak_gib() -> float:

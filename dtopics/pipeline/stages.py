@@ -20,10 +20,13 @@ from typing import Any, NamedTuple, TypeVar
 
 from distributed import Client
 
-from dtopics import __version__, storage
+from dtopics import storage
 from dtopics.cluster import OnStage, no_progress
 
 T = TypeVar("T")
+
+# Part of every key. It stays, so that finished stages outlive an upgrade.
+_KEYS = "1.0.0"
 
 #: Writes a stage's output at the given URL, whole or not at all.
 Work = Callable[["Runner", str], object]
@@ -155,8 +158,8 @@ def pending(stages: Sequence[Stage], wanted: Sequence[Stage]) -> dict[Stage, Sta
 
 
 def key(*deciding: Any) -> str:
-    """A name for whatever these values decide, in this version of dtopics."""
-    text = json.dumps([__version__, *deciding], sort_keys=True)
+    """A name for whatever these values decide."""
+    text = json.dumps([_KEYS, *deciding], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 

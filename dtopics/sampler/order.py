@@ -31,7 +31,7 @@ def token_topics(partition: Partition, topics: Sequence[np.ndarray]) -> list[np.
     """For each side, each token's topic in text order, from the segments' in layout order."""
     by_token = []
     for side, own in enumerate(topics):
-        by_segment = np.empty_like(own)
+        by_segment = np.empty(len(own), np.uint16)
         by_segment[_numbers(partition, side)] = own
         is_plain = len(own) == partition.n_tokens[side].sum()
         by_token.append(by_segment if is_plain else by_segment.repeat(sizes(partition, side)))

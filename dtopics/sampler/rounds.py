@@ -89,7 +89,7 @@ def sweep_partition(
     later step of the round must see them.
     """
     shape, alpha = snapshot.shape, priors.padded_alpha()
-    topics = [side.copy() for side in state.topics]
+    topics = [side.astype(np.uint16) for side in state.topics]
     documents = list(state.documents)
     totals = snapshot.totals.astype(np.int32)
     changes: list[list[Counts]] = [[] for _ in shape.n_words]
@@ -130,6 +130,7 @@ def sweep_partition(
         records.append((partition.number, number, language, *done))
     tables = [table for own in changes for table in own if len(table.cells)]
     made = Changes(tables, totals - snapshot.totals, np.array(records, RECORD))
+    topics = [side.astype(shape.topic_type, copy=False) for side in topics]
     return state._replace(topics=topics, documents=documents), made
 
 

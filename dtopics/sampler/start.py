@@ -87,6 +87,7 @@ def counted(
 
     def count(index: int) -> tuple[State, Changes]:
         partition, (topics, lambdas) = partitions[index], given(index)
+        topics = [side.astype(shape.topic_type, copy=False) for side in topics]
         sides = list(zip(partition.layouts, topics, strict=True))
         documents = [count_documents(*side, shape.width) for side in sides]
         documents = [add(documents[language::n_real]) for language in range(n_real)]

@@ -27,6 +27,11 @@ class Shape:
     def n_rows(self) -> int:
         return sum(self.n_words)
 
+    @property
+    def topic_type(self) -> type[np.unsignedinteger]:
+        """The narrowest that holds a topic. Kernels and files have uint16."""
+        return np.uint8 if self.n_topics <= 256 else np.uint16
+
     def first_row(self, language: int) -> int:
         return sum(self.n_words[:language])
 
@@ -95,7 +100,7 @@ class Partition(NamedTuple):
 class State(NamedTuple):
     """The part of a partition that a round replaces."""
 
-    topics: list[np.ndarray]  # per side: uint16 per segment, in layout order
+    topics: list[np.ndarray]  # per side: a `Shape.topic_type` per segment, in layout order
     documents: list[Counts]  # per language: Ω of each pair's document, or else of its gloss
     lambdas: np.ndarray  # float64 per pair
     is_real: np.ndarray | None = None  # bool (languages, pairs), where there are glosses

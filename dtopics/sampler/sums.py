@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtopics import threads
+from dtopics.corpus.documents import offsets
 from dtopics.kernels.counts import Counts, add, chain, no_counts, row_starts
 from dtopics.sampler.state import Changes, Note, Partition, Shape, Snapshot, State, Table
 
@@ -112,7 +113,7 @@ def _from_shards(
     parts = threads.spread(chosen, wanted)
     size = received + _bytes(parts, team.rank)
     packed, sizes = zip(*team.swap([(part, size) for part in parts]), strict=True)
-    return chain(threads.spread(_Packed.unpack, packed)), sum(sizes)
+    return _joined(threads.spread(_Packed.unpack, packed)), sum(sizes)
 
 
 def in_waves(
@@ -134,7 +135,7 @@ def in_waves(
 
 def summed(tables: Sequence[Counts], shape: Shape) -> Counts:
     """`add` on all threads."""
-    return chain(threads.spread(partial(_sum_rows, tables, shape), _cut(tables, shape)))
+    return _joined(threads.spread(partial(_sum_rows, tables, shape), _cut(tables, shape)))
 
 
 def _indexed(tables: Sequence[Counts], shape: Shape) -> tuple[Counts, np.ndarray]:
@@ -144,10 +145,25 @@ def _indexed(tables: Sequence[Counts], shape: Shape) -> tuple[Counts, np.ndarray
         counts = _sum_rows(tables, shape, rows)
         return counts, row_starts(counts, rows.start, len(rows), shape.width)
 
-    parts, starts = zip(*threads.spread(piece, _cut(tables, shape)), strict=True)
-    before = np.cumsum([0, *(own[-1] for own in starts)])
-    shifted = (own[:-1] + offset for own, offset in zip(starts, before, strict=False))
-    return chain(parts), np.concatenate([*shifted, before[-1:]])
+    cuts, index = _cut(tables, shape), np.zeros(shape.n_rows + 1, np.int64)
+    parts, starts = zip(*threads.spread(piece, cuts), strict=True)
+    for rows, own in zip(cuts, starts, strict=True):
+        np.add(own, index[rows.start], index[rows.start : rows.stop + 1])
+    return _joined(parts), index
+
+
+def _joined(parts: Sequence[Counts]) -> Counts:
+    """`chain`, on all threads if that is worth it."""
+    bounds = offsets([len(part.cells) for part in parts])
+    if len(parts) == 1 or bounds[-1] < _MOST_AT_ONCE:
+        return chain(parts)
+    whole = Counts(np.empty(bounds[-1], np.uint32), np.empty(bounds[-1], np.int32))
+
+    def place(part: Counts, start: int, stop: int) -> None:
+        whole.cells[start:stop], whole.values[start:stop] = part
+
+    threads.spread(place, parts, bounds[:-1], bounds[1:])
+    return whole
 
 
 def _sum_rows(tables: Sequence[Counts], shape: Shape, rows: range) -> Counts:

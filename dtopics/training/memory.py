@@ -23,7 +23,7 @@ from dtopics.training.job import Job
 _MARGIN = 2.0
 _CELL_BYTES = 8
 # A token's place in the layout and in its text, and its topic before and after a sweep.
-_TOKEN_BYTES = 10
+_TOKEN_BYTES = 8
 # While a partition is laid out.
 _ARRANGING_BYTES = 70
 _WITH_GLOSSES = 1.3
@@ -86,7 +86,8 @@ def estimate(job: Job, workers: dict[str, int]) -> dict[str, float]:
     if segmentation == "sentence":
         # Sentences need a dense row per word of a partition. Words come in bursts, hence the half.
         rows = max(rows, *(int(-np.expm1(-each * part / 2).sum()) for each in counts))
-    dense = 4 * shape.width * (pairs + max(rows, 2 * BLOCK_WORDS))
+    block = min(BLOCK_WORDS, max(shape.n_words))
+    dense = 4 * shape.width * (pairs + max(rows, 2 * block))
     arranging = _ARRANGING_BYTES * tokens * part
     documents = _CELL_BYTES * float(filled(lengths * segments_per_token).sum())
 

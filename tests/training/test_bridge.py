@@ -143,10 +143,10 @@ def test_the_cluster_and_resuming_change_no_bit(
 
 def test_a_few_pairs_are_bridge_enough_by_default(tmp_path, client):
     corpus = prepare(taken_apart(900, whole=160), tmp_path / "corpus", client)
-    model = TopicModel(n_topics=8).fit(corpus, 20, client=client)
+    model = TopicModel(n_topics=TOPICS).fit(corpus, 20, client=client)
     assert_aligned(model)
     assert_same_model(
-        model, TopicModel(n_topics=8).fit(corpus, 20, dictionary="auto", client=client)
+        model, TopicModel(n_topics=TOPICS).fit(corpus, 20, dictionary="auto", client=client)
     )
     assert "--dictionary auto" in report_data(stored(model))["commands"][1]
 

@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -75,3 +76,15 @@ def test_a_config_in_a_folder_with_brackets_finds_its_own_files(tmp_path):
     config = read_config(tmp_path / "study[1]/grid.toml", None, [])
     for name in ("*.jsonl", "study[1].jsonl"):
         assert [file for file, _ in config.contents(name)] == ["study[1].jsonl"]
+
+
+def test_the_quick_config_runs_as_it_stands(client, tmp_path):
+    (tmp_path / "wikipedia").mkdir()
+    shutil.copy(
+        CONFIGS.parent / "dtopics/cli/sample/pairs.jsonl", tmp_path / "wikipedia/en-es.jsonl"
+    )
+    done = run_experiment(CONFIGS / "quick.toml", tmp_path / "out", data=tmp_path, client=client)
+    assert (done.ran, done.failed) == (18, {})
+    found = done.results.query("measure == 'mrr_hellinger'").groupby("model")["value"].mean()
+    assert sorted(found.index) == ["bilda", "lambda-bilda", "segbilda-b"]
+    assert found.min() > 0.55  # chance, among six pairs, is 0.41

@@ -11,7 +11,6 @@ import pytest
 import dtopics
 from dtopics import InputError
 from dtopics.evaluation.perplexity import perplexity
-from dtopics.pipeline import stages
 from dtopics.pipeline.experiment import runner, topic_cells
 from dtopics.pipeline.experiment.folds import make_folds
 from dtopics.pipeline.experiment.runner import run_experiment
@@ -107,8 +106,7 @@ def test_finished_cells_are_kept_and_stale_ones_are_not(run, tmp_path):
     assert counts(SMALL) == (1, 0)
 
 
-def test_cells_keep_the_keys_that_the_first_release_stored(run, monkeypatch):
-    monkeypatch.setattr(stages, "__version__", "1.0.0")
+def test_cells_keep_the_keys_that_the_first_release_stored(run):
     # That release's own corpus, since the rules for text have changed.
     corpus = Path(__file__).parents[2] / "formats/v1/corpus"
     config = 'models = ["bilda", "lambda-bilda"]\nlambdas = 1\nfolds = 2\n'

@@ -1,0 +1,58 @@
+"""Write a release's stored files and interface, for the tests of all later releases.
+
+    python scripts/make_fixtures.py tests/formats/v2
+
+The texts are model-written. Between them, the two models have every table and key of the format.
+"""
+
+import argparse
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+import dtopics
+
+PAIRS = [
+    ("owl", "Owls hunt at night. The owl hunts.", "El búho caza de noche. Los búhos cazan."),
+    (
+        "goal",
+        "The team scored a goal. Teams score goals.",
+        "El equipo marca un gol. Equipos y goles.",
+    ),
+    ("night", "Owls hunt. Night owls.", "Búho de noche. El búho caza."),
+    ("team", "The team scores a goal.", "Los equipos marcan goles."),
+    ("lone", "An owl hunts owls at night.", None),
+    ("solo", None, "El equipo marca el gol."),
+]
+DICTIONARY = "owl búho\nhunt caza\nnight noche\nteam equipo\ngoal gol\nscore marca\n"
+VECTORS = {"en": "2 2\nowl 1 0\nteam 0 1\n", "es": "2 2\nbúho 1 0\nequipo 0 1\n"}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("out", type=Path)
+    out = parser.parse_args().out
+    pairs = pd.DataFrame(PAIRS, columns=["id", "en", "es"])
+    pairs = pairs.assign(year=[2001, 2002] * 3, outlet_en="Bugle", outlet_es="Clarín")
+    corpus = dtopics.prepare(pairs, ["en", "es"], out / "corpus", min_count=2)
+    (dictionary := out / "dictionary.txt").write_text(DICTIONARY, "utf-8")
+    with tempfile.TemporaryDirectory() as scratch:
+        for lang, text in VECTORS.items():
+            Path(scratch, f"{lang}.vec").write_text(text, "utf-8")
+        model = dtopics.TopicModel("segbilda-b", 3, partitions=2, seed=1)
+        model.fit(
+            corpus, 30, dictionary=dictionary, out=out / "model", checkpoint=out / "checkpoint"
+        )
+        model.name({0: "First"}).infer(pairs, "es", out / "theta.parquet")
+        updated = dtopics.TopicModel("lambda-bilda", 3, optimize_priors=True)
+        how = {"start_from": model, "lambdas": scratch, "dictionary": "none", "average": 5}
+        updated.fit(corpus, 30, out=out / "updated", **how)
+    interface = subprocess.check_output([sys.executable, "-m", "tests.formats.test_interface"])
+    (out / "interface.json").write_bytes(interface)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,122 @@
+"""Project a sweep on a cluster, from one round whose bytes and CPU time are counted here.
+
+    python scripts/project_cluster.py CORPUS MODEL --workers 16 --cores 16 --overhead 0.015
+
+Each worker's group is restored from the model and plays a real round, on a thread of its own. The
+projection assumes that nothing overlaps, and that each phase waits for its slowest worker.
+`--overhead` is a round's fixed cost in seconds, which `bench_scale.py team` measures.
+"""
+
+import argparse
+import pickle
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from unittest import mock
+
+import numpy as np
+
+from dtopics import Corpus, threads
+from dtopics.model.stored import StoredModel
+from dtopics.sampler import rounds, start, sums
+from dtopics.settings import Training
+from dtopics.training.crew import _shards, share_out
+from dtopics.training.job import Job
+from dtopics.training.tables import restore
+
+
+class Meter(threading.local):
+    """One worker's CPU time, as if each `spread` had this many cores."""
+
+    def __init__(self, cores: int) -> None:
+        self.cores, self.saved, self.spreads = cores, 0.0, []
+
+    def spread(self, function, *columns):
+        loads, results = np.zeros(self.cores), []
+        for arguments in zip(*columns, strict=True):
+            began = time.thread_time()
+            results.append(function(*arguments))
+            loads[loads.argmin()] += time.thread_time() - began
+        self.saved += loads.sum() - loads.max()
+        self.spreads.append((loads.sum(), loads.max()))
+        return results
+
+    def clock(self) -> float:
+        return time.thread_time() - self.saved
+
+
+def one_round(corpus: Corpus, model: StoredModel, workers: int, cores: int) -> dict:
+    job = Job.plan(corpus, model.sampling, Training(model.sweep + 1), "")
+    shares = list(
+        share_out(job.partitions, dict.fromkeys(map(str, range(workers)), cores)).values()
+    )
+    run, rows, size = replace(job.run, auto_lambda=False), _shards(job, len(shares)), len(shares)
+    # One at a time, so that they do not slow each other.
+    barrier, turn, posted, meter = threading.Barrier(size), threading.Lock(), {}, Meter(cores)
+
+    def work(rank: int) -> tuple:
+        marks, received = [], []
+
+        def swap(parts: list) -> list:
+            marks.append(meter.clock())
+            posted[rank] = parts
+            turn.release()
+            barrier.wait()
+            found = [posted[sender][rank] for sender in range(size)]
+            barrier.wait()
+            turn.acquire()
+            received.append(
+                [len(pickle.dumps(each, 5)) * (i != rank) for i, each in enumerate(found)]
+            )
+            marks.append(meter.clock())
+            return found
+
+        team, saved = sums.Team(rank, rows, swap), (model.folder, model.sweep, model.priors)
+        with mock.patch.object(meter, "cores", 1):
+            partitions = start.load(run, shares[rank])
+        with turn:
+            group = restore(run, team, partitions, corpus.langs, *saved)
+            swap([None] * size)
+            marks[:], received[:], meter.spreads[:] = [meter.clock()], [], []
+            threads.run_with(
+                cores, rounds.play, run, team, partitions, group, run.rounds(model.sweep)
+            )
+            phases = np.diff([*marks, meter.clock()])[::2]
+        return phases, received, meter.spreads[0]
+
+    with mock.patch.object(threads, "spread", meter.spread), ThreadPoolExecutor(size) as pool:
+        phases, received, sweeps = map(np.array, zip(*pool.map(work, range(size)), strict=True))
+    # As (receiver, exchange, sender). A link carries both ways at once.
+    busiest = np.maximum(received.sum(axis=2).max(axis=0), received.sum(axis=0).max(axis=1))
+    return {
+        "sampling": sweeps[:, 0].sum(),
+        "slowest": sweeps[:, 1].max(),
+        "summing": phases.max(axis=0).sum() - sweeps[:, 1].max(),
+        "bytes": received.sum(),
+        "busiest": busiest.sum(),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("corpus", type=Corpus.open)
+    parser.add_argument("model", type=StoredModel.open)
+    parser.add_argument("--workers", type=int, default=16)
+    parser.add_argument("--cores", type=int, default=16, help="of each worker")
+    parser.add_argument("--gbits", type=float, default=10, help="of each worker's link")
+    parser.add_argument("--overhead", type=float, required=True)
+    options = parser.parse_args()
+    found = one_round(options.corpus, options.model, options.workers, options.cores)
+    network, cores = 8e-9 * found["busiest"] / options.gbits, options.workers * options.cores
+    whole = found["slowest"] + found["summing"] + network + options.overhead
+    print(
+        f"{found['sampling']:.1f} core-seconds to sample: {found['sampling'] / cores:.3f} s a core"
+    )
+    print(f"slowest core {found['slowest']:.3f} s, summing {found['summing']:.3f} s")
+    print(f"{found['bytes']:,} bytes, {found['busiest']:,} on the busiest link: {network:.3f} s")
+    print(f"a sweep takes {whole:.3f} s: {found['sampling'] / cores / whole:.0%} efficient")
+
+
+if __name__ == "__main__":
+    main()
