@@ -9,36 +9,42 @@ python scripts/bench_scale.py team CORPUS --workers 64   # what a round costs wi
 import argparse
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from functools import partial
+from multiprocessing import get_context
 
 import numpy as np
 import psutil
 from make_large_corpus import write_corpus
 from speed_runs import peak_gib
 
-from dtopics import Corpus, TopicModel, cluster
+from dtopics import Corpus, TopicModel, cluster, load
 from dtopics.topic_model import stored
 
 
-def large(corpus: Corpus, options: argparse.Namespace, scratch: str) -> None:
-    """A run that is stopped after a checkpoint, and resumed."""
-    sweeps, began = options.sweeps or 20, time.perf_counter()
-
+def _run_until(corpus: Corpus, out: str, sweeps: int, last: int) -> None:
     def tell(progress) -> None:
         seconds = time.perf_counter() - began
         print(f"sweep {progress.sweep} at {seconds:.0f} s, peak {peak_gib():.2f} GiB", flush=True)
-
-    def stop(progress) -> None:
-        tell(progress)
-        if progress.sweep > sweeps // 2:
+        if last == progress.sweep < sweeps:
             raise InterruptedError
 
-    run = {"out": options.keep or f"{scratch}/m", "checkpoint_every": sweeps // 2}
+    began = time.perf_counter()
     with suppress(InterruptedError):
-        TopicModel().fit(corpus, sweeps, callback=stop, **run)
-    model = TopicModel().fit(corpus, sweeps, callback=tell, resume=True, **run)
-    print(f"{time.perf_counter() - began:.0f} s in all, peak {peak_gib():.2f} GiB")
+        TopicModel().fit(
+            corpus, sweeps, out=out, checkpoint_every=sweeps // 2, resume=True, callback=tell
+        )
+    print(f"ended at {time.perf_counter() - began:.0f} s, peak {peak_gib():.2f} GiB", flush=True)
+
+
+def large(corpus: Corpus, options: argparse.Namespace, scratch: str) -> None:
+    """A process that is stopped after a checkpoint, and another that resumes."""
+    sweeps, out = options.sweeps or 20, options.keep or f"{scratch}/m"
+    for last in (sweeps // 2 + 1, sweeps):
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            pool.submit(_run_until, corpus, out, sweeps, last).result()
+    model = load(out)
     print(model.history.drop(columns=[f"log_likelihood_{x}" for x in corpus.langs]).to_string())
     print(f"Ψ has {len(stored(model).topics.snapshot.topic_word.cells):,} cells that are not zero")
 

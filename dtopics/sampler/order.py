@@ -40,10 +40,12 @@ def token_topics(partition: Partition, topics: Sequence[np.ndarray]) -> list[np.
 
 def layout_topics(partition: Partition, by_token: Sequence[np.ndarray]) -> list[np.ndarray]:
     """The reverse of `token_topics`."""
-    return [
-        topics[offsets(sizes(partition, side))[_numbers(partition, side)]].astype(np.uint16)
-        for side, topics in enumerate(by_token)
-    ]
+    found = []
+    for side, topics in enumerate(by_token):
+        is_plain = len(topics) == len(partition.positions[side])
+        by_segment = topics if is_plain else topics[offsets(sizes(partition, side))[:-1]]
+        found.append(by_segment.take(_numbers(partition, side)))
+    return found
 
 
 def sizes(partition: Partition, side: int) -> np.ndarray:
@@ -56,5 +58,5 @@ def sizes(partition: Partition, side: int) -> np.ndarray:
 
 def _numbers(partition: Partition, side: int) -> np.ndarray:
     """Where each segment of a layout is in the text."""
-    firsts = offsets(partition.n_segments[side])
-    return firsts[partition.layouts[side].documents()] + partition.positions[side]
+    firsts = offsets(partition.n_segments[side]).astype(np.uint32)
+    return firsts.take(partition.layouts[side].documents()) + partition.positions[side]

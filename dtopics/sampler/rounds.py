@@ -22,7 +22,7 @@ from dtopics.kernels.view import Outcome, View
 from dtopics.sampler.agreement import couple
 from dtopics.sampler.priors import count_counts, optimize
 from dtopics.sampler.run import Run
-from dtopics.sampler.start import count_glosses
+from dtopics.sampler.start import begin, count_glosses
 from dtopics.sampler.state import (
     RECORD,
     Averaged,
@@ -53,6 +53,13 @@ def play(
             counted = team.share(count_counts(run, group))
             group = group._replace(priors=optimize(run, group, counted))
     return group
+
+
+def open_with(
+    run: Run, team: Team, partitions: list[Partition], lambdas: np.ndarray, guide: Counts | None
+) -> Group:
+    """The first round from random topics, whose counts are the largest of a run and go at once."""
+    return play(run, team, partitions, begin(run, team, partitions, lambdas, guide), [range(1, 2)])
 
 
 def _sweep(

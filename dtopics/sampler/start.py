@@ -52,8 +52,11 @@ def take_over(
     warm_partitions: list[Partition],
     warm: Group,
     priors: Priors,
+    was_guided: bool = False,
 ) -> Group:
     """The last state of `run.warm_up()` as sweep 0. A sentence gets its tokens' commonest topic."""
+    if run.sampling.segmentation != "sentence" and not was_guided:
+        return warm._replace(priors=priors)
 
     def convert(index: int) -> tuple[list[np.ndarray], np.ndarray]:
         partition, earlier, state = partitions[index], warm_partitions[index], warm.states[index]

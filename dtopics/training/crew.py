@@ -16,20 +16,22 @@ from dtopics.cluster.peers import Peers
 from dtopics.corpus.documents import even_bounds
 from dtopics.sampler import start
 from dtopics.sampler.glosses import Glossary
-from dtopics.sampler.rounds import play
+from dtopics.sampler.rounds import open_with, play
 from dtopics.sampler.run import Run
 from dtopics.sampler.state import Group
 from dtopics.sampler.sums import Team
-from dtopics.training.checkpoint import Saved
+from dtopics.training.checkpoint import ROUNDS, Saved
 from dtopics.training.job import Earlier, Job
 from dtopics.training.tables import restore
+
+_LARGE = 20_000_000  # tokens
 
 
 class Crew:
     """Each worker has a group of partitions, and sums a shard of Ψ.
 
-    A lone group may run anywhere, and Dask repeats what it loses. Several keep to their workers,
-    and the loss of one is a `WorkerLost`.
+    Groups keep to their workers, and the loss of one is a `WorkerLost`. Only the lone group of a
+    small corpus runs anywhere, and Dask repeats what it loses.
     """
 
     def __init__(self, client: Client, job: Job, glossary: Glossary | None = None) -> None:
@@ -38,7 +40,8 @@ class Crew:
         self.workers = cluster.wait_for_workers(client)
         shares = share_out(job.partitions, self.workers)
         self.numbers, self._rows = list(shares.values()), _shards(job, len(shares))
-        self._peers = Peers.of(list(shares)) if len(shares) > 1 else None
+        self._is_large, self._rounds = job.n_tokens >= _LARGE, 0
+        self._peers = Peers.of(list(shares)) if len(shares) > 1 or self._is_large else None
         self._homes: Sequence[str | None] = self._peers.addresses if self._peers else [None]
         self._loaded: list[Future] = []
         self._groups: list[Future] = []
@@ -51,20 +54,35 @@ class Crew:
             loaded = self._lay_out(warm)
         own = [lambdas[bounds[numbers.start] : bounds[numbers.stop]] for numbers in self.numbers]
         guides = [earlier and self.hold(earlier.counts), *[None] * len(own)]
-        self._together(start.begin, warm, loaded, own, guides)
+        self._together(open_with, warm, loaded, own, guides)
         # A task for each round, since a running task cannot be stopped.
-        for sweeps in warm.rounds():
+        for sweeps in warm.rounds(done=1):
             self._together(play, warm, loaded, self._groups, repeat((sweeps,)))
         priors = (earlier and earlier.priors) or run.first_priors
-        self._together(start.take_over, run, self._loaded, loaded, self._groups, repeat(priors))
+        self._together(
+            start.take_over,
+            run,
+            self._loaded,
+            loaded,
+            self._groups,
+            repeat(priors),
+            repeat(bool(earlier)),
+        )
 
     def restore(self, saved: Saved) -> None:
-        """Go on from stored state. The scheduler then forgets every round before it."""
+        """Go on from stored state. The scheduler then forgets every round before it.
+
+        That costs a large corpus several sweeps, so groups that have the state do it seldom.
+        """
+        if self._groups and self._is_large and self._rounds < ROUNDS:
+            return
+        self._rounds = 0
         where = map(repeat, (saved.folder, saved.sweep, saved.priors))
         self._together(restore, self._job.run, self._load(), repeat(self._job.corpus.langs), *where)
 
     def play(self, rounds: Sequence[range]) -> Future:
         """The future gives the rounds' notes."""
+        self._rounds += len(rounds)
         self._together(play, self._job.run, self._loaded, self._groups, repeat(tuple(rounds)))
         return self.of_first("notes")
 

@@ -8,6 +8,7 @@ import pytest
 from dtopics import ClusterError, DtopicsWarning, InputError, TopicModel
 from dtopics.cluster.peers import Peers, WorkerLost
 from dtopics.sampler import order
+from dtopics.training import crew
 from tests.planted import assert_same_model
 from tests.processes import wait_until
 
@@ -58,6 +59,15 @@ def test_losses_without_progress_end_the_run(planted, process_client, monkeypatc
     with pytest.warns(DtopicsWarning) as told, pytest.raises(ClusterError, match="keep dying"):
         fit(planted, process_client)
     assert [str(each.message) for each in told] == ["It is gone. The run goes on from sweep 0."] * 3
+
+
+def test_a_large_corpus_goes_on_from_a_checkpoint_without_reading_it(
+    planted, client, tmp_path, monkeypatch
+):
+    small = fit(planted, client, 6)
+    monkeypatch.setattr(crew, "_LARGE", 0)
+    monkeypatch.setattr(crew, "restore", None)
+    assert_same_model(fit(planted, client, 6, out=tmp_path, checkpoint_every=2), small)
 
 
 def test_each_partition_is_laid_out_once(planted, client, tmp_path, monkeypatch):

@@ -88,8 +88,11 @@ def machines(tmp_path_factory):
         yield Machines(stack, tmp_path_factory.mktemp("workers"))
 
 
-@pytest.mark.parametrize("checkpoint_every", [None, 4])
-def test_a_worker_is_killed(planted, undisturbed, machines, tmp_path, checkpoint_every):
+@pytest.mark.parametrize(("checkpoint_every", "large"), [(None, 10**9), (4, 0)])
+def test_a_worker_is_killed(
+    planted, undisturbed, machines, tmp_path, monkeypatch, checkpoint_every, large
+):
+    monkeypatch.setattr("dtopics.training.crew._LARGE", large)
     machines.have(3)
     model = fresh().fit(
         planted,
