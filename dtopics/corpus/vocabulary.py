@@ -140,6 +140,12 @@ def write_vocabularies(folder: Folder, vocabularies: Mapping[str, Vocabulary]) -
     folder.write("bigrams", 0, pa.concat_tables(bigrams))
 
 
+def read_counts(folder: Folder, lang: str) -> NDArray[np.int64]:
+    """A vocabulary's `counts`, in a tenth of the time that reading its words takes."""
+    words = folder.read("vocabulary", 0, ["language", "count"])
+    return np.array(words["count"].filter(pc.equal(words["language"], lang)))
+
+
 def read_vocabulary(folder: Folder, lang: str, size: int) -> Vocabulary:
     words, bigrams = (
         table.filter(pc.equal(table["language"], lang))

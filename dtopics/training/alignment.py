@@ -106,7 +106,7 @@ def choose_witnesses(known: csr_array, ours: Vocabulary, theirs: Vocabulary) -> 
 
 
 def topics_of_pairs(
-    folder: Folder, bounds: list[int], rows: np.ndarray, lang: str, counts: csr_array, samples: int
+    folder: Folder, bounds: list[int], rows: np.ndarray, samples: int, lang: str, counts: csr_array
 ) -> csr_array:
     """For a sample of the pairs at `rows`: the topics that their words have in other documents.
 

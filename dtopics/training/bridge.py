@@ -3,13 +3,14 @@
 import hashlib
 import os
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 from distributed import Client, Future
 from scipy.sparse import csr_array
 
-from dtopics import cluster
+from dtopics import cluster, threads
 from dtopics.cluster.internals import Graph
 from dtopics.corpus.tables import Corpus
 from dtopics.embeddings.translations import lexicon_of_vectors
@@ -82,11 +83,11 @@ class Bridge:
         contexts = _contexts(client, corpus, self.lengths) if self.has_glosses else {}
         for langs, known in learned.known.scores.items():
             unseen, learned.grown.scores[langs] = np.zeros(0, int), known
-            chosen = alignment.choose_witnesses(known, *map(corpus.vocabulary, langs))
-            if len(self._pairs(corpus, langs)) < alignment.ENOUGH or (
-                len(chosen.words) >= alignment.ENOUGH and not self._is_mostly_paired(corpus, langs)
-            ):
-                unseen, _ = learned.witnesses[langs] = chosen
+            has_few_pairs = len(self._pairs(corpus, langs)) < alignment.ENOUGH
+            if has_few_pairs or not self._is_mostly_paired(corpus, langs):
+                chosen = alignment.choose_witnesses(known, *map(corpus.vocabulary, langs))
+                if has_few_pairs or len(chosen.words) >= alignment.ENOUGH:
+                    unseen, _ = learned.witnesses[langs] = chosen
             if self.has_glosses:
                 seen, graph = sparse.without_rows(known, unseen), Graph(client)
                 growing = graph.call(
@@ -110,9 +111,8 @@ class Bridge:
                 heard = [side[own] for side, own in zip(sides, words, strict=True)]
             else:
                 where = folder, job.bounds, self._pairs(corpus, langs)
-                heard = [
-                    alignment.topics_of_pairs(*where, x, counts[x], job.run.samples) for x in langs
-                ]
+                hear = partial(alignment.topics_of_pairs, *where, job.run.samples)
+                heard = threads.spread(hear, langs, sides)
             presumed = self._is_mostly_paired(corpus, langs)
             overlaps = alignment.overlaps(sides[0], sides[1], scores)
             found.append(alignment.Alignment.of(langs, heard, words is None, overlaps, presumed))

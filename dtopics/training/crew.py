@@ -158,7 +158,7 @@ def _itself(value: Any) -> Any:
 
 def _shards(job: Job, groups: int) -> list[range]:
     """Ranges of words with about as many cells. After burn-in, a word has about √count."""
-    counts = np.concatenate([job.corpus.vocabulary(lang).counts for lang in job.corpus.langs])
+    counts = np.concatenate(job.word_counts())
     bounds = even_bounds(np.sqrt(counts), min(groups, len(counts)))
     return [range(*each) for each in pairwise([*bounds, *[len(counts)] * groups][: groups + 1])]
 

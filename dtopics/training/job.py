@@ -8,6 +8,7 @@ import numpy as np
 
 from dtopics.corpus.documents import Documents, even_bounds
 from dtopics.corpus.tables import Corpus
+from dtopics.corpus.vocabulary import read_counts
 from dtopics.errors import InputError
 from dtopics.kernels.counts import MAX_CELLS, Counts
 from dtopics.kernels.layout import MAX_DOCUMENTS
@@ -78,13 +79,16 @@ class Job:
     def n_tokens(self) -> int:
         return sum(map(self.corpus.n_tokens, self.corpus.langs))
 
+    def word_counts(self) -> list[np.ndarray]:
+        """For each language, the tokens of each word."""
+        return [read_counts(self.corpus.folder, lang) for lang in self.corpus.langs]
+
     def glossed(self, dictionary: str | None) -> "Job":
         """With a bridge's key. Its glosses can bring any language up to all the tokens."""
         most = MAX_WHOLE // self.run.samples
-        counts = sum(
-            int(self.corpus.vocabulary(lang).counts[:100].sum()) for lang in self.corpus.langs
-        )
-        if dictionary and (self.n_tokens > MAX_WHOLE or counts > most):
+        if dictionary and (
+            self.n_tokens > MAX_WHOLE or sum(each[:100].sum() for each in self.word_counts()) > most
+        ):
             raise InputError(
                 "With its glosses, the corpus would have more tokens than can be counted. Lower "
                 "`average`, or train on a subset."
@@ -117,12 +121,10 @@ class Job:
                     f"The corpus has {self.corpus.n_tokens(lang):,} {lang} tokens, and the limit "
                     f"is {MAX_WHOLE:,}. Train on a subset."
                 )
-            if self.run.samples > 1:
-                most = max(int(self.corpus.vocabulary(lang).counts.max()), MAX_PAIR_TOKENS)
-                if most * self.run.samples > MAX_WHOLE:
-                    raise InputError(
-                        f"`average` can be {MAX_WHOLE // most} at most on this corpus."
-                    )
+        if self.run.samples > 1:
+            most = max(int(np.concatenate(self.word_counts()).max()), MAX_PAIR_TOKENS)
+            if most * self.run.samples > MAX_WHOLE:
+                raise InputError(f"`average` can be {MAX_WHOLE // most} at most on this corpus.")
 
 
 def _read_partition(
