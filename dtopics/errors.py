@@ -42,6 +42,10 @@ class DtopicsWarning(UserWarning):
     """The job goes on, but the user should know how."""
 
 
-def notice(message: str) -> None:
+class LeftOut(DtopicsWarning):
+    """Some documents are not in a result."""
+
+
+def notice(message: str, kind: type[DtopicsWarning] = DtopicsWarning) -> None:
     """Tell the user something that does not stop the job."""
-    warnings.warn(message, DtopicsWarning, stacklevel=2)
+    warnings.warn(message, kind, stacklevel=2)

@@ -28,6 +28,8 @@ Lambda = Annotated[Number, Interval(ge=0, le=1)] | Text
 
 MODELS = get_args(Model)
 MAX_DIM = 4096
+#: A lexicon keeps so many of each word's best translations.
+TRANSLATIONS = 10
 MAX_SEED = 2**64 - 1
 MAX_TOPICS = 32_768
 MAX_WHOLE = 2**31 - 1
@@ -71,7 +73,9 @@ class Columns(Group):
 @dataclass(frozen=True)
 class Preparing(Group):
     min_count: Whole = setting(4, "Drop words seen fewer times than this.", ge=1)
-    max_df: Number = setting(1.0, "Drop words in over this share of the pairs.", gt=0, le=1)
+    max_df: Number = setting(
+        1.0, "Drop words in over this share of a language's texts.", gt=0, le=1
+    )
     stem: Flag = setting(True, "Reduce words to their Snowball stems.")
     pretokenized: Flag = setting(
         False, "Split on white space, end sentences at line breaks, and change no token."
@@ -211,7 +215,7 @@ class Matching(Group):
 
 @dataclass(frozen=True)
 class Translating(Group):
-    top: Whole = setting(5, "Translations for each word.", ge=1, le=10)
+    top: Whole = setting(5, "Translations for each word.", ge=1, le=TRANSLATIONS)
 
 
 @dataclass(frozen=True)

@@ -13,15 +13,15 @@ from distributed import Client
 from dtopics import cluster
 from dtopics.analysis import matching
 from dtopics.analysis.comparison.compare import compare
-from dtopics.analysis.export import lexicon_table
 from dtopics.analysis.search import Index, index_of
 from dtopics.analysis.topics import for_pyldavis, names_table, shown_topics
+from dtopics.analysis.translations import lexicon_table
 from dtopics.cluster.internals import MEMORY_LIMIT
 from dtopics.corpus.tables import Corpus, open_corpus
 from dtopics.errors import InputError, notice
 from dtopics.model.infer import check_out, write_collection
 from dtopics.model.inference import Inference, Inferred
-from dtopics.model.start import as_start
+from dtopics.model.start import with_start
 from dtopics.model.stored import StoredModel
 from dtopics.settings import (
     Bridging,
@@ -123,8 +123,8 @@ class TopicModel:
         sweeps = Training.sweeps if sweeps is None else sweeps
         training = Training.of(sweeps=sweeps, average=average, checkpoint_every=checkpoint_every)
         output = Output(out, overwrite, checkpoint, resume)
-        earlier = None if start_from is None else as_start(open_model(start_from), corpus, sampling)
-        given = Aids(lambdas, dictionary, earlier)
+        earlier = None if start_from is None else open_model(start_from)
+        given = with_start(Aids(lambdas, dictionary), earlier, corpus, sampling)
         saved = train(corpus, sampling, training, given, output, callback, client, workers)
         self._stored = StoredModel(saved.folder, saved.manifest)
         return self

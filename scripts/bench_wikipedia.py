@@ -22,8 +22,8 @@ from dtopics.settings import Selection
 from dtopics.sources.dumps import extract, join, links, sql
 from dtopics.sources.dumps.pages import read_pages
 from dtopics.sources.dumps.spans import Span
+from dtopics.sources.dumps.wikitext import plain_text
 from dtopics.storage import Folder
-from dtopics.text.markup import plain_text
 
 
 def seconds(work, repeats=3):

@@ -72,7 +72,6 @@ def run_dtopics(
     }
     if processes:
         found["starting"] = started - began
-    found["gib"] = peak_gib()
     found["perplexity"] = split.perplexity({lang: model.topic_word(lang) for lang in corpus.langs})
     if infer:
         # Spellings, so that the clock also covers splitting and stemming, which tomotopy is spared.
@@ -121,7 +120,7 @@ def run_tomotopy(
 def run_warplda(split: Split, n_topics: int, marks: list[int], rscript: str) -> dict:
     """On one core, which is all that it can use. The clock covers only its sweeps."""
     corpus = split.training
-    sides = [word_counts(corpus.documents(x), corpus.n_words(x)) for x in corpus.langs]
+    sides = [word_counts(*corpus.documents(x)[:2], corpus.n_words(x)) for x in corpus.langs]
     with tempfile.TemporaryDirectory() as scratch:
         mmwrite(path := f"{scratch}/counts.mtx", hstack(sides).astype(int))
         command = [rscript, Path(__file__).with_name("warplda.R"), path, n_topics, *marks]

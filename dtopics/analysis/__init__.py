@@ -1,1 +1,1 @@
-"""Questions put to a model: search, match and export."""
+"""Questions put to a model: its topics, compare, search, match and export."""

@@ -100,7 +100,7 @@ class Signer:
         """The parts for terms, and then the part for letters."""
         _, of_terms, of_letters = SHARES[self.by]
         vocabulary = self.model.vocabulary(lang)
-        ids = vocabulary.ids(vocabulary.recognise(spellings.to_pylist(), self.model.text))
+        ids = vocabulary.find(spellings.to_pylist(), self.model.text)
         known = np.flatnonzero(ids >= 0)
         shape = len(ids), len(vocabulary)
         terms = coo_array((self._rarities[lang][ids[known]], (known, ids[known])), shape).tocsr()

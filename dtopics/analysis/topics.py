@@ -24,6 +24,14 @@ def shown_topics(model: StoredModel, listing: Listing) -> list[dict[str, Any]]:
     return found
 
 
+def topic_alignment(model: StoredModel) -> list[float] | None:
+    """Of each shown topic, if the model's are aligned. Merged ones count by their tokens."""
+    if not (found := model.alignment()) or not found.aligned:
+        return None
+    weights = _totals(model).sum(axis=0).clip(1)
+    return list((model.names.fold(weights * found.topics) / model.names.fold(weights)).round(3))
+
+
 def labels(model: StoredModel) -> dict[int, str]:
     """What each shown topic is called: its name, or else a few of its words."""
     lists = model.top_words(model.langs[0], Listing(3, relevance=0.6), shown=True)

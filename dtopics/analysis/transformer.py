@@ -2,6 +2,7 @@
 
 import copy
 import tempfile
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,7 @@ class TopicTransformer(TransformerMixin, BaseEstimator):
         if self.model.__sklearn_is_fitted__():
             self.model_ = self._fitted()
             return self
-        texts = _texts(X)
+        texts = list(X) if isinstance(X, Iterator) else _texts(X)
         text_columns({self.lang: texts}, "X")
         with (
             tempfile.TemporaryDirectory(prefix="dtopics-") as folder,
@@ -56,6 +57,10 @@ class TopicTransformer(TransformerMixin, BaseEstimator):
             corpus = prepare(table, [self.lang], folder, min_count=self.min_count, client=client)
             self.model_ = clone(self.model).fit(corpus, self.training_sweeps, client=client)
         return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        texts = list(X) if isinstance(X, Iterator) else X
+        return self.fit(texts).transform(texts)
 
     def transform(self, X: Any) -> np.ndarray:
         model = self._fitted()
@@ -82,7 +87,8 @@ class TopicTransformer(TransformerMixin, BaseEstimator):
             return self.model_
         trained = vars(self.model._stored.sampling)
         for name, value in vars(Sampling.of(**self.model.get_params())).items():
-            if value not in (None, trained[name]):
+            # A small corpus lowers `partitions`.
+            if name != "partitions" and value not in (None, trained[name]):
                 raise InputError(
                     f"The model was trained with {name} = {trained[name]}, and cannot change to "
                     f"{value}. Search over fitted models, or over one that is not fitted."

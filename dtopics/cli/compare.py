@@ -47,8 +47,8 @@ def compare(
     """Compare the topics' shares between languages, groups or periods, and test the differences."""
     from dtopics.analysis.comparison import compare as comparing
     from dtopics.analysis.comparison import plot as plotting
-    from dtopics.analysis.export import TABLES, write_table
     from dtopics.analysis.figures import FIGURES
+    from dtopics.analysis.tables import TABLES, write_table
     from dtopics.model.stored import StoredModel
     from dtopics.storage import refuse_existing
 
@@ -77,16 +77,13 @@ def _print_findings(found: "Comparison") -> None:
     from dtopics.analysis.topics import labels
 
     print(verdict(found))
-    called, shown, rows = labels(found.model), found.model.names.shown, []
-    places = {tuple(row.values()): i for i, row in enumerate(found.groups.table.to_pylist())}
+    called, rows = labels(found.model), []
     for row in found.differences()[:_PRINTED].to_pylist():
-        key = tuple(row[name] for name in found.groups.table.column_names)
-        low, high = (end[places[key], shown.index(row["topic"])] for end in found.intervals)
         rows.append(
             [
                 f"{row['topic']} {called[row['topic']]}",
                 group_name(found, row),
-                f"{row['share']:.1%} ({low:.1%} to {high:.1%})",
+                "{share:.1%} ({low:.1%} to {high:.1%})".format_map(row),
                 f"{row['others']:.1%}",
                 f"{row['ratio']:.2f}",
                 "<0.001" if row["p_adjusted"] < 0.001 else f"{row['p_adjusted']:.3f}",

@@ -6,9 +6,8 @@ import typer
 from typer import Argument, Option
 
 import dtopics
-from dtopics.cli.options import CorpusPath, Json, Langs, Overwrite, options, run
+from dtopics.cli.options import CorpusPath, Json, Langs, Overwrite, by_language, options, run
 from dtopics.cli.output import print_json, print_table
-from dtopics.errors import InputError
 from dtopics.settings import Cluster, Columns, Files, Preparing
 
 commands = typer.Typer()
@@ -34,15 +33,10 @@ def prepare(
     **settings: Any,
 ) -> None:
     """Turn texts, in pairs or alone, into a corpus."""
-    files = dict(item.partition("=")[::2] for item in stopwords or [])
-    if not all(files.values()) or len(files) < len(stopwords or []):
-        raise InputError("--stopwords takes LANG=FILE, such as en=stop.txt, once per language.")
+    files = by_language(stopwords, "--stopwords", "en=stop.txt")
     settings.update(stopwords=files, stem=not no_stem, overwrite=overwrite)
     corpus = run(dtopics.prepare, sources, langs, out, **settings)
-    if json:
-        print_json({"corpus": corpus.url, **corpus.summary()})
-    else:
-        print_summary(corpus)
+    print_summary(corpus, json)
 
 
 @commands.command()
@@ -52,6 +46,7 @@ def subset(
     rows: Annotated[str, Option(metavar="0-99,120", help="The pairs to keep, counted from 0.")],
     out: Annotated[str, Option(metavar="CORPUS", help="The folder to write.")],
     overwrite: Overwrite = False,
+    json: Json = False,
     **settings: Any,
 ) -> None:
     """Write some of a corpus's pairs as a corpus of their own."""
@@ -62,15 +57,18 @@ def subset(
     chosen = read_rows(rows, whole.n_pairs)
     with cluster.remote(settings.pop("scheduler")) as client:
         part = dtopics.subset(whole, chosen, out, overwrite=overwrite, client=client, **settings)
-    print_summary(part)
+    print_summary(part, json)
 
 
-def print_summary(corpus: "dtopics.Corpus") -> None:
+def print_summary(corpus: "dtopics.Corpus", as_json: bool = False) -> None:
     """Print a corpus's sizes, and what was left out of it."""
     summary = corpus.summary()
     sizes = summary["languages"]
     lengths = corpus.lengths()
     lone = int(((lengths > 0).sum(axis=0) == 1).sum()) * (len(sizes) > 1)
+    if as_json:
+        print_json({"corpus": corpus.url, **summary, **({"lone_documents": lone} if lone else {})})
+        return
     kinds = {"pair": corpus.n_pairs - lone, "lone document": lone}
     counted = (f"{n:,} {kind}{'s' * (n > 1)}" for kind, n in kinds.items() if n)
     print(" and ".join(counted), "in", corpus.url)
@@ -80,7 +78,7 @@ def print_summary(corpus: "dtopics.Corpus") -> None:
     )
     reasons = {
         "rare_tokens": f"seen fewer than {corpus.manifest['min_count']} times",
-        "common_tokens": f"in more than {corpus.manifest['max_df']:.0%} of the pairs",
+        "common_tokens": f"in more than {corpus.manifest['max_df']:.0%} of the documents",
     }
     for key, reason in reasons.items():
         if counts := [f"{sizes[lang][key]:,} {lang}" for lang in sizes if sizes[lang][key]]:

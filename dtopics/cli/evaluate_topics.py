@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 import dtopics
-from dtopics.cli.options import Json, ModelPath, options, run
+from dtopics.cli.options import Json, ModelPath, by_language, options, run
 from dtopics.cli.output import print_json, print_results, print_table
 from dtopics.errors import InputError
 from dtopics.settings import Cluster, Counting, Coupled, Files, Inferring, Ranking
@@ -63,9 +63,7 @@ def coherence(
     """nPMI of the top words in a reference corpus, within and across languages, and diversity."""
     from dtopics.sources.wordlists import read_topics
 
-    files = dict(item.partition("=")[::2] for item in words or [])
-    if not all(files.values()) or len(files) < len(words or []):
-        raise InputError("--words takes LANG=FILE, such as en=topics.txt, once per language.")
+    files = by_language(words, "--words", "en=topics.txt")
     if not files and len(paths) < 2:
         raise InputError("Name a model and then a reference corpus, or give --words LANG=FILE.")
     lists = read_topics(files, settings["encoding"])

@@ -10,7 +10,7 @@ from typer import Argument, Option
 import dtopics
 from dtopics.cli.options import Json, Langs, Overwrite, options
 from dtopics.cli.output import print_json, print_results, print_table
-from dtopics.settings import Files, Nearness
+from dtopics.settings import Cluster, Files, Nearness
 
 commands = typer.Typer()
 
@@ -83,6 +83,7 @@ def translation(
 @commands.command()
 @options(Nearness, "label", "seed", "max_words")
 @options(Files)
+@options(Cluster)
 def classification(
     vectors: Annotated[str, Argument(metavar="MODEL|VECTORS", help=_FEATURES)],
     documents: Annotated[str, Argument(metavar="DOCUMENTS", help=_DOCUMENTS)],
@@ -91,6 +92,8 @@ def classification(
     **settings: Any,
 ) -> None:
     """Train a classifier on topics or word vectors in one language, and test it in the other."""
+    from dtopics import cluster
+
     columns = {
         "train → test": "{train_lang} → {test_lang}",
         "accuracy": "{accuracy:.1%}",
@@ -99,7 +102,9 @@ def classification(
         "token coverage": "{coverage:.1%}",
         "no known word": "{unknown_documents:,}",
     }
-    print_results(dtopics.classify_documents(vectors, documents, langs, **settings), columns, json)
+    with cluster.remote(settings.pop("scheduler")) as client:
+        found = dtopics.classify_documents(vectors, documents, langs, client=client, **settings)
+    print_results(found, columns, json)
 
 
 @commands.command()

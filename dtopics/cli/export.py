@@ -28,7 +28,7 @@ def topics(
     **settings: Any,
 ) -> None:
     """Write a row per topic, with its share and words. Edit it to name the topics."""
-    from dtopics.analysis.export import write_table
+    from dtopics.analysis.tables import write_table
     from dtopics.analysis.topics import topics_table, words_table
     from dtopics.model.stored import StoredModel
 
@@ -72,7 +72,8 @@ def lexicon(
     model: ModelPath, langs: Langs, out: Table, overwrite: Overwrite = False, **settings: int
 ) -> None:
     """Write the translations that the model has learned, from the first language to the second."""
-    from dtopics.analysis.export import lexicon_table, write_table
+    from dtopics.analysis.tables import write_table
+    from dtopics.analysis.translations import lexicon_table
     from dtopics.model.stored import StoredModel
 
     if len(codes := split(langs)) != 2:

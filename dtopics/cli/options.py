@@ -8,6 +8,7 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 from typer import Argument, Option
 
 import dtopics
+from dtopics.errors import InputError
 from dtopics.validation import Group, flag, listed
 
 T = TypeVar("T")
@@ -82,3 +83,11 @@ def _number_or_text(value: Any) -> Any:
         return float(value)
     except (TypeError, ValueError):
         return value
+
+
+def by_language(items: list[str] | None, flag: str, example: str) -> dict[str, str]:
+    """The files of an option that is repeated as LANG=FILE."""
+    files = dict(item.partition("=")[::2] for item in items or [])
+    if not all(files.values()) or len(files) < len(items or []):
+        raise InputError(f"{flag} takes LANG=FILE, such as {example}, once per language.")
+    return files

@@ -89,7 +89,7 @@ def match(
 ) -> None:
     """Pair each document of one collection with the closest in another."""
     from dtopics.analysis import matching
-    from dtopics.analysis.export import TABLES, write_table
+    from dtopics.analysis.tables import TABLES, write_table
     from dtopics.model.stored import StoredModel
     from dtopics.storage import refuse_existing
 

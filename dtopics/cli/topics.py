@@ -1,3 +1,4 @@
+from itertools import zip_longest
 from typing import Annotated, Any
 
 import typer
@@ -14,14 +15,14 @@ commands = typer.Typer()
 @options(Listing)
 def topics(model: ModelPath, as_json: Json = False, **settings: Any) -> None:
     """Print each topic's most likely words, with the languages side by side."""
-    from dtopics.analysis.topics import shown_topics
+    from dtopics.analysis.topics import shown_topics, topic_alignment
     from dtopics.model.stored import StoredModel
 
     fitted = StoredModel.open(model)
     found, alignment = shown_topics(fitted, Listing.of(**settings)), fitted.alignment()
     if alignment:
-        for each in found:
-            each["alignment"] = alignment.topics[each["topic"]] if alignment.aligned else None
+        for each, score in zip_longest(found, topic_alignment(fitted) or []):
+            each["alignment"] = score
     fitted.tell_if_unaligned()
     if as_json:
         print_json(found)

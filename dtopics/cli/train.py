@@ -28,7 +28,7 @@ def train(
         Option(
             "--from",
             metavar="MODEL",
-            help="Start from this model's topics, and keep their numbers, names and settings.",
+            help="Start from this model's topics, and keep their numbers, names and priors.",
         ),
     ] = None,
     checkpoint: Annotated[
@@ -43,7 +43,7 @@ def train(
 ) -> None:
     """Train a topic model on a prepared corpus."""
     from dtopics import cluster
-    from dtopics.model.start import as_start
+    from dtopics.model.start import with_start
     from dtopics.model.stored import StoredModel
     from dtopics.training import trainer
     from dtopics.training.output import Output
@@ -54,8 +54,9 @@ def train(
             settings[name] = getattr(before.sampling, name)
     how = Sampling.of(**settings), Training.of(**settings)
     pairs, output = dtopics.Corpus.open(corpus), Output(out, overwrite, checkpoint, resume)
-    earlier = as_start(before, pairs, how[0]) if before else None
-    aids = trainer.Aids(settings["lambdas"], settings["dictionary"], earlier)
+    aids = with_start(
+        trainer.Aids(settings["lambdas"], settings["dictionary"]), before, pairs, how[0]
+    )
     with cluster.remote(settings["scheduler"]) as client, dtopics.training_progress() as callback:
         trainer.train(pairs, *how, aids, output, callback, client, settings["workers"])
     typer.echo(f"The model is in {out}. See its topics with: dtopics topics {out}", err=True)

@@ -10,12 +10,15 @@ from dtopics.cluster.clients import (
 )
 from dtopics.cluster.local import local_cores
 from dtopics.cluster.tasks import (
+    FAN_IN,
     OnStage,
-    all_done,
     count_threads,
     gather,
+    groups,
     in_order,
+    merge_tree,
     no_progress,
     spread,
     wait_for_workers,
+    wait_until_settled,
 )

@@ -42,13 +42,15 @@ class Peers(NamedTuple):
     def listen(self) -> None:
         """Within a task on one of the workers."""
         worker = get_worker()
-        boxes = _BOXES[worker.address, self.token] = [queue.SimpleQueue() for _ in self.addresses]
+        key = worker.address, self.token
+        _BOXES[key] = [queue.SimpleQueue() for _ in self.addresses]
 
+        # Dask keeps a handler for ever, so this one must not hold the boxes.
         def receive(sender: int | None = None, letter: Any = None) -> None:
             if sender is None:
-                _BOXES.pop((worker.address, self.token), None)
+                _BOXES.pop(key, None)
                 internals.answer(worker, self.token, None)
-            else:
+            elif boxes := _BOXES.get(key):
                 boxes[sender].put(letter)
 
         internals.answer(worker, self.token, receive)
@@ -73,7 +75,7 @@ class Peers(NamedTuple):
                 with suppress(queue.Empty, concurrent.futures.TimeoutError):
                     return get(timeout=_LOOK_SECONDS)
             internals.ask_peers(worker, self.token, {worker.address: {}})
-            raise concurrent.futures.CancelledError
+            raise WorkerLost(f"Worker {worker.address} is leaving.")  # or nobody reads this
 
         def swap(parts: list[Any]) -> list[Any]:
             stamp = turn, next(steps)
@@ -95,13 +97,21 @@ class Peers(NamedTuple):
         yield swap
 
     def gather(
-        self, client: Client, futures: Sequence[Future], team: Sequence[Future]
+        self,
+        client: Client,
+        futures: Sequence[Future],
+        team: Sequence[Future],
+        is_last: bool = False,
     ) -> list[Any]:
-        """The futures' results, unless a worker is lost or one of the `team`'s tasks fails."""
+        """The futures' results, unless a worker is lost or one of the `team`'s tasks fails.
+
+        After the `team`'s last tasks, a worker may leave if it has handed their results on.
+        """
         results = internals.ask_results(client, futures)
         try:
             while concurrent.futures.wait([results], _LOOK_SECONDS).not_done:
-                if lost := set(self.addresses) - set(client.nthreads()):
+                lost = set(self.addresses) - set(client.nthreads())
+                if lost and not (is_last and all(each.status == "finished" for each in team)):
                     raise WorkerLost(f"Worker {min(lost)} is gone.")
                 for failed in (future for future in team if future.status == "error"):
                     failed.result()

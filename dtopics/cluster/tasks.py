@@ -1,4 +1,4 @@
-"""Waiting for tasks."""
+"""Spreading tasks, merging their results, and waiting for them."""
 
 import time
 from collections import deque
@@ -12,6 +12,9 @@ from dtopics.errors import InputError
 
 #: Told (stage, units done, units in all) as a job goes on.
 OnStage = Callable[[str, int, int], None]
+
+#: How many results one task merges.
+FAN_IN = 16
 
 
 def no_progress(*_: object) -> None:
@@ -28,6 +31,15 @@ def wait_for_workers(client: Client) -> dict[str, int]:
     while not (workers := client.nthreads()):
         time.sleep(0.05)
     return dict(workers)
+
+
+def wait_until_settled(client: Client, seconds: float) -> None:
+    """Until no worker has left for that long, since they often go one after another."""
+    while True:
+        before = set(client.nthreads())
+        time.sleep(seconds)
+        if before <= set(client.nthreads()):
+            return
 
 
 def gather(
@@ -53,6 +65,17 @@ def spread(client: Client) -> Callable[[Callable[..., Any], Sequence[Any]], list
     return lambda function, items: gather(client, client.map(function, items, pure=False))
 
 
+def groups(items: Sequence[Any]) -> list[Sequence[Any]]:
+    return [items[start : start + FAN_IN] for start in range(0, len(items), FAN_IN)]
+
+
+def merge_tree(client: Client, merge: Callable[[Any], Any], futures: Sequence[Future]) -> Future:
+    """The future of all results, merged on the workers a group at a time."""
+    while len(futures) > 1:
+        futures = client.map(merge, groups(futures), pure=False)
+    return futures[0]
+
+
 def in_order(client: Client, futures: Iterable[Future]) -> Iterator[Any]:
     """The results of futures that are submitted as they are asked for.
 
@@ -75,11 +98,3 @@ def in_order(client: Client, futures: Iterable[Future]) -> Iterator[Any]:
     finally:
         with suppress(Exception):
             client.cancel(list(running))
-
-
-def all_done(futures: Sequence[Future], seconds: float) -> bool:
-    """Wait a while for futures. Dask's own timeouts can leave a stray traceback in the log."""
-    deadline = time.monotonic() + seconds
-    while not (done := all(future.done() for future in futures)) and time.monotonic() < deadline:
-        time.sleep(0.002)
-    return done

@@ -12,9 +12,10 @@ import numpy as np
 from distributed import Client, Future
 from numpy.typing import NDArray
 
+from dtopics.cluster import merge_tree
 from dtopics.corpus.documents import Documents, joins
 from dtopics.corpus.parts import Part
-from dtopics.corpus.tally import Tally, add_tallies, count_couples, merge_tree
+from dtopics.corpus.tally import Tally, add_tallies, count_couples
 
 N_BIGRAMS = 1000
 

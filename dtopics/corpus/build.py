@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from distributed import Client, Future
 
 from dtopics import cluster
+from dtopics.cluster import FAN_IN, groups, merge_tree
 from dtopics.corpus import labels, lessons, origin, staging
 from dtopics.corpus.phrases import with_phrases
 from dtopics.corpus.tables import Corpus
-from dtopics.corpus.tally import FAN_IN, groups, merge_tree
 from dtopics.corpus.terms import find_terms, merge_spellings
 from dtopics.corpus.writer import Provisional, Recipe, finish
 from dtopics.errors import InputError

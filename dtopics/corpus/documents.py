@@ -100,6 +100,11 @@ def offsets(lengths: ArrayLike) -> NDArray[np.int64]:
     return np.concatenate([np.zeros(1, np.int64), np.cumsum(lengths, dtype=np.int64)])
 
 
+def owners(starts: np.ndarray, kind: type = np.int64) -> np.ndarray:
+    """The piece that each item is in, from the pieces' `offsets`."""
+    return np.arange(len(starts) - 1, dtype=kind).repeat(np.diff(starts))
+
+
 def even_bounds(weights: np.ndarray, parts: int) -> list[int]:
     """Offsets that cut items into `parts` runs of about equal weight, none of them empty."""
     middles = np.cumsum(weights) - weights / 2
@@ -127,6 +132,10 @@ def ranges(
     bounds: NDArray[np.int64], rows: NDArray[np.int64]
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     """The items of the chosen pieces, and the pieces' new offsets."""
-    lengths = bounds[rows + 1] - bounds[rows]
+    return spans(bounds[rows], bounds[rows + 1] - bounds[rows])
+
+
+def spans(firsts: np.ndarray, lengths: np.ndarray) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Runs of rising numbers laid end to end, and their offsets."""
     starts = offsets(lengths)
-    return np.repeat(bounds[rows] - starts[:-1], lengths) + np.arange(starts[-1]), starts
+    return np.repeat(firsts - starts[:-1], lengths) + np.arange(starts[-1]), starts

@@ -36,7 +36,7 @@ class Encoded(NamedTuple):
 
 def encode(texts: Texts, lang: str, settings: TextSettings, vocabulary: Vocabulary) -> Encoded:
     documents, spellings = written = tokenise(texts, lang, settings, with_numbers=True)
-    ids = vocabulary.ids(vocabulary.recognise(spellings.to_pylist(), settings))
+    ids = vocabulary.find(spellings.to_pylist(), settings)
     is_number = numbers(spellings, lang, settings)
     unknown = offsets(((ids < 0) & ~is_number)[documents.words])[documents.starts]
     return Encoded(documents.remap(np.where(is_number, -1, ids)), np.diff(unknown), written)

@@ -38,7 +38,7 @@ def stage(number: int, batch: PairBatch, folder: Folder, pretokenized: Collectio
     keys = [batch.ids, given["id"].is_valid(), np.asarray(origin.numbers), np.asarray(origin.rows)]
     folder.stage(_LABELS, number, table)
     folder.stage(_IDS, number, pa.table(keys, ["id", "is_given", "line", "row"]))
-    return Labelled(f"{origin.name}, {origin.unit}", table.schema)
+    return Labelled(origin.source, table.schema)
 
 
 def settle_ids(folder: Folder, sources: Sequence[str]) -> dict[int, pa.Array]:

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from distributed import Client, Future
 
 from dtopics import cluster
+from dtopics.cluster import groups
 from dtopics.corpus import staging
 from dtopics.corpus.documents import offsets
-from dtopics.corpus.tally import groups
 from dtopics.errors import notice
 from dtopics.storage import Folder
 from dtopics.text.analyzer import TextSettings

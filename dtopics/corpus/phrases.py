@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dtopics.corpus.bigrams import MIN_BIGRAM_COUNT
-from dtopics.corpus.documents import offsets
+from dtopics.corpus.documents import offsets, spans
 from dtopics.corpus.terms import Terms, look_up
 from dtopics.text import gaps
 from dtopics.text.words import Words
@@ -51,9 +51,7 @@ def _neighbours(sample: Words, kept: NDArray[np.int64]) -> tuple[np.ndarray, np.
 
 
 def _written(sample: Words, first: np.ndarray, last: np.ndarray) -> pa.Array:
-    lengths = last - first + 1
-    starts = offsets(lengths)
-    shown = np.repeat(first - starts[:-1], lengths) + np.arange(starts[-1])
+    shown, starts = spans(first, last - first + 1)
     joints = sample.gaps[shown]
     joints[starts[1:] - 1] = gaps.NOTHING
     words = sample.spellings.take(sample.tokens[shown])

@@ -50,7 +50,7 @@ def thinned(
         raise InputError(f"A subset cannot replace its own corpus. Name a folder other than {out}.")
     made = origin.of_subset(corpus.manifest.get("origin"), chosen if present is None else None)
     recipe = Recipe(corpus.langs, corpus.text, Preparing.of(**corpus.manifest), made)
-    runs = np.array_split(chosen, -(-len(chosen) * (len(corpus.part_bounds) - 1) // corpus.n_pairs))
+    runs = np.array_split(chosen, -(-len(chosen) * (len(corpus.parts)) // corpus.n_pairs))
     with Draft(out, "corpus", overwrite) as draft, cluster.connect(client, workers) as client:
         cluster.check_writable(client, draft.folder.url)
         parts = [client.submit(take_pairs, corpus, run, pure=False) for run in runs]

@@ -16,7 +16,7 @@ from dtopics.corpus.folder import PairFolder
 from dtopics.corpus.parts import Part, from_lists
 from dtopics.errors import InputError
 from dtopics.settings import Segmentation
-from dtopics.storage import Path, open_folder
+from dtopics.storage import MANIFEST, Path, is_file, open_folder
 
 _KEYS = ("langs", "text", "min_count", "max_df", "sizes", "part_bounds", "fingerprint", "skipped")
 _SEGMENT_COLUMNS = {"token": None, "sentence": "sentences", "bigram": "bigrams"}
@@ -142,14 +142,19 @@ def open_corpus(corpus: Corpus | Path) -> Corpus:
     return corpus if isinstance(corpus, Corpus) else Corpus.open(corpus)
 
 
+def as_corpus(source: object) -> Corpus | None:
+    """The prepared corpus that `source` is or names. None means that it is text."""
+    if isinstance(source, list | tuple) and len(source) == 1:
+        source = source[0]
+    if isinstance(source, str | os.PathLike):
+        return Corpus.open(source) if is_file(f"{source}/{MANIFEST}") else None
+    return source if isinstance(source, Corpus) else None
+
+
 def take_pairs(corpus: Corpus, rows: np.ndarray) -> Part:
     """The pairs at `rows`, in that order. Each stored part that holds some is read once."""
     rising = np.sort(rows)
-    spans = [
-        (start, stop, some - start)
-        for start, stop in pairwise(corpus.part_bounds)
-        if len(some := rising[slice(*rising.searchsorted([start, stop]))])
-    ]
+    spans = [(some[0], some[-1] + 1, some - some[0]) for some in corpus.by_part(rising)]
     order, sides = rising.searchsorted(rows), {}
     for lang in corpus.langs:
         runs = [corpus.documents(lang, start, stop).take(some) for start, stop, some in spans]

@@ -1,14 +1,10 @@
-"""Sparse counts, and summing results over a cluster without passing them through the client."""
+"""Sparse counts, and their sums."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from distributed import Client, Future
 from numpy.typing import NDArray
-
-#: How many results one task merges.
-FAN_IN = 16
 
 
 class Tally(NamedTuple):
@@ -42,14 +38,3 @@ def add_tallies(tallies: Sequence[dict[str, Tally]]) -> dict[str, Tally]:
         firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
         sums[lang] = Tally(keys[order[firsts]], np.add.reduceat(counts[order], firsts))
     return sums
-
-
-def groups(items: Sequence[Any]) -> list[Sequence[Any]]:
-    return [items[start : start + FAN_IN] for start in range(0, len(items), FAN_IN)]
-
-
-def merge_tree(client: Client, merge: Callable[[Any], Any], futures: Sequence[Future]) -> Future:
-    """The future of all results merged, a group at a time."""
-    while len(futures) > 1:
-        futures = client.map(merge, groups(futures), pure=False)
-    return futures[0]

@@ -45,6 +45,10 @@ class Vocabulary:
         index = self._index
         return np.fromiter((index.get(term, -1) for term in terms), np.int32)
 
+    def find(self, spellings: Sequence[str], text: TextSettings) -> NDArray[np.int32]:
+        """The id of each spelling's term, or -1."""
+        return self.ids(self.recognise(spellings, text))
+
     def recognise(self, spellings: Sequence[str], text: TextSettings) -> list[str]:
         """The term of each spelling, given the settings that this vocabulary was made with.
 

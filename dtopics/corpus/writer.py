@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 
 from dtopics import cluster
 from dtopics.corpus.bigrams import Tallies, find_bigrams, word_ids
-from dtopics.corpus.documents import offsets, resegment
+from dtopics.corpus.documents import offsets, owners, resegment
 from dtopics.corpus.parts import Part, segment_lists, word_lists
 from dtopics.corpus.tables import Corpus
-from dtopics.corpus.tally import Tally, add_tallies, count_couples, merge_tree
+from dtopics.corpus.tally import Tally, add_tallies, count_couples
 from dtopics.corpus.vocabulary import Vocabulary, write_vocabularies
 from dtopics.errors import InputError
 from dtopics.settings import Preparing
@@ -68,8 +68,11 @@ def finish(
 ) -> Corpus:
     """Write the tables and commit the draft."""
     folder, bounds = draft.folder, offsets(provisional.sizes).tolist()
-    counts = merge_tree(client, add_tallies, client.map(_count, provisional.parts, pure=False))
-    known = (provisional.words, provisional.rare_tokens, recipe, bounds[-1])
+    counts = cluster.merge_tree(
+        client, add_tallies, client.map(_count, provisional.parts, pure=False)
+    )
+    present = client.map(_count_documents, provisional.parts, pure=False)
+    known = (provisional.words, provisional.rare_tokens, recipe, present)
     numberings = client.submit(_number, counts, *known, pure=False)
     parts = client.map(_renumber, provisional.parts, numberings=numberings, pure=False)
     provisional.parts.clear()
@@ -103,12 +106,16 @@ def _count(part: Part) -> Tallies:
     """Each word's tokens and documents."""
     tallies = {}
     for lang, (words, starts, _) in part.sides.items():
-        rows = np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
-        cells = count_couples(words, rows)
+        cells = count_couples(words, owners(starts, np.int32))
         firsts = np.flatnonzero(np.diff(cells.keys >> 32, prepend=-1))
         counts = np.add.reduceat(cells.counts, firsts), np.diff(firsts, append=len(cells.keys))
         tallies[lang] = Tally(cells.keys[firsts] >> 32, np.column_stack(counts))
     return tallies
+
+
+def _count_documents(part: Part) -> dict[str, int]:
+    """A lone document's pair has none in the other languages."""
+    return {lang: pc.count(part.pairs[f"opening_{lang}"]).as_py() for lang in part.sides}
 
 
 def _number(
@@ -116,14 +123,15 @@ def _number(
     words: dict[str, pa.Table],
     rare_tokens: dict[str, int],
     recipe: Recipe,
-    n_pairs: int,
+    present: list[dict[str, int]],
 ) -> dict[str, _Numbering]:
     numberings = {}
     for lang in recipe.langs:
         tally = counts[lang]
         tokens, documents = tally.counts.T
         rare = tokens < recipe.pruning.min_count
-        common = ~rare & (documents / n_pairs > recipe.pruning.max_df)
+        n_documents = max(sum(part[lang] for part in present), 1)
+        common = ~rare & (documents / n_documents > recipe.pruning.max_df)
         kept = tally.where(~(rare | common))
         dropped = {
             "rare_tokens": int(tokens[rare].sum()) + rare_tokens.get(lang, 0),
@@ -142,7 +150,7 @@ def _number(
 
 def _no_words(lang: str, pruning: Preparing, dropped: dict[str, int]) -> InputError:
     if dropped["common_tokens"]:
-        why = f"the frequent ones are in over {pruning.max_df:.0%} of the pairs. "
+        why = f"the frequent ones are in over {pruning.max_df:.0%} of the documents. "
         why += "Raise `max_df` when you prepare the corpus"
     elif dropped["rare_tokens"]:
         why = f"none occurs {pruning.min_count} times. "

@@ -11,13 +11,13 @@ from distributed import Client
 from dtopics import cluster, storage
 from dtopics.cluster import OnStage
 from dtopics.corpus.documents import Documents
-from dtopics.corpus.folder import PairFolder
 from dtopics.corpus.tables import Corpus, open_corpus
-from dtopics.embeddings.files import read_vectors, vector_files
-from dtopics.embeddings.means import idf, mean_vectors, unit_rows
+from dtopics.corpus.vocabulary import read_counts
+from dtopics.embeddings.files import vector_files
+from dtopics.embeddings.means import mean_vectors, unit_rows
+from dtopics.embeddings.terms import Read, TermVectors, read_terms, told
 from dtopics.errors import InputError, notice
 from dtopics.settings import Coupled, Means
-from dtopics.text.spelling import keys
 from dtopics.validation import documented
 
 #: Shares of a language's tokens with a vector: under the first is an error, then a note.
@@ -31,17 +31,6 @@ class Coverage(NamedTuple):
 
     words: float
     tokens: float
-
-
-class TermVectors(NamedTuple):
-    """One language's vectors, weighted and centred, for a corpus's word ids."""
-
-    rows: np.ndarray  # int32[words]: each word's row of the table, or -1
-    table: np.ndarray  # float32[known words, dim]
-
-
-#: With notices about the file, which a worker must hand to the client for the user to see.
-_Read = tuple[TermVectors, list[str]]
 
 
 @dataclass(frozen=True)
@@ -87,9 +76,9 @@ def pair_lambdas(
         files = vector_files(vectors, corpus.langs)
         for url in (corpus.url, storage.locate(vectors)):
             cluster.check_readable(client, url)
-        reads = [client.submit(_read_terms, corpus, *f, means, pure=False) for f in files.items()]
+        reads = [client.submit(read_terms, corpus, *f, means, pure=False) for f in files.items()]
         found = cluster.gather(client, reads, "Reading vectors", progress)
-        terms = {lang: _told(*each) for lang, each in zip(files, found, strict=True)}
+        terms = {lang: told(*each) for lang, each in zip(files, found, strict=True)}
         coverage = {lang: _coverage(corpus, lang, files[lang], terms[lang]) for lang in files}
         spans = pairwise(corpus.part_bounds)
         parts = [client.submit(_part_cosines, corpus, *span, *reads) for span in spans]
@@ -112,49 +101,8 @@ def pair_lambdas(
     return Lambdas(values, unscored, median, coverage, means, origin, terms)
 
 
-def term_vectors(corpus: PairFolder, lang: str, url: str, means: Means) -> TermVectors:
-    """Give each term the vector of its usual spelling, or else of another with the same stem."""
-    return _told(*_read_terms(corpus, lang, url, means))
-
-
-def _told(terms: TermVectors, notes: list[str]) -> TermVectors:
-    for note in notes:
-        notice(note)
-    return terms
-
-
-def _read_terms(corpus: PairFolder, lang: str, url: str, means: Means) -> _Read:
-    notes: list[str] = []
-    vocabulary, language = corpus.vocabulary(lang), corpus.text.language(lang)
-    usual, terms = set(keys(vocabulary.spellings, language)), set(vocabulary.terms)
-
-    def stems(words: list[str]) -> list[str]:
-        return vocabulary.recognise(words, corpus.text)
-
-    def wanted(words: list[str]) -> list[bool]:
-        found = zip(keys(words, language), stems(words), strict=True)
-        return [key in usual or stem in terms for key, stem in found]
-
-    vectors = read_vectors(url, language, wanted=wanted, tell=notes.append)
-    by_stem: dict[str, int] = {}
-    for row, stem in enumerate(stems(vectors.words)):
-        by_stem.setdefault(stem, row)
-    found = vectors.rows(vocabulary.spellings)
-    found = np.where(found >= 0, found, [by_stem.get(term, -1) for term in vocabulary.terms])
-
-    known = found >= 0
-    counts = vocabulary.counts[known]
-    table = vectors.matrix[found[known].astype(np.int64)]
-    if means == "centred" and known.any():
-        # A cosine ignores scale, so centring each word centres each document's weighted mean.
-        weights = idf(vocabulary.document_counts[known], corpus.n_pairs)
-        centre = np.average(table, axis=0, weights=weights * counts)
-        table = ((table - centre) * weights[:, None]).astype(np.float32)
-    return TermVectors(np.where(known, np.cumsum(known) - 1, -1).astype(np.int32), table), notes
-
-
 def _coverage(corpus: Corpus, lang: str, url: str, terms: TermVectors) -> Coverage:
-    known, counts = terms.rows >= 0, corpus.vocabulary(lang).counts
+    known, counts = terms.rows >= 0, read_counts(corpus.folder, lang)
     coverage = Coverage(float(known.mean()), float(counts[known].sum() / counts.sum()))
     found = f"{url} has vectors for only {coverage.tokens:.1%} of the corpus's {lang} tokens"
     if coverage.tokens < MIN_COVERAGE:
@@ -167,7 +115,7 @@ def _coverage(corpus: Corpus, lang: str, url: str, terms: TermVectors) -> Covera
     return coverage
 
 
-def _part_cosines(corpus: Corpus, start: int, stop: int, *read: _Read) -> np.ndarray:
+def _part_cosines(corpus: Corpus, start: int, stop: int, *read: Read) -> np.ndarray:
     documents = {lang: corpus.documents(lang, start, stop) for lang in corpus.langs}
     terms = {lang: found for lang, (found, _) in zip(corpus.langs, read, strict=True)}
     return cosines(terms, documents)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtopics.cluster import OnStage
+from dtopics.corpus.documents import offsets, owners
 from dtopics.embeddings.parallel import ParallelText, Side
 from dtopics.errors import InputError
 from dtopics.kernels.links import Block
@@ -56,7 +57,7 @@ class Encoded(NamedTuple):
 
     @property
     def bounds(self) -> np.ndarray:
-        return np.cumsum([0, *map(len, self.words)], dtype=np.int64)
+        return offsets([len(each) for each in self.words])
 
 
 class _Tally:
@@ -130,7 +131,7 @@ def encode(
     table = np.concatenate([new_ids[0], new_ids[1] + len(words[0])]).astype(np.int32)
     for number, block in enumerate(blocks):
         progress("Numbering words", number, len(blocks))
-        second = np.repeat(np.arange(len(block.starts) - 1) % 2, np.diff(block.starts))
+        second = owners(block.starts) % 2
         blocks[number] = block._replace(words=table[block.words + second * len(new_ids[0])])
     return Encoded(blocks, list(words), list(counts), pairs, one_sided)
 
@@ -141,4 +142,4 @@ def _interleave(sides: Sequence[Side], ids: Sequence[np.ndarray]) -> Block:
     words, links = np.empty((2, len(second)), np.int32)
     for own, side, side_ids in zip((~second, second), sides, ids, strict=True):
         words[own], links[own] = side_ids, side.links
-    return Block(words, np.append(0, np.cumsum(sizes)), links)
+    return Block(words, offsets(sizes), links)

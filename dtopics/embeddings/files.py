@@ -1,6 +1,5 @@
 """A folder of word vectors: one file per language, in word2vec's text format."""
 
-import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,13 +9,12 @@ import numpy as np
 from dtopics import storage
 from dtopics.embeddings.entries import VectorFile
 from dtopics.errors import InputError, notice
-from dtopics.sources.lines import extension
+from dtopics.sources.lines import extension, split_compression
 from dtopics.text.languages import Language
 from dtopics.text.spelling import keys, spell
 
 KIND = "set of word vectors"
 
-_NAME = re.compile(r"([^.].*)\.(?:vec|bin)(\.(gz|bz2|xz|zst))?", re.IGNORECASE)
 _ANY_LANGUAGE = Language.of("")
 
 
@@ -131,7 +129,8 @@ def _folder(path: storage.Path) -> storage.Folder:
 def _names(path: storage.Path, listed: Iterable[str] = ()) -> dict[str, str]:
     """The vector files of a folder, each with its name less the suffix."""
     names = [*storage.names_in(path), *listed] if storage.is_folder(path) else []
-    found = {name: match[1] for name in names if (match := _NAME.fullmatch(name))}
+    names = [name for name in names if name[0] != "." and extension(name) in ("vec", "bin")]
+    found = {name: split_compression(name)[0].rpartition(".")[0] for name in names}
     # Beside .vec files, a .bin is likely to be fastText's model, in a format of its own.
     return {name: stem for name, stem in found.items() if extension(name) == "vec"} or found
 

@@ -15,7 +15,8 @@ from dtopics.embeddings.methods import Method, resolve
 from dtopics.embeddings.parallel import ParallelText
 from dtopics.errors import InputError
 from dtopics.settings import Embedding, Files
-from dtopics.sources.lines import extension
+from dtopics.sources.lines import check_encoding
+from dtopics.sources.patterns import in_language_order
 from dtopics.text.languages import two_langs
 from dtopics.validation import documented, listed
 
@@ -73,6 +74,7 @@ class Plan(NamedTuple):
 def make_plan(job: EmbedJob) -> Plan:
     """Check all that can be checked before any work."""
     langs = two_langs(job.langs)
+    check_encoding(job.encoding)
     how = Embedding.of(**{name: value for name, value in vars(job).items() if value is not None})
     if how.method == "bilbowa" and how.align:
         raise InputError("BilBOWA uses no word alignments. Leave out `align`.")
@@ -85,7 +87,7 @@ def make_plan(job: EmbedJob) -> Plan:
             raise InputError(f"`monolingual` names {lang!r}, which is not in {','.join(langs)}.")
         more += [(lang, _locate(path)) for path in listed(given)]
     paths = [_locate(job.text_a), _locate(job.text_b)]
-    if [extension(path) for path in paths] == [lang.lower() for lang in reversed(langs)]:
+    if in_language_order(paths, langs) != paths:
         raise InputError(
             f"By their names, {job.text_a} is {langs[1]} and {job.text_b} is {langs[0]}. Give the "
             "files in the order of `langs`."

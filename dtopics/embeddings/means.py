@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from dtopics.corpus.documents import offsets
+
 
 def mean_vectors(rows: np.ndarray, starts: np.ndarray, table: np.ndarray) -> np.ndarray:
     """Average `table`'s rows over each document. One with no known word gets zeros.
@@ -11,10 +13,10 @@ def mean_vectors(rows: np.ndarray, starts: np.ndarray, table: np.ndarray) -> np.
     from scipy.sparse import csr_array
 
     known = rows >= 0
-    offsets = np.concatenate([[0], np.cumsum(known)])[starts]
-    ones = np.ones(offsets[-1], table.dtype)
-    counts = csr_array((ones, rows[known], offsets), shape=(len(starts) - 1, len(table)))
-    return (counts @ table) / np.maximum(np.diff(offsets), 1).astype(table.dtype)[:, None]
+    bounds = offsets(known)[starts]
+    ones = np.ones(bounds[-1], table.dtype)
+    counts = csr_array((ones, rows[known], bounds), shape=(len(starts) - 1, len(table)))
+    return (counts @ table) / np.maximum(np.diff(bounds), 1).astype(table.dtype)[:, None]
 
 
 def unit_rows(matrix: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dtopics.corpus.documents import offsets
 from dtopics.errors import InputError
 from dtopics.kernels.links import UNLINKED
 from dtopics.settings import Embedding, Files
@@ -129,4 +130,4 @@ def _fields(lines: Sequence[str]) -> tuple[pa.Array, np.ndarray]:
     split = pc.ascii_split_whitespace(pa.array(lines, pa.large_string()))
     fields = split.flatten()
     filled = pc.binary_length(fields).to_numpy() > 0
-    return fields.filter(filled), np.append(0, np.cumsum(filled))[split.offsets.to_numpy()]
+    return fields.filter(filled), offsets(filled)[split.offsets.to_numpy()]

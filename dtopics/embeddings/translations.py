@@ -4,13 +4,14 @@ import numpy as np
 
 from dtopics import storage
 from dtopics.corpus.tables import Corpus
-from dtopics.embeddings.cosines import term_vectors
 from dtopics.embeddings.files import vector_files
 from dtopics.embeddings.means import unit_rows
+from dtopics.embeddings.terms import term_vectors
 from dtopics.kernels.best import Best, offer_tile
 from dtopics.lexicon import sparse
 from dtopics.lexicon.candidates import as_table, standing
-from dtopics.lexicon.table import TRANSLATIONS, Lexicon, couples
+from dtopics.lexicon.table import Lexicon, couples
+from dtopics.settings import TRANSLATIONS
 
 #: Only so many of a language's most frequent words are compared.
 MOST_WORDS = 15_000

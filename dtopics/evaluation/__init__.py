@@ -1,1 +1,1 @@
-"""Measures, folds and experiment grids."""
+"""Measures of topic models and word vectors."""

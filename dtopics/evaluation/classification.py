@@ -8,15 +8,18 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from distributed import Client
 
 from dtopics import cluster
+from dtopics.corpus.documents import offsets
 from dtopics.embeddings.files import WordVectors
 from dtopics.embeddings.means import idf, mean_vectors
 from dtopics.errors import InputError
 from dtopics.evaluation.vectors.spaces import Vectors, open_spaces
+from dtopics.lexicon.sparse import word_counts
 from dtopics.model.inference import Inference
 from dtopics.model.stored import StoredModel
-from dtopics.settings import Files, Nearness
+from dtopics.settings import Cluster, Files, Nearness
 from dtopics.sources import cells, metadata
 from dtopics.sources.batch import PairBatch, Reading
 from dtopics.sources.pairs import Source, map_batches
@@ -64,7 +67,7 @@ class Features(NamedTuple):
     known: np.ndarray
 
 
-@documented(Nearness, Files)
+@documented(Nearness, Files, Cluster)
 def classify_documents(
     vectors: Vectors | TopicModel,
     documents: Source,
@@ -75,6 +78,8 @@ def classify_documents(
     max_words: int | None = Nearness.max_words,
     encoding: str | None = Files.encoding,
     format: str | None = None,
+    client: Client | None = None,
+    workers: int | None = None,
 ) -> list[Classification]:
     """Score a classifier of documents across and within languages.
 
@@ -89,22 +94,25 @@ def classify_documents(
         they are cross-validated in five folds, so no text is tested after its own translation.
     """
     (a, b), how = two_langs(langs), Nearness.of(label=label, seed=seed, max_words=max_words)
-    table = _read(documents, Reading.of([a, b], encoding, format), how.label)
-    if isinstance(vectors, TopicModel) or _is_model(vectors):
-        model = open_model(cast(Any, vectors))
-        model.tell_if_unaligned(a, b)
-        return _classify_by_topics(model, table, how.seed)
+    with cluster.connect(client, workers) as client:
+        table = _read(client, documents, Reading.of([a, b], encoding, format), how.label)
+        if isinstance(vectors, TopicModel) or _is_model(vectors):
+            model = open_model(cast(Any, vectors))
+            model.tell_if_unaligned(a, b)
+            return _classify_by_topics(client, model, table, how.seed)
     spaces = open_spaces(vectors, [a, b], how)
     features = {lang: _features(table.texts[lang], lang, spaces[lang]) for lang in (a, b)}
     return all_directions(features, table.labels, table.splits, _perceptrons(how.seed), how.seed)
 
 
-def _classify_by_topics(model: StoredModel, table: _Labelled, seed: int) -> list[Classification]:
+def _classify_by_topics(
+    client: Client, model: StoredModel, table: _Labelled, seed: int
+) -> list[Classification]:
     features = {}
     for lang, texts in table.texts.items():
         model.language(lang)
         rows = np.flatnonzero(list(map(bool, texts)))
-        found = Inference(model).of_texts({lang: pa.array(texts).take(rows)}, None, None)
+        found = Inference(model).of_texts({lang: pa.array(texts).take(rows)}, client, None)
         theta, counts = np.zeros((len(texts), model.shape.n_topics)), np.zeros((2, len(texts)), int)
         theta[rows] = found.theta[0]
         counts[:, rows] = np.concatenate([found.known + found.unknown, found.known])
@@ -188,32 +196,29 @@ def _features(texts: list[str], lang: str, space: WordVectors) -> Features:
     """Mean vectors weighted by the idf of this language's texts, which takes no labels."""
     words = split_words(texts, lang)
     rows = space.rows(words.spellings.to_pylist())
-    tokens, size = np.diff(words.starts), max(len(rows), 1)
-    document = np.repeat(np.arange(len(texts)), tokens)
-    holders = np.bincount(np.unique(document * size + words.tokens) % size, minlength=len(rows))
+    tokens, counts = np.diff(words.starts), word_counts(words.tokens, words.starts, len(rows))
+    holders = np.bincount(counts.indices, minlength=len(rows))
     known = rows[words.tokens] >= 0
     if not known.any():
         raise InputError(f"No word of the {lang} column has a {lang} vector. Check `langs`.")
     table = space.matrix[rows] * idf(holders, int((tokens > 0).sum()))[:, None]
     means = mean_vectors(np.where(known, words.tokens, -1), words.starts, table)
-    return Features(means, tokens, np.bincount(document[known], minlength=len(texts)))
+    return Features(means, tokens, np.diff(offsets(known)[words.starts]))
 
 
-def _read(documents: Source, reading: Reading, label: str) -> _Labelled:
+def _read(client: Client, documents: Source, reading: Reading, label: str) -> _Labelled:
     texts: dict[str, list[str]] = {lang: [] for lang in reading.langs}
     labels: list[str] = []
     splits: list[str] = []
-    with cluster.connect() as client:
-        batches = list(map_batches(client, _itself, documents, reading))
-    for batch in batches:
+    for batch in list(map_batches(client, _itself, documents, reading)):
         table, origin = _shared_labels(batch), batch.origin
         cells.require_columns(table.column_names, [label], origin.name, "Name it with `label`.")
         columns = {cells.column_key(name): column for name, column in table.to_pydict().items()}
         for row, cell in enumerate(columns[cells.column_key(label)]):
-            labels.append(_category(cell))
+            labels.append(cells.category(cell))
             if not labels[-1]:
                 raise InputError(f"{origin.place(row)} has no {label}. Give it one.")
-        for row, split in enumerate(map(_category, columns.get("split", []))):
+        for row, split in enumerate(map(cells.category, columns.get("split", []))):
             splits.append(split)
             if split not in _SPLITS:
                 raise InputError(
@@ -239,7 +244,3 @@ def _shared_labels(batch: PairBatch) -> pa.Table:
         own = (metadata.as_text(table[f"{name}_{lang}"]) for lang in batch.texts)
         table = table.append_column(name, pc.coalesce(*own))
     return table
-
-
-def _category(cell: object) -> str:
-    return (cells.label(cell) or "").strip().casefold()

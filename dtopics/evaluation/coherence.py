@@ -9,15 +9,14 @@ import pyarrow as pa
 from distributed import Client
 
 from dtopics import cluster
-from dtopics.corpus.tables import Corpus
+from dtopics.corpus.tables import Corpus, as_corpus
 from dtopics.errors import InputError, notice
 from dtopics.evaluation.cooccurrence import Counts, Question, count_corpus, count_text
-from dtopics.evaluation.heldout import as_corpus, same_terms
 from dtopics.model.stored import StoredModel
 from dtopics.settings import Cluster, Counting, Files
 from dtopics.sources.pairs import Source
 from dtopics.storage import Path
-from dtopics.text.analyzer import TextSettings, to_terms
+from dtopics.text.analyzer import TextSettings, same_terms, to_terms
 from dtopics.text.languages import check_langs
 from dtopics.text.spelling import normalise
 from dtopics.topic_model import TopicModel, open_model

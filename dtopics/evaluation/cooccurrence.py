@@ -15,7 +15,6 @@ from dtopics import cluster
 from dtopics.corpus.documents import Documents, concatenate
 from dtopics.corpus.encoding import tokenise
 from dtopics.corpus.tables import Corpus
-from dtopics.corpus.tally import merge_tree
 from dtopics.corpus.vocabulary import Vocabulary
 from dtopics.kernels.windows import Couples, count_windows
 from dtopics.settings import Files
@@ -95,7 +94,7 @@ def count_corpus(
     ]
     # Gathering the parts themselves would bring every one's counts to the client.
     done = client.map(len, parts, pure=False)
-    total = merge_tree(client, _add, parts)
+    total = cluster.merge_tree(client, _add, parts)
     del parts
     return list(cluster.gather(client, [*done, total], "Counting windows", progress)[-1])
 

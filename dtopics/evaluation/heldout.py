@@ -1,6 +1,5 @@
 """Pairs that a model did not train on, from a corpus or from text."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,15 +12,14 @@ from dtopics import cluster
 from dtopics.corpus.documents import Documents, concatenate, even_bounds, offsets
 from dtopics.corpus.encoding import tokenise
 from dtopics.corpus.folder import PairFolder
-from dtopics.corpus.tables import Corpus, take_pairs
+from dtopics.corpus.tables import Corpus, as_corpus, take_pairs
 from dtopics.errors import InputError, notice
 from dtopics.model.inference import Inference
 from dtopics.model.stored import StoredModel
 from dtopics.settings import Files
 from dtopics.sources.batch import PairBatch, Reading
 from dtopics.sources.pairs import Source, map_batches
-from dtopics.storage import MANIFEST, is_file
-from dtopics.text.analyzer import TextSettings
+from dtopics.text.analyzer import TextSettings, same_terms
 
 #: Each language's documents, by sentence.
 Sides = dict[str, Documents]
@@ -73,22 +71,6 @@ class HeldOut:
             lang: side.documents.remap(owner.vocabulary(lang).ids(side.terms))
             for lang, side in sides
         }
-
-
-def as_corpus(source: Source) -> Corpus | None:
-    """The prepared corpus that `source` is or names. None means that it is text."""
-    if isinstance(source, list | tuple) and len(source) == 1:
-        source = source[0]
-    if isinstance(source, str | os.PathLike):
-        return Corpus.open(source) if is_file(f"{source}/{MANIFEST}") else None
-    return source if isinstance(source, Corpus) else None
-
-
-def same_terms(one: TextSettings, other: TextSettings, lang: str) -> bool:
-    """Whether two settings give a language's words the same terms."""
-    if one.is_pretokenized(lang) or other.is_pretokenized(lang):
-        return one.is_pretokenized(lang) == other.is_pretokenized(lang)
-    return (one.stem, one.rules) == (other.stem, other.rules)
 
 
 def read_held_out(

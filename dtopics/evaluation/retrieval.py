@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from distributed import Client, Future
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import vstack
 
 from dtopics import cluster
 from dtopics.analysis.confidence import corrected
@@ -16,6 +16,7 @@ from dtopics.analysis.signatures import SHARES, Signer, scores_between
 from dtopics.errors import InputError, notice
 from dtopics.evaluation.heldout import HeldOut, Side, infer_alone, map_pairs, read_held_out
 from dtopics.lexicon.bags import Bags, summed
+from dtopics.lexicon.sparse import word_counts
 from dtopics.model.collection import Block
 from dtopics.model.inference import Inference
 from dtopics.model.stored import StoredModel
@@ -204,11 +205,10 @@ def _tfidf(sides: Mapping[str, Side], text: TextSettings) -> dict[str, Any]:
         lang: np.array([columns.setdefault(word, len(columns)) for word in side.spellings], int)
         for lang, side in sides.items()
     }
-    counts = []
-    for lang, ((words, starts, _), *_) in sides.items():
-        cells = (np.ones(len(words)), places[lang][words], starts.copy())
-        counts.append(csr_array(cells, (len(starts) - 1, len(columns) + 1)))
-        counts[-1].sum_duplicates()
+    counts = [
+        word_counts(places[lang][words], starts, len(columns) + 1).astype(float)
+        for lang, ((words, starts, _), *_) in sides.items()
+    ]
     shared = np.sum([table.sum(axis=0) > 0 for table in counts], axis=0) > 1
     for lang in sides:
         shared[:-1] &= ~numbers(pa.array(list(columns), pa.string()), lang, text)

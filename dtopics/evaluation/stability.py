@@ -76,7 +76,11 @@ def _similarity(model: StoredModel, other: StoredModel) -> np.ndarray:
     for lang in langs:
         ours, theirs = (m.word_topics(lang).astype(float) for m in (model, other))
         ids = other.ids_of(model.vocabulary(lang))
-        products = ours[np.flatnonzero(ids >= 0)].T @ theirs[ids[ids >= 0]]
+        # In the other's rows, and then its own, so that words which share a term there are one.
+        size, words = theirs.shape[0], np.arange(len(ids))
+        cells = np.where(ids >= 0, ids, size + words), words
+        ours = csr_array((np.ones(len(ids)), cells), (size + len(ids), len(ids))) @ ours
+        products = ours[:size].T @ theirs
         own = ours.sum(axis=0)[:, None]
         summed += own * products.toarray() / np.outer(_lengths(ours), _lengths(theirs))
         tokens += own

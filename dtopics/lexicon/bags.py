@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import coo_array, csr_array
 
-from dtopics.corpus.documents import Documents, offsets
+from dtopics.corpus.documents import Documents, offsets, owners
 from dtopics.corpus.encoding import tokenise
 from dtopics.lexicon import sparse
 from dtopics.text.analyzer import TextSettings
@@ -31,11 +31,11 @@ class Bags(NamedTuple):
         A text tends to open with its subject, so its first words count as several uses each.
         """
         words, starts, _ = documents
-        rows = np.arange(len(starts) - 1).repeat(np.diff(starts))
+        rows = owners(starts)
         places = np.arange(len(words)) - starts[rows]
         early = np.flatnonzero(places < _OPENING)
         bonus = (_OPENING // (places[early] + 3), (rows[early], words[early]))
-        counts = sparse.word_counts(documents, len(spellings))
+        counts = sparse.word_counts(documents.words, documents.starts, len(spellings))
         counts = counts + coo_array(bonus, counts.shape).tocsr()
         used = np.bincount(counts.indices, minlength=len(spellings)) > 0
         columns = offsets(used)[counts.indices]

@@ -9,7 +9,7 @@ from scipy.sparse import coo_array, csr_array
 from dtopics import threads
 from dtopics.kernels.best import Best, Edges, Rows, offer_edges, offer_product
 from dtopics.lexicon import sparse
-from dtopics.lexicon.table import TRANSLATIONS
+from dtopics.settings import TRANSLATIONS
 
 Shape = tuple[int, int]
 

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array
 
-from dtopics.corpus.documents import Documents
 from dtopics.corpus.tables import Corpus
+from dtopics.corpus.vocabulary import read_counts
 from dtopics.kernels.best import Rows, dot_rows
 from dtopics.lexicon import sparse
 from dtopics.lexicon.candidates import as_table, closest, standing
@@ -38,7 +38,7 @@ SURE = 0.25
 
 
 def n_context_words(corpus: Corpus, lang: str) -> int:
-    return min(CONTEXT_WORDS, int((corpus.vocabulary(lang).counts >= _LEAST_USES).sum()))
+    return min(CONTEXT_WORDS, int((read_counts(corpus.folder, lang) >= _LEAST_USES).sum()))
 
 
 def count_company(corpus: Corpus, lang: str, rows: np.ndarray, size: int) -> csr_array:
@@ -47,7 +47,7 @@ def count_company(corpus: Corpus, lang: str, rows: np.ndarray, size: int) -> csr
     words, starts, _ = corpus.documents_at(lang, rows).remap(np.where(ids < size, ids, -1))
     firsts = np.repeat(starts[:-1], np.diff(starts))
     cuts = np.append(np.flatnonzero((np.arange(len(words)) - firsts) % _WINDOW == 0), len(words))
-    windows = sparse.word_counts(Documents(words, cuts, cuts), size).astype(bool).astype(np.int32)
+    windows = sparse.word_counts(words, cuts, size).astype(bool).astype(np.int32)
     return windows.T.tocsr() @ windows
 
 

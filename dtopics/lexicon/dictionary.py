@@ -1,13 +1,16 @@
 """A user's dictionary, in a corpus's word ids."""
 
+from collections.abc import Callable
+from functools import cache
 from itertools import combinations, permutations
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from dtopics.corpus.documents import ranges
+from dtopics.corpus.documents import owners, ranges
 from dtopics.corpus.encoding import encode
 from dtopics.corpus.tables import Corpus
+from dtopics.corpus.vocabulary import Vocabulary, read_counts
 from dtopics.errors import InputError, notice
 from dtopics.lexicon.table import MOST_LANGUAGES, Lexicon
 from dtopics.sources.dictionaries import Entries, read_entries
@@ -22,14 +25,15 @@ _CLEARLY_MORE = 2
 def read_lexicon(path: Path, corpus: Corpus) -> Lexicon:
     corpus.check_tools(corpus.langs)
     entries = read_entries(path, corpus.langs)
-    lexicon, n_long = _analysed(entries, corpus)
+    vocabularies = cache(corpus.vocabulary)
+    lexicon, n_long = _analysed(entries, corpus, vocabularies)
     if not entries.is_named and len(entries.columns) == 2:
         covered = _CLEARLY_MORE * sum(coverage(lexicon, corpus).values())
         usual = taken = tuple(entries.columns)
         for langs in permutations(corpus.langs, 2):
             if langs != usual and (len(corpus.langs) <= MOST_LANGUAGES or usual[0] in langs):
                 columns = dict(zip(langs, entries.columns.values(), strict=True))
-                other = _analysed(entries._replace(columns=columns), corpus)
+                other = _analysed(entries._replace(columns=columns), corpus, vocabularies)
                 if (share := sum(coverage(other[0], corpus).values())) > covered:
                     (lexicon, n_long), covered, taken = other, share, langs
         if taken != usual:
@@ -46,7 +50,7 @@ def coverage(lexicon: Lexicon, corpus: Corpus) -> dict[str, float]:
         covered[lang] |= np.diff(scores.indptr) > 0
         covered[into][scores.indices] = True
     return {
-        lang: float(corpus.vocabulary(lang).counts[words].sum() / corpus.n_tokens(lang))
+        lang: float(read_counts(corpus.folder, lang)[words].sum() / corpus.n_tokens(lang))
         for lang, words in covered.items()
     }
 
@@ -63,17 +67,19 @@ def tell_coverage(lexicon: Lexicon, corpus: Corpus, path: Path) -> dict[str, flo
     return shares
 
 
-def _analysed(entries: Entries, corpus: Corpus) -> tuple[Lexicon, int]:
+def _analysed(
+    entries: Entries, corpus: Corpus, vocabularies: Callable[[str], Vocabulary]
+) -> tuple[Lexicon, int]:
     """Each word of a phrase translates each word of the other, with a share of the score."""
     sides, lengths = {}, {}
     for lang, cells in entries.columns.items():
-        sides[lang], unknown, _ = encode(cells, lang, corpus.text, corpus.vocabulary(lang))
+        sides[lang], unknown, _ = encode(cells, lang, corpus.text, vocabularies(lang))
         lengths[lang] = np.diff(sides[lang].starts) + unknown
     is_short = np.max(list(lengths.values()), axis=0) <= PHRASE_WORDS
     scores = {}
     for lang, into in combinations(sorted(sides, key=corpus.language), 2):
         ours, theirs = sides[lang], sides[into]
-        rows = np.arange(len(is_short)).repeat(np.diff(ours.starts))
+        rows = owners(ours.starts)
         words, rows = ours.words[is_short[rows]], rows[is_short[rows]]
         tokens, bounds = ranges(theirs.starts, rows)
         words, rows = words.repeat(np.diff(bounds)), rows.repeat(np.diff(bounds))

@@ -54,7 +54,8 @@ def _rarity(corpus: Corpus, lang: str) -> np.ndarray:
 
 
 def _read(corpus: Corpus, lang: str, rows: np.ndarray, rarity: np.ndarray) -> csr_array:
-    counts = sparse.word_counts(corpus.documents_at(lang, rows), len(rarity))
+    words, starts, _ = corpus.documents_at(lang, rows)
+    counts = sparse.word_counts(words, starts, len(rarity))
     telling = sparse.revalued(counts, counts.data * rarity[counts.indices])
     telling = sparse.heaviest(telling, DOCUMENT_WORDS)
     uses = np.rint(telling.data / rarity[telling.indices], dtype=np.float64)

@@ -3,14 +3,12 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from dtopics.corpus.documents import Documents, offsets
+from dtopics.corpus.documents import offsets, owners
 
 
-def word_counts(documents: Documents, n_words: int) -> csr_array:
+def word_counts(words: np.ndarray, starts: np.ndarray, n_words: int) -> csr_array:
     """How often each document has each word."""
-    words, starts, _ = documents
-    rows = np.arange(len(starts) - 1).repeat(np.diff(starts))
-    cells, counts = np.unique(rows << 32 | words, return_counts=True)
+    cells, counts = np.unique(owners(starts) << 32 | words, return_counts=True)
     bounds = cells.searchsorted(np.arange(len(starts)) << 32)
     return table(counts, cells & 0xFFFFFFFF, bounds, n_words)
 
@@ -23,7 +21,7 @@ def table(values: np.ndarray, columns: np.ndarray, starts: np.ndarray, width: in
 
 def row_numbers(weights: csr_array) -> np.ndarray:
     """The row of each cell."""
-    return np.arange(weights.shape[0]).repeat(np.diff(weights.indptr))
+    return owners(weights.indptr)
 
 
 def revalued(weights: csr_array, values: np.ndarray) -> csr_array:

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import coo_array, csr_array
 
-from dtopics.corpus.documents import Documents, offsets
+from dtopics.corpus.documents import offsets
 from dtopics.lexicon import sparse
 
 #: Cognates tend to share this many first letters: "revolution" and "revolución".
@@ -23,7 +23,7 @@ def whole_and_root(spellings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
 
 
 def same_spelling(first: pa.Array, second: pa.Array) -> csr_array:
-    """1 for the words of two lists that differ at most in accents and case."""
+    """Links each word to the first in another list that differs at most in accents and case."""
     places = pc.index_in(_plain(first), _plain(second)).fill_null(-1).to_numpy()
     rows = np.flatnonzero(places >= 0)
     cells = np.ones(len(rows), np.float32), (rows, places[rows])
@@ -35,9 +35,7 @@ def letter_triples(*lists: pa.Array) -> list[csr_array]:
     words = [f" {word} " for word in _plain(pa.concat_arrays(lists)).to_pylist()]
     runs = pa.array([w[i : i + 3] for w in words for i in range(len(w) - 2)], pa.string())
     coded, starts = runs.dictionary_encode(), offsets([len(word) - 2 for word in words])
-    counts = sparse.word_counts(
-        Documents(np.array(coded.indices), starts, starts), len(coded.dictionary)
-    )
+    counts = sparse.word_counts(np.array(coded.indices), starts, len(coded.dictionary))
     rarity = np.log1p(len(words) / np.bincount(counts.indices)[counts.indices])
     vectors = sparse.unit(sparse.revalued(counts, counts.data * rarity.astype(np.float32)))
     return [vectors[a:b] for a, b in pairwise(offsets(list(map(len, lists))))]

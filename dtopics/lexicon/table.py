@@ -10,10 +10,9 @@ from scipy.sparse import csr_array
 
 from dtopics.corpus.folder import PairFolder
 from dtopics.lexicon.sparse import heaviest, row_numbers, table
+from dtopics.settings import TRANSLATIONS
 from dtopics.storage import Folder
 
-#: A word's best translations are kept, up to this many.
-TRANSLATIONS = 10
 #: Learned ones that score less are noise.
 LEAST_SCORE = 0.01
 #: With more languages than this, only the couples with the first get a table.

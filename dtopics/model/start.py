@@ -3,12 +3,14 @@
 import numpy as np
 
 from dtopics.corpus.tables import Corpus
-from dtopics.errors import InputError
+from dtopics.corpus.vocabulary import read_counts
+from dtopics.errors import InputError, notice
 from dtopics.kernels.counts import Counts, chain
 from dtopics.model.stored import StoredModel
 from dtopics.sampler.state import Priors, Shape
 from dtopics.settings import MAX_WHOLE, Sampling
 from dtopics.training.job import Earlier
+from dtopics.training.trainer import Aids
 
 # Under this share of known tokens, the earlier topics say too little of the corpus.
 _LEAST_KNOWN = 0.2
@@ -16,7 +18,22 @@ _LEAST_KNOWN = 0.2
 _WEIGHT, _RARE = 0.25, 4
 
 
-def as_start(model: StoredModel, corpus: Corpus, sampling: Sampling) -> Earlier:
+def with_start(aids: Aids, model: StoredModel | None, corpus: Corpus, sampling: Sampling) -> Aids:
+    """A run's aids with an earlier model, whose own λ and dictionary were for its own corpus."""
+    if model is None:
+        return aids
+    earlier, coupled = _as_start(model, corpus, sampling), model.sampling.uses_lambdas
+    had = {
+        "lambdas": coupled and sampling.uses_lambdas and model.coupling.kind != "auto",
+        "dictionary": model.manifest.get("bridge", {}).get("kind") in ("file", "vectors"),
+    }
+    for name in had:
+        if had[name] and getattr(aids, name) is None:
+            notice(f"`{name}` is not kept from the earlier model. Give it again to use it.")
+    return aids._replace(earlier=earlier)
+
+
+def _as_start(model: StoredModel, corpus: Corpus, sampling: Sampling) -> Earlier:
     if model.shape.n_topics != sampling.n_topics:
         raise InputError(
             f"`start_from` keeps the earlier model's {model.shape.n_topics} topics, and "
@@ -50,7 +67,7 @@ def _counts(model: StoredModel, corpus: Corpus) -> Counts:
             ids = model.ids_of(corpus.vocabulary(lang))
             words = np.flatnonzero(ids >= 0)
             table = model.word_topics(lang)[ids[words]]
-            uses = corpus.vocabulary(lang).counts[words]
+            uses = read_counts(corpus.folder, lang)[words]
             weights = np.maximum(_WEIGHT * uses, np.minimum(uses, _RARE))
             # Rounding at most doubles them, and the kernels' totals must stay whole numbers.
             weights *= min(1, (MAX_WHOLE - corpus.n_tokens(lang)) / max(2 * weights.sum(), 1))

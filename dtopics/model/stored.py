@@ -122,7 +122,7 @@ class StoredModel(Saved):
         own = self.vocabulary(other.lang)
         by_term = own.ids(other.terms)
         # Another stemmer, or none, gives a spelling another term.
-        return np.where(by_term >= 0, by_term, own.ids(own.recognise(other.spellings, self.text)))
+        return np.where(by_term >= 0, by_term, own.find(other.spellings, self.text))
 
     @cached_property
     def _vocabularies(self) -> list[Vocabulary]:
@@ -212,7 +212,7 @@ class StoredModel(Saved):
         """One part's training documents. Of their rare words, only the openings' are left."""
         vocabulary, openings = self.vocabulary(lang), self.labels(lang, part).openings
         counts, spellings = Bags.of_texts(openings, lang, self.text)
-        is_rare = vocabulary.ids(vocabulary.recognise(spellings.to_pylist(), self.text)) < 0
+        is_rare = vocabulary.find(spellings.to_pylist(), self.text) < 0
         rare = Bags(revalued(counts, counts.data * is_rare[counts.indices]), spellings)
         return summed(Bags.of(self.documents(lang, part), vocabulary.usual), rare)
 

@@ -57,6 +57,8 @@ class Stage:
     settings: dict[str, Any] = field(default_factory=dict)
     checkpoint: str | None = None  #: where an unfinished try keeps what a new start would lose
     resume: Work | None = None  #: goes on from there, in place of `work`
+    #: Whether the output of an earlier recipe is a start for the present one.
+    extends: Callable[[dict[str, Any], dict[str, Any]], bool] | None = None
 
     @property
     def recipe(self) -> dict[str, Any]:
@@ -78,18 +80,14 @@ class Stage:
         return Status(State.DONE if found else State.NEW)
 
     def can_resume(self) -> bool:
-        """Whether there is a checkpoint of this recipe, or its output with fewer sweeps."""
+        """Whether there is a checkpoint of this recipe, or an output that it `extends`."""
         if not (self.checkpoint and self.record and (record := storage.read_json(self.record))):
             return False
         was, now = record.get("recipe", {}), self.recipe
         if record.get("output") is None:
             return was == now and content_hash(self.checkpoint) is not None
-        return (
-            {**was, "sweeps": now["sweeps"]} == now
-            and record["output"] == content_hash(self.output)
-            # A longer run would not have summed its counts in the middle of a round.
-            and was["sweeps"] in range(0, now["sweeps"], now["sync_every"])
-        )
+        is_start = self.extends is not None and self.extends(was, now)
+        return is_start and record["output"] == content_hash(self.output)
 
 
 @dataclass

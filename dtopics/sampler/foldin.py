@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dtopics.corpus.documents import Documents, ranges
+from dtopics.corpus.documents import Documents, owners, ranges
 from dtopics.kernels.counts import add_rows
 from dtopics.kernels.foldin import Chains, absorb, fold_in, multiply_rows, to_likelihoods
 from dtopics.kernels.layout import renumber
@@ -127,7 +127,7 @@ def mixture(sides: Any, side: int, lambdas: np.ndarray, alpha: np.ndarray) -> np
 
 def _by_document(side: Documents) -> tuple[np.ndarray, np.ndarray]:
     """As `renumber`, but each document has its own row for each of its words."""
-    documents = np.repeat(np.arange(len(side.starts) - 1), np.diff(side.starts))
+    documents = owners(side.starts)
     keys, slots = np.unique(documents << 32 | side.words, return_inverse=True)
     return keys & 0xFFFFFFFF, slots.astype(np.int32)
 

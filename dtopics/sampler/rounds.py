@@ -65,7 +65,7 @@ def open_with(
 def _sweep(
     run: Run, partitions: list[Partition], group: Group, sweeps: range
 ) -> tuple[list[State], Changes]:
-    """The partitions are spread over the threads. Each old state goes as soon as it is replaced."""
+    """The partitions are spread over the threads. A replaced state is let go at once."""
 
     def one(index: int) -> tuple[State, Changes]:
         known = group.table.snapshot, group.priors, run.sampling.seed

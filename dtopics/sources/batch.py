@@ -34,15 +34,20 @@ class Origin(NamedTuple):
     """Where a batch's rows come from, and how to read them."""
 
     name: str
-    unit: str  #: "line", "row" or "file"
+    unit: str  #: such as "line", "row" or "file"
     numbers: Sequence[int] | np.ndarray  #: of each row in those units, for messages
     rows: Sequence[int] | np.ndarray  #: counted from 0 over the whole source
     langs: Sequence[str]
     long: Long | None = None
     ignored: Sequence[str] = ()  #: columns
 
+    @property
+    def source(self) -> str:
+        """A `place` without its number."""
+        return f"{self.name}, {self.unit}"
+
     def place(self, row: int) -> str:
-        return f"{self.name}, {self.unit} {self.numbers[row]}"
+        return f"{self.source} {self.numbers[row]}"
 
     def take(self, rows: np.ndarray) -> "Origin":
         return self._replace(numbers=np.take(self.numbers, rows), rows=np.take(self.rows, rows))

@@ -2,6 +2,8 @@
 
 import datetime
 import json
+import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
@@ -19,6 +21,7 @@ MISSING = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "nan", "NaN", "No
 #: The signs with which a spreadsheet's formulas start.
 FORMULA = "[-=+@＝＋－＠]"
 
+_GUARDED = re.compile(rf"(^|;\s*)'(?={FORMULA})")
 _STRINGS = (pa.string(), pa.large_string())
 _MISSING = pa.array(MISSING, pa.large_string())
 _ONE_TYPE = ({bool}, {int}, {float}, {int, float}, {datetime.date}, {datetime.datetime})
@@ -26,6 +29,25 @@ _ONE_TYPE = ({bool}, {int}, {float}, {int, float}, {datetime.date}, {datetime.da
 Column: TypeAlias = Sequence[Any] | pa.Array
 #: Names a row in a message.
 Place = Callable[[int], str]
+
+
+def category(cell: object) -> str:
+    """A class's name without the differences that people do not mean. Empty for none."""
+    return (label(cell) or "").strip().casefold()
+
+
+def decimal(cell: str) -> float:
+    """With a decimal point or comma. NaN for what is no finite number."""
+    try:
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        return math.nan
+    return value if math.isfinite(value) else math.nan
+
+
+def unguarded(cell: str) -> str:
+    """Without the mark that our own tables put before what a spreadsheet would run."""
+    return _GUARDED.sub(r"\1", cell)
 
 
 def column_key(name: object) -> str:

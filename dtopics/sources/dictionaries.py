@@ -1,15 +1,14 @@
 """Dictionaries: a word and its translation a line, or a table with a column per language."""
 
 import math
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from dtopics.errors import InputError, notice
-from dtopics.sources.cells import label
+from dtopics.sources.cells import decimal, label, unguarded
 from dtopics.sources.headers import Row
 from dtopics.sources.lines import extension
-from dtopics.sources.parquet import open_parquet
+from dtopics.sources.parquet import SUFFIXES, open_parquet
 from dtopics.sources.wordlists import bad_row, pair_rows
 from dtopics.storage import Path, locate
 from dtopics.text.languages import Language, base_code
@@ -19,8 +18,6 @@ _HEADERS = {("source", "target"), ("src", "tgt"), ("word", "translation"), ("wor
 _TOP_ROWS = 3
 # More rows than this with no translation mean that the separator is not what it seems.
 _MOST_UNTRANSLATED = 0.25
-# Before a cell that a spreadsheet would run, as our own tables have it.
-_GUARD = re.compile(r"^'(?=[-=+@＝＋－＠])")
 
 
 class Entries(NamedTuple):
@@ -33,7 +30,7 @@ class Entries(NamedTuple):
 
 def read_entries(path: Path, langs: Sequence[str], encoding: str | None = None) -> Entries:
     """Unless a header names them, the columns are in the order of `langs`. A score may follow."""
-    if extension(locate(path)) == "parquet":
+    if extension(locate(path)) in SUFFIXES:
         with open_parquet(locate(path)) as file:
             table = file.read()
         cells = ([label(cell) or "" for cell in row.values()] for row in table.to_pylist())
@@ -51,7 +48,7 @@ def read_entries(path: Path, langs: Sequence[str], encoding: str | None = None) 
     elif tuple(names[:2]) in _HEADERS:
         places, n_cells = dict(zip(langs, range(2), strict=False)), len(names)
     else:
-        is_scored = len(names) == 3 and not math.isnan(_score(names[-1]))
+        is_scored = len(names) == 3 and not math.isnan(decimal(names[-1]))
         n_words = len(langs) if len(names) - is_scored == len(langs) else 2
         places, n_cells = dict(zip(langs, range(n_words), strict=False)), n_words + is_scored
         rows, names = [rows[0], *rows], [""] * n_words + ["score"] * is_scored
@@ -59,8 +56,8 @@ def read_entries(path: Path, langs: Sequence[str], encoding: str | None = None) 
     scores, untranslated = [], []
     for row in rows[1:]:
         padded = row.cells + [""] * (n_cells - len(row.cells))
-        words = {lang: _GUARD.sub("", padded[place]) for lang, place in places.items()}
-        score = _score(padded[names.index("score")] or "1") if "score" in names else 1.0
+        words = {lang: unguarded(padded[place]) for lang, place in places.items()}
+        score = decimal(padded[names.index("score")] or "1") if "score" in names else 1.0
         if len(padded) > n_cells:
             raise bad_row(
                 path, row, "a word and one translation, with any others on lines of their own"
@@ -116,12 +113,3 @@ def _named_places(names: list[str], langs: Sequence[str]) -> dict[str, int]:
         for lang in langs
         if base_code(lang) in bases
     }
-
-
-def _score(cell: str) -> float:
-    """NaN for what is no number."""
-    try:
-        number = float(cell.replace(",", "."))
-    except ValueError:
-        return math.nan
-    return number if math.isfinite(number) else math.nan

@@ -18,7 +18,7 @@ from dtopics.sources.lines import extension, open_bytes, split_compression
 from dtopics.sources.linguatools import read_linguatools
 from dtopics.sources.parallel import read_line_files, read_mallet
 from dtopics.sources.parquet import SUFFIXES, read_parquet
-from dtopics.sources.patterns import matches
+from dtopics.sources.patterns import in_language_order, matches
 from dtopics.storage import Path, filesystem, is_folder, locate, names_in
 
 #: The reader of each suffix or `format`. It is given a file, and yields its batches' loaders.
@@ -43,13 +43,13 @@ def read_paths(given: Sequence[Path], reading: Reading, client: Client | None) -
             _check_shared(client, [files[readers.index(read_parquet)][0]])
         own = {}
         if reading.unpaired and len(paths) == len(langs):
-            own = dict(zip(_in_language_order(paths, langs), langs, strict=True))
+            own = dict(zip(in_language_order(paths, langs), langs, strict=True))
         reading.files = len(files)
         for number, ((file, path), reader) in enumerate(zip(files, readers, strict=True)):
             reading.files_done, reading.file_lang = number, own.get(path, reading.file_lang)
             yield from reader(file, reading)  # type: ignore[misc]
     elif len(files) == len(langs) and not any(readers):
-        ordered = _in_language_order([file for file, _ in files], langs)
+        ordered = in_language_order([file for file, _ in files], langs)
         yield from _by_language(_read_lines, ordered, reading)
     else:
         raise InputError(
@@ -121,7 +121,7 @@ def _language_folders(paths: list[str], langs: list[str], format: str | None) ->
     if len(paths) != len(langs):
         return []
     tables = [extension(name) in _TABLES for name in list_files(paths[0]) if _base(name)[0] != "_"]
-    return [] if 2 * sum(tables) >= len(tables) else _in_language_order(paths, langs)
+    return [] if 2 * sum(tables) >= len(tables) else in_language_order(paths, langs)
 
 
 def _files(path: str) -> list[str]:
@@ -132,19 +132,6 @@ def _files(path: str) -> list[str]:
     if not names:
         raise InputError(f"{path} is an empty folder. Check the path.")
     return [f"{path.rstrip('/')}/{name}" for name in sorted(names, key=_natural)]
-
-
-def _in_language_order(paths: list[str], langs: list[str]) -> list[str]:
-    """The paths as given, unless their names end in the language codes, in another order."""
-    codes = [lang.lower() for lang in langs]
-    named = {}
-    for path in paths:
-        name = _base(split_compression(path)[0]).lower()
-        # In "news.en-es.es", the first two codes name the corpus and not the file's language.
-        name = re.sub(rf"\b({'|'.join(codes)})[-_]({'|'.join(codes)})\b", "", name)
-        found = [piece for piece in re.split(r"[._ -]", name) if piece in codes]
-        named[found[-1] if found else None] = path
-    return [named[code] for code in codes] if set(named) == set(codes) else paths
 
 
 def _base(path: str) -> str:

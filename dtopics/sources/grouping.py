@@ -64,7 +64,7 @@ def park(number: int, loaded: Loaded, folder: Folder, langs: list[str]) -> Parke
     sizes = Counter({lang: side.size for side in sides for lang in side.texts})
     types = metadata.unified(map(metadata.types_of, sides))
     origin, has_pairs = sides[0].origin, any(side.pairs is not None for side in sides)
-    return Parked(number, sizes, types, f"{origin.name}, {origin.unit}", has_pairs, empty_rows)
+    return Parked(number, sizes, types, origin.source, has_pairs, empty_rows)
 
 
 def group(

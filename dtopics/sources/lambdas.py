@@ -11,7 +11,7 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from dtopics.errors import InputError
-from dtopics.sources.cells import column_key, label
+from dtopics.sources.cells import column_key, decimal, label
 from dtopics.sources.lines import extension
 from dtopics.sources.parquet import SUFFIXES, open_parquet
 from dtopics.sources.rows import table_rows
@@ -69,10 +69,5 @@ def read_lambdas(path: Path, wanted: Sequence[str]) -> NDArray[np.float64]:
 
 def _number(cell: Any) -> float:
     """A cell's value, or NaN. Below 1 a comma can only be a decimal one."""
-    try:
-        if isinstance(cell, str):
-            text = cell.strip().replace(",", ".")
-            return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-        return float(cell)
-    except (TypeError, ValueError):
-        return float("nan")
+    text = str(int(cell) if isinstance(cell, bool) else cell).strip()
+    return decimal(text[:-1]) / 100 if text.endswith("%") else decimal(text)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import pandas as pd
 
 from dtopics.errors import InputError, notice
-from dtopics.sources.cells import FORMULA, MISSING, column_key, label, require_columns
+from dtopics.sources.cells import MISSING, column_key, label, require_columns, unguarded
 from dtopics.sources.rows import table_rows
 from dtopics.storage import Path
 
@@ -22,7 +22,6 @@ Naming: TypeAlias = Path | pd.DataFrame | Mapping[int, str | None]
 _YES = "true t yes y x 1 hide hidden verdadero vrai wahr vero verdadeiro sí si oui ja sim"
 _NO = "false f no n 0 falso faux falsch non nein não"
 _EXPORTED = re.compile(r"share(_.+)?|words_.+|")
-_GUARDED = re.compile(rf"(^|;\s*)'(?={FORMULA})")
 
 
 class Entry(NamedTuple):
@@ -103,4 +102,4 @@ def _entry(cells: dict[str, str], n_topics: int, place: str) -> Entry:
         raise InputError(f"{place}: hide is {hide[:40]!r}. Write yes or no, or leave it empty.")
     if (is_hidden := hide in _YES.split()) and into != own:
         raise InputError(f"{place}: topic {own} is both hidden and merged. Choose one.")
-    return Entry(own, _GUARDED.sub(r"\1", name) or None, is_hidden, None if into == own else into)
+    return Entry(own, unguarded(name) or None, is_hidden, None if into == own else into)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from itertools import pairwise
 
 from dtopics.errors import InputError, notice
+from dtopics.sources.cells import decimal
 from dtopics.sources.headers import Row, find_start
 from dtopics.sources.lines import read_lines
 from dtopics.storage import Path, locate
@@ -36,12 +37,8 @@ def read_scores(path: Path, encoding: str | None = None) -> list[tuple[str, str,
     result = []
     # A score that is miswritten must not make its row pass for a heading.
     for row in pair_rows(path, encoding, 3, lambda c: len(c) > 2 and bool(_NUMERIC.match(c[2]))):
-        try:
-            first, second, written = row.cells[:3]
-            score = float(written.replace(",", "."))
-        except ValueError:
-            score = math.nan
-        if not (math.isfinite(score) and first and second):
+        first, second, written = [*row.cells, "", "", ""][:3]
+        if math.isnan(score := decimal(written)) or not (first and second):
             raise bad_row(path, row, "two words and a number")
         result.append((first, second, score))
     return result

@@ -55,13 +55,19 @@ def new_files(paths: Sequence[Path], overwrite: bool = True) -> Iterator[list[IO
         refuse_existing(path, overwrite)
     targets = [os.path.realpath(locate(p)) if is_local(p) else locate(p) for p in paths]
     hidden = [hidden_name(target, uuid.uuid4().hex) for target in targets]
-    try:
+    with removed_on_failure(*hidden):
         with ExitStack() as stack:
             opened = map(created, hidden, map(permissions, targets), paths)
             yield list(map(stack.enter_context, opened))
         move_all(dict(zip(hidden, targets, strict=True)))
+
+
+@contextmanager
+def removed_on_failure(*urls: str) -> Iterator[None]:
+    try:
+        yield
     except BaseException:
-        for url in hidden:
+        for url in urls:
             with suppress(OSError):
                 remove(url)
         raise

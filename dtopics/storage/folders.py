@@ -4,7 +4,7 @@ import binascii
 import uuid
 from base64 import b64decode
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import IO, Any
@@ -115,15 +115,11 @@ class Folder:
         target = f"{self.url}/{self.waiting(name)}" if is_fixed else url
         hidden = files.hidden_name(url, f"{self.draft}-{uuid.uuid4().hex[:8]}")
         self._check_draft()
-        try:
+        with files.removed_on_failure(hidden):
             with files.created(hidden, self.mode, url) as file:
                 yield file
             self._check_draft()
             files.move(hidden, target)
-        except BaseException:
-            with suppress(OSError):
-                paths.remove(hidden)
-            raise
 
     def damaged(self, table: str, part: int = 0, how: str = "") -> InputError:
         how = how or "does not agree with the rest of its folder"

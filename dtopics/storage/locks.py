@@ -136,14 +136,10 @@ class Lock:
 
     def _store(self, **changes: Any) -> None:
         hidden = files.hidden_name(self._file, self._token)
-        try:
+        with files.removed_on_failure(hidden):
             with files.created(hidden, None, self.name) as file:
                 file.write(self._content(**changes))
             files.move(hidden, self._file)
-        except BaseException:
-            with suppress(OSError):
-                paths.remove(hidden)
-            raise
 
     def _content(self, **changes: Any) -> bytes:
         process = {"pid": os.getpid(), "started": psutil.Process().create_time()}

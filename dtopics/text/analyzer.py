@@ -134,3 +134,10 @@ def _keys(spellings: pa.Array, lang: str, settings: TextSettings) -> pa.Array:
 
 def _tuples(lists: Mapping[str, Iterable[str]]) -> dict[str, tuple[str, ...]]:
     return {lang: tuple(words) for lang, words in lists.items()}
+
+
+def same_terms(one: TextSettings, other: TextSettings, lang: str) -> bool:
+    """Whether two settings give a language's words the same terms."""
+    if one.is_pretokenized(lang) or other.is_pretokenized(lang):
+        return one.is_pretokenized(lang) == other.is_pretokenized(lang)
+    return (one.stem, one.rules) == (other.stem, other.rules)

@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 from dtopics import cluster, threads
 from dtopics.cluster.internals import Graph
 from dtopics.corpus.tables import Corpus
+from dtopics.corpus.vocabulary import read_counts
 from dtopics.embeddings.translations import lexicon_of_vectors
 from dtopics.errors import InputError
 from dtopics.lexicon import context, sparse
@@ -177,7 +178,7 @@ class Learned:
 
     def glossary(self, corpus: Corpus) -> Glossary | None:
         langs, tables = corpus.langs, {}
-        counts = {lang: corpus.vocabulary(lang).counts for lang in langs}
+        counts = {lang: read_counts(corpus.folder, lang) for lang in langs}
         # With many languages, glosses are thinned so that they stay within twice the text.
         rate = min(1, 2 / max(len(langs) - 1, 1))
         for couple in self.glossing.scores:

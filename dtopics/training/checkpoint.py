@@ -100,16 +100,17 @@ class Saved(PairFolder):
 class Schedule:
     """When checkpoints are due. Since they change no bit, the clock may have a say."""
 
-    def __init__(self, run: Run, sweep: int) -> None:
+    def __init__(self, run: Run, has_folder: bool) -> None:
         self._run = run
-        self.written(sweep)
+        self._last = min(run.averages_after, run.sweeps - 1) if has_folder else 0
+        self.written(0)
 
     def written(self, sweep: int) -> None:
         self._sweep, self._time = sweep, time.monotonic()
 
     def allows(self, sweep: int) -> bool:
         """Checkpoints hold no averages."""
-        return self._sweep < sweep <= min(self._run.averages_after, self._run.sweeps - 1)
+        return self._sweep < sweep <= self._last
 
     def is_due(self, sweep: int) -> bool:
         if every := self._run.training.checkpoint_every:

@@ -15,8 +15,9 @@ from distributed import Client
 from dtopics.corpus.documents import Documents
 from dtopics.corpus.folder import PairFolder
 from dtopics.corpus.tables import Corpus
-from dtopics.embeddings.cosines import Lambdas, TermVectors, cosines, pair_lambdas, term_vectors
+from dtopics.embeddings.cosines import Lambdas, cosines, pair_lambdas
 from dtopics.embeddings.files import is_vectors, vector_files
+from dtopics.embeddings.terms import TermVectors, term_vectors
 from dtopics.errors import DtopicsError, InputError, notice
 from dtopics.sampler.agreement import agreement
 from dtopics.sampler.foldin import FixedTopics
@@ -26,6 +27,13 @@ from dtopics.storage import Folder, Path, exists
 
 #: "auto", a number, one number per pair, a λ file, or word vectors: a folder, or `pair_lambdas`.
 Given = Path | float | Sequence[float] | np.ndarray | Lambdas | None
+
+LAMBDA_BINS = 20
+
+
+def histogram(lambdas: np.ndarray) -> np.ndarray:
+    """Pairs by their λ, in equal steps from 0 to 1."""
+    return np.histogram(lambdas, LAMBDA_BINS, (0, 1))[0]
 
 
 @dataclass(frozen=True, eq=False)

@@ -38,7 +38,7 @@ class Crew:
         self._client, self._job, self.graph = client, job, Graph(client)
         self._glossary, self._turns = glossary and self.hold(glossary), count()
         self.workers = cluster.wait_for_workers(client)
-        shares = share_out(job.partitions, self.workers)
+        self._shares = shares = share_out(job.partitions, self.workers)
         self.numbers, self._rows = list(shares.values()), _shards(job, len(shares))
         self._is_large, self._rounds = job.n_tokens >= _LARGE, 0
         self._peers = Peers.of(list(shares)) if len(shares) > 1 or self._is_large else None
@@ -100,13 +100,27 @@ class Crew:
             return self._peers.gather(self._client, futures, self._groups)
         return cluster.gather(self._client, futures)
 
+    def conclude(self, last: list[Future], function: Callable[..., Any], *arguments: Any) -> Any:
+        """`function(*arguments)` on any worker. It needs nothing of the groups but their `last`."""
+        (done,) = self.graph.send([self.graph.call(function, *arguments)])
+        if self._peers:
+            return self._peers.gather(self._client, done, last, is_last=True)[0]
+        return cluster.gather(self._client, done)[0]
+
+    def is_outdated(self) -> bool:
+        """Whether one of its workers has gone, or new ones would shorten a round."""
+        now, partitions = self._client.nthreads(), self._job.partitions
+        if not self._shares.keys() <= now.keys():
+            return True
+        return _turns(partitions, now) < _turns(partitions, self.workers)
+
     def hold(self, value: Any) -> Future:
         """Something large, in a task of its own, so that it is sent once."""
         return self._client.submit(partial(_itself, value), pure=False)
 
     def release(self) -> None:
         """Drop all work, also where a traceback keeps this object alive."""
-        for future in [*self._loaded, *self._groups]:
+        for future in [*self._loaded, *self._groups, *filter(None, [self._glossary])]:
             future.release()
         if self._peers:
             self._peers.close(self._client)
@@ -158,14 +172,19 @@ def _itself(value: Any) -> Any:
 
 def _shards(job: Job, groups: int) -> list[range]:
     """Ranges of words with about as many cells. After burn-in, a word has about √count."""
-    counts = np.concatenate(job.word_counts())
+    counts = np.concatenate(job.word_uses())
     bounds = even_bounds(np.sqrt(counts), min(groups, len(counts)))
     return [range(*each) for each in pairwise([*bounds, *[len(counts)] * groups][: groups + 1])]
 
 
+def _turns(partitions: int, workers: dict[str, int]) -> int:
+    """The partitions that the busiest thread sweeps in a round."""
+    return -(-partitions // sum(workers.values()))
+
+
 def share_out(partitions: int, workers: dict[str, int]) -> dict[str, range]:
     """Runs of partitions in proportion to threads, leaving out workers that save no time."""
-    turns = -(-partitions // sum(workers.values()))
+    turns = _turns(partitions, workers)
     chosen: dict[str, int] = {}
     for address in sorted(workers, key=lambda address: (-workers[address], address)):
         if sum(chosen.values()) * turns < partitions:

@@ -15,6 +15,7 @@ from dtopics.cluster.news import CELL, Message, Outbox, harmless, new_id, sendab
 from dtopics.kernels.counts import Counts, add, chain, subtract
 from dtopics.sampler.run import COUPLE_AT, Run
 from dtopics.sampler.state import Group, Note, Snapshot
+from dtopics.training.coupling import histogram
 from dtopics.training.crew import Crew
 from dtopics.training.job import Job
 from dtopics.training.tables import glossed
@@ -34,7 +35,6 @@ _WORDS = 8
 _MOST_TOPICS = 1000
 _MOST_ROWS = 400
 _MOST_BARS = 256
-_LAMBDA_BINS = 20
 
 
 @dataclass(frozen=True)
@@ -220,8 +220,7 @@ def look(run: Run, glosses: Counts, _: object, group: Group) -> tuple[Counts, np
             best += [(shape.first_row(language) + word) * shape.width + topic for word in words]
     kept = snapshot.topic_word.cells.searchsorted(np.array(sorted(best), np.uint32))
     lambdas = np.concatenate([state.lambdas for state in group.states])
-    histogram = np.histogram(lambdas, _LAMBDA_BINS, (0, 1))[0]
-    return Counts(*(column[kept] for column in snapshot.topic_word)), histogram
+    return Counts(*(column[kept] for column in snapshot.topic_word)), histogram(lambdas)
 
 
 def merge(run: Run, has_lambdas: bool, seen: list[tuple[Counts, np.ndarray]]) -> tuple[Any, Any]:

@@ -79,7 +79,7 @@ class Job:
     def n_tokens(self) -> int:
         return sum(map(self.corpus.n_tokens, self.corpus.langs))
 
-    def word_counts(self) -> list[np.ndarray]:
+    def word_uses(self) -> list[np.ndarray]:
         """For each language, the tokens of each word."""
         return [read_counts(self.corpus.folder, lang) for lang in self.corpus.langs]
 
@@ -87,7 +87,7 @@ class Job:
         """With a bridge's key. Its glosses can bring any language up to all the tokens."""
         most = MAX_WHOLE // self.run.samples
         if dictionary and (
-            self.n_tokens > MAX_WHOLE or sum(each[:100].sum() for each in self.word_counts()) > most
+            self.n_tokens > MAX_WHOLE or sum(each[:100].sum() for each in self.word_uses()) > most
         ):
             raise InputError(
                 "With its glosses, the corpus would have more tokens than can be counted. Lower "
@@ -122,7 +122,7 @@ class Job:
                     f"is {MAX_WHOLE:,}. Train on a subset."
                 )
         if self.run.samples > 1:
-            most = max(int(np.concatenate(self.word_counts()).max()), MAX_PAIR_TOKENS)
+            most = max(int(np.concatenate(self.word_uses()).max()), MAX_PAIR_TOKENS)
             if most * self.run.samples > MAX_WHOLE:
                 raise InputError(f"`average` can be {MAX_WHOLE // most} at most on this corpus.")
 

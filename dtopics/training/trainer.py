@@ -39,6 +39,8 @@ _MOST_ROUNDS = 50
 _BATCHES_AHEAD = 2
 # How often to look for workers that have come or gone.
 _REGROUP_SECONDS = 2.0
+# After a loss, how long to wait for more.
+_SETTLE_SECONDS = 3.0
 # So many losses of a worker are borne without the run getting any further.
 _MOST_LOSSES = 3
 
@@ -48,7 +50,7 @@ class Aids(NamedTuple):
 
     lambdas: Given
     dictionary: Path | None
-    earlier: Earlier | None
+    earlier: Earlier | None = None
 
 
 def train(
@@ -125,7 +127,7 @@ class Trainer:
         self._lasting: dict[str, Any] = {"run": job.identity(), "warm_sweeps": WARM_SWEEPS}
         self._saved: Saved | None = None  # the last state that the run can go back to
         self._furthest = 0  # the sweep
-        self._schedule = Schedule(job.run, 0)
+        self._schedule = Schedule(job.run, checkpoints is not None)
         self._pending: deque[Future] = deque()
         self._looked = time.monotonic()
         self._new_crew = partial(Crew, client, job, glossary)
@@ -158,6 +160,7 @@ class Trainer:
                 while self._pending:
                     self._pending.pop().release()
                 self._crew.release()
+            cluster.wait_until_settled(self._client, _SETTLE_SECONDS)
 
     def sample(
         self, lambdas: np.ndarray, earlier: Earlier | None, halfway: Callable[[], None]
@@ -170,7 +173,7 @@ class Trainer:
             self._crew.begin(lambdas, earlier)
         while self._sweep_to_checkpoint(halfway) < self._job.run.sweeps:
             saved = self.checkpoint()
-            if self._client.nthreads() != self._crew.workers:
+            if self._crew.is_outdated():
                 self._crew.release()
                 self._crew = self._new_crew()
             self._crew.restore(saved)
@@ -203,14 +206,14 @@ class Trainer:
 
     def _wants_checkpoint(self, sweep: int) -> bool:
         """One is due, or the workers have changed and the partitions should be shared out again."""
-        if self._checkpoints is None or not self._schedule.allows(sweep):
+        if not self._schedule.allows(sweep):
             return False
         if self._schedule.is_due(sweep):
             return True
         if time.monotonic() < self._looked + _REGROUP_SECONDS:
             return False
         self._looked = time.monotonic()
-        return self._client.nthreads() != self._crew.workers
+        return self._crew.is_outdated()
 
     def checkpoint(self) -> Saved:
         assert self._checkpoints
@@ -220,7 +223,8 @@ class Trainer:
             with Draft(self._checkpoints, "checkpoint", overwrite=True) as draft:
                 writes = self._crew.per_group(tables.write_checkpoint, self._job, draft.folder)
                 self._crew.gather(writes)
-                manifest = draft.commit(self._describe(draft.folder), cluster.spread(self._client))
+                self._write_history(draft.folder)
+                manifest = draft.commit(self._describe(), cluster.spread(self._client))
         except DISCONNECTED:
             raise
         except OSError as error:
@@ -243,23 +247,24 @@ class Trainer:
         """With no draft, the model's tables come to this process."""
         client, crew, job = self._client, self._crew, self._job
         self._events.saving("the model")
+        manifest = self._describe()
         pairs = crew.per_group(tables.write_pairs, job, draft and draft.folder)
-        bridged = crew.hold((bridge, learned()))
         estimates = crew.per_group(finish.estimate, job)
-        (written,) = crew.graph.send(
-            [crew.graph.call(finish.write_words, job, bridged, pairs, estimates)]
-        )
-        ((folder, facts),) = crew.gather(written)
-        manifest = self._describe(folder) | facts
-        manifest |= {"kind": "model", "coupling": coupling.write(folder)}
+        bridged = crew.hold((bridge, learned()))
+        last = [*pairs, *estimates]
+        folder, facts = crew.conclude(last, finish.write_words, job, bridged, pairs, estimates)
+        self._write_history(folder)
+        manifest |= facts | {"kind": "model", "coupling": coupling.write(folder)}
         if draft is None:
             return Saved(folder, manifest)
         manifest = draft.commit(manifest, cluster.spread(client))
         return Saved(draft.folder, manifest)
 
-    def _describe(self, folder: Folder) -> dict[str, Any]:
-        """Write the history, and give the part of a manifest that checkpoints and models share."""
+    def _write_history(self, folder: Folder) -> None:
         folder.write("history", 0, pa.Table.from_pylist(self._history))
+
+    def _describe(self) -> dict[str, Any]:
+        """The part of a manifest that checkpoints and models share."""
         ((alpha, beta),) = self._crew.gather([self._crew.of_first("priors")])
         return {
             "langs": self._job.corpus.langs,

@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 import dtopics
 from dtopics import InputError, TopicModel
-from dtopics.analysis import export
+from dtopics.analysis.tables import write_table
 from dtopics.cli.export import commands
 from tests.display.samples import prepare_rows, sample_rows
 
@@ -86,7 +86,7 @@ def test_theta(folder, tmp_path, monkeypatch):
 def test_no_cell_is_a_formula_whatever_the_separator(tmp_path_factory, texts):
     out = tmp_path_factory.getbasetemp() / "cells.csv"
     table = pa.table({"row": range(len(texts)), "text": texts})
-    export.write_table(out, [table], overwrite=True)
+    write_table(out, [table], overwrite=True)
     assert [row[1].replace("'", "") for row in read_csv(out)[1:]] == texts
     for separator in ",;\t":
         cells = [cell for row in read_csv(out, delimiter=separator) for cell in row]

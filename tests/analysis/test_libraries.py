@@ -72,3 +72,11 @@ def test_pyldavis_shows_each_topic_under_its_own_number(studied):
     for topic, words in enumerate(studied.top_words("es", 12)):
         own = shown.topic_info[shown.topic_info["Category"] == f"Topic{topic}"]
         assert pd.Series(own.nlargest(3, "Freq")["Term"]).isin(words).all()
+
+
+def test_texts_that_come_one_by_one_and_more_partitions_than_pairs():
+    texts = detailed_pairs(20)["en"]
+    topics = TopicModel(n_topics=2, partitions=64).transformer("en", min_count=1, workers=1)
+    theta = topics.set_params(training_sweeps=2).fit_transform(iter(texts))
+    assert theta.shape == (20, 2)
+    np.testing.assert_array_equal(topics.model_.transformer("en").transform(texts), theta)

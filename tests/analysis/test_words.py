@@ -9,8 +9,10 @@ from scipy.sparse import csr_array
 import dtopics
 from dtopics import DtopicsWarning, InputError, TopicModel
 from dtopics.analysis import neighbours
-from dtopics.analysis.export import lexicon_table, write_table, write_theta
+from dtopics.analysis.export import write_theta
 from dtopics.analysis.signatures import Signer, scores_between
+from dtopics.analysis.tables import write_table
+from dtopics.analysis.translations import lexicon_table
 from dtopics.lexicon import pairs
 from dtopics.model.collection import Block, Collection
 from dtopics.model.inference import Inference

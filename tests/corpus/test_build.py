@@ -227,3 +227,10 @@ def test_progress_ends_at_the_whole(sample_rows, client, tmp_path, monkeypatch, 
     dtopics.prepare(path, ["en"], tmp_path / "c", client=client, progress=lambda *a: seen.append(a))
     assert [done for _, done, _ in seen[:2]] == [30, 60]
     assert seen[1] == ("Reading and tokenising", 60, 60)
+
+
+def test_common_words_go_by_the_documents_of_their_own_language(prepare_rows):
+    texts = {"en": ["owl hunt", "owl night", "owl moon"], "es": ["búho caza", "gol", "luna"]}
+    rows = [{"language": lang, "text": text} for lang in texts for text in texts[lang]]
+    corpus = prepare_rows(rows, min_count=1, max_df=0.5)
+    assert sorted(corpus.vocabulary("en").spellings) == ["hunt", "moon", "night"]

@@ -1,4 +1,5 @@
 import gzip
+import zipfile
 
 import numpy as np
 import pytest
@@ -143,3 +144,11 @@ def test_broken_folders_are_explained(tmp_path):
     (tmp_path / "manifest.json").write_text('{"format_version": 99}')
     with pytest.raises(InputError, match="Upgrade dtopics"):
         load_vectors(tmp_path, ["en"])
+
+
+def test_vectors_are_found_under_any_compression(tmp_path):
+    (tmp_path / "en.VEC.gzip").write_bytes(gzip.compress(b"water 1 0\n"))
+    with zipfile.ZipFile(tmp_path / "fr.vec.zip", "w") as archive:
+        archive.writestr("fr.vec", "eau 0 1\n")
+    found = load_vectors(tmp_path, vector_langs(tmp_path))
+    assert {lang: each.words for lang, each in found.items()} == {"en": ["water"], "fr": ["eau"]}

@@ -43,3 +43,14 @@ def test_each_topic_is_matched_once_and_the_rest_score_nothing(studied, client, 
     np.testing.assert_allclose(found["stability"], (found["similarity_1"] + 1) / 2)
     with pytest.raises(InputError, match="two models or more"):
         dtopics.stability(studied)
+
+
+def test_forms_of_a_stem_count_as_one_word(client, tmp_path):
+    def fitted(name, text, **more):
+        texts = pd.DataFrame({"en": [text]})
+        corpus = dtopics.prepare(texts, ["en"], tmp_path / name, min_count=1, client=client, **more)
+        return TopicModel(n_topics=1).fit(corpus, 1, client=client)
+
+    whole = fitted("whole", "hunt hunts hunting hunted owl owl owl", stem=False)
+    found = dtopics.stability(whole, fitted("stemmed", "hunt"))
+    assert found["stability"].tolist() == pytest.approx([4 / 5])

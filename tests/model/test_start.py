@@ -64,3 +64,9 @@ def test_a_model_that_does_not_suit_is_refused(studied, larger, client, tmp_path
         corpus = prepare(pairs, tmp_path / message, client)
         with pytest.raises(InputError, match=message):
             TopicModel(n_topics=TOPICS).fit(corpus, start_from=studied)
+
+
+def test_lambdas_that_are_not_given_again_bring_a_note(planted, client):
+    model = TopicModel("lambda-bilda", 2).fit(planted, 1, lambdas=0.5, client=client)
+    with pytest.warns(dtopics.DtopicsWarning, match="`lambdas` is not kept"):
+        TopicModel("lambda-bilda", 2).fit(planted, 1, start_from=model, client=client)

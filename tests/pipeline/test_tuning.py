@@ -48,7 +48,11 @@ def test_the_reason_names_what_decided(changes, topics, reason):
 
 
 def test_refusals_come_before_any_work(planted, tmp_path):
-    for settings, message in [({"seeds": 0}, "`seeds`"), ({"lambdas": 0.5}, "lambda- models")]:
+    for settings, message in [
+        ({"seeds": 0}, "`seeds`"),
+        ({"lambdas": 0.5}, "lambda- models"),
+        ({"dictionary": "typo.tsv"}, r"typo\.tsv does not exist\. Check the path\.$"),
+    ]:
         with pytest.raises(InputError, match=message):
             dtopics.tune(planted, out=tmp_path / "out", **settings)
     assert not (tmp_path / "out").exists()

@@ -13,6 +13,7 @@ import pytest
 from dtopics import ClusterError, DtopicsWarning, InputError
 from dtopics.sources.batch import Reading
 from dtopics.sources.pairs import map_batches
+from dtopics.sources.patterns import in_language_order
 from dtopics.storage import new_file
 
 ROWS = [("a", 'Say "hi", then\ngo', "Añade; sal"), ("b", "Na", ""), ("c", "", "null hypothesis")]
@@ -267,3 +268,17 @@ def test_brackets_are_a_pattern_only_where_no_such_name_exists(read, write, sour
     for name, text in files.items():
         write(f"{name}.jsonl", json.dumps({"en": text}))
     assert read(source, ["en"], ["en"]) == [(text,) for text in expected]
+
+
+@pytest.mark.parametrize(
+    ("langs", "names"),
+    [
+        (["pt-BR", "en"], ["news.pt-BR", "news.en"]),
+        (["zh-TW", "en"], ["news_zh_tw.txt.gz", "news_en.txt.gz"]),
+        (["pt-BR", "pt"], ["a/pt-br/", "a/pt/"]),
+        (["pt-BR", "en"], ["news.en-pt-BR.pt-BR", "news.en-pt-BR.en"]),
+        (["es", "en"], ["en-es-es.txt", "en-es-en.txt"]),
+    ],
+)
+def test_names_say_the_language_with_its_region(langs, names):
+    assert in_language_order(names[::-1], langs) == names == in_language_order(names, langs)

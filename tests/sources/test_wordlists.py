@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 
 from dtopics import InputError
@@ -72,3 +73,9 @@ def test_polylingual_keys_need_every_language(saved):
         read_topics({"es": saved(KEYS)}, "utf-8")
     with pytest.raises(InputError, match="line 4: topic 1 should have a line for each of"):
         read_topics(dict.fromkeys(["en", "es"], saved(KEYS.rpartition(" 1\t0")[0])), "utf-8")
+
+
+@pytest.mark.parametrize("name", ["words.parquet", "words.PQ", "words.parq"])
+def test_a_dictionary_in_parquet(tmp_path, name):
+    pd.DataFrame({"fr": ["chat"], "en": ["cat"]}).to_parquet(tmp_path / name)
+    assert read_dictionary(tmp_path / name, ["en", "fr"]) == [("cat", "chat")]

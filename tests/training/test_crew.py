@@ -8,7 +8,10 @@ import pytest
 from dtopics import ClusterError, DtopicsWarning, InputError, TopicModel
 from dtopics.cluster.peers import Peers, WorkerLost
 from dtopics.sampler import order
+from dtopics.sampler.run import Run
+from dtopics.settings import Sampling, Training
 from dtopics.training import crew
+from dtopics.training.checkpoint import Schedule
 from tests.planted import assert_same_model
 from tests.processes import wait_until
 
@@ -56,6 +59,7 @@ def test_losses_without_progress_end_the_run(planted, process_client, monkeypatc
         raise WorkerLost("It is gone.")
 
     monkeypatch.setattr(Peers, "gather", lose)
+    monkeypatch.setattr("dtopics.training.trainer._SETTLE_SECONDS", 0)
     with pytest.warns(DtopicsWarning) as told, pytest.raises(ClusterError, match="keep dying"):
         fit(planted, process_client)
     assert [str(each.message) for each in told] == ["It is gone. The run goes on from sweep 0."] * 3
@@ -75,3 +79,8 @@ def test_each_partition_is_laid_out_once(planted, client, tmp_path, monkeypatch)
     monkeypatch.setattr(order, "arrange", lambda *given: calls.append(1) or arrange(*given))
     fit(planted, client, 6, out=tmp_path / "model", checkpoint_every=2)
     assert len(calls) == 6 * len(planted.langs)
+
+
+def test_rounds_stay_in_batches_where_no_checkpoint_can_be_written():
+    run = Run(Sampling(), Training(sweeps=1000), (5,), list)
+    assert [len(Schedule(run, folder).batch(300, 50)) for folder in (True, False)] == [1, 50]

@@ -6,11 +6,12 @@ from contextlib import ExitStack, suppress
 
 import dask
 import pytest
-from distributed import Client
+from distributed import Client, wait
 
 import dtopics
 from dtopics import ClusterError, TopicModel
 from dtopics.cluster.local import in_process_cluster
+from dtopics.training.crew import Crew
 from tests.planted import assert_same_model
 from tests.processes import (
     COMMAND,
@@ -50,6 +51,7 @@ def fresh():
 def round_by_round(monkeypatch):
     """Or a run this short could be over before its callback brings the fault."""
     monkeypatch.setattr("dtopics.training.trainer._MOST_ROUNDS", 1)
+    monkeypatch.setattr("dtopics.training.trainer._SETTLE_SECONDS", 0.2)
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +76,11 @@ class Machines:
             worker = started_worker(self.address, self._scratch)
             self.workers.append(self._stack.enter_context(worker))
         self.client.wait_for_workers(len(self.workers), timeout=120)
+
+    def kill_all(self):
+        while self.workers:
+            self.workers.pop().kill()
+        wait_until(lambda: not self.client.nthreads())
 
     def kill(self, count):
         left = len(self.client.nthreads()) - count
@@ -201,3 +208,31 @@ def test_tasks_and_results_do_not_pile_up(planted, machines, monkeypatch):
     assert max(tasks[16:]) < 1.2 * max(tasks[:16])
     assert max(held) < 60
     wait_until(lambda: machines.client.run_on_scheduler(count) == (0, 0), 20)
+
+
+def test_a_worker_is_retired(planted, undisturbed, machines, tmp_path):
+    def retire(progress):
+        if progress.sweep == 5:
+            machines.client.retire_workers([min(machines.client.nthreads())], close_workers=True)
+
+    machines.have(2)
+    run = {"out": tmp_path / "model", "checkpoint_every": 4, "client": machines.client}
+    assert_same_model(fresh().fit(planted, SWEEPS, callback=retire, **run), undisturbed)
+    assert len(machines.client.nthreads()) == 1
+    machines.kill_all()
+
+
+def test_an_idle_worker_is_retired_while_another_finishes_the_model(
+    planted, undisturbed, machines, monkeypatch, recwarn
+):
+    def conclude(crew, last, *arguments, real=Crew.conclude):
+        wait(last)
+        machines.client.retire_workers([min(machines.client.nthreads())], close_workers=True)
+        return real(crew, last, *arguments)
+
+    monkeypatch.setattr(Crew, "conclude", conclude)
+    monkeypatch.setattr("dtopics.cluster.peers._LOOK_SECONDS", 0.001)
+    machines.have(2)
+    assert_same_model(fresh().fit(planted, SWEEPS, client=machines.client), undisturbed)
+    assert not [each for each in recwarn if "goes on from" in str(each.message)]
+    machines.kill_all()

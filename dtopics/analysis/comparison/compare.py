@@ -11,7 +11,7 @@ from dtopics.analysis.comparison import statistics
 from dtopics.analysis.comparison.documents import blocks, find_sides
 from dtopics.analysis.comparison.groups import Groups, check_columns, chosen, group
 from dtopics.analysis.topics import with_names
-from dtopics.errors import InputError, notice
+from dtopics.errors import InputError, LeftOut, notice
 from dtopics.model.stored import StoredModel
 from dtopics.settings import Comparing
 from dtopics.sources import metadata
@@ -70,7 +70,8 @@ class Comparison:
         rows, others, p, adjusted = self.contrasts
         shares, found = self.sums.shares[rows], adjusted < statistics.RISK
         values = others, shares - others, shares / others, p, adjusted, found
-        table = self._table(rows, dict(zip(_DIFFERENCES, values, strict=True)))
+        ends = {"low": self.intervals[0][rows], "high": self.intervals[1][rows]}
+        table = self._table(rows, ends | dict(zip(_DIFFERENCES, values, strict=True)))
         return table.take(np.lexsort((-abs(shares - others).ravel(), ~found.ravel())))
 
     def leading_topics(self, n: int) -> list[int]:
@@ -109,7 +110,7 @@ def compare(
     if not has_words.any():
         raise InputError("No document has a word that the model knows, so none can be compared.")
     if blank := int((is_there & ~has_words).sum()):
-        notice(f"Left out documents that have no known word: {blank:,}.")
+        notice(f"Left out documents that have no known word: {blank:,}.", LeftOut)
     groups = group(labels, has_words, how, model.langs)
     compared = _compared(model, groups, labels["language"].filter(has_words).unique().to_pylist())
     groups = _with_free_names(groups, model)

@@ -7,9 +7,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dtopics.errors import InputError, notice
+from dtopics.analysis.comparison import dates
+from dtopics.errors import InputError, LeftOut, notice
 from dtopics.settings import Comparing, Period
-from dtopics.sources import cells, dates, metadata
+from dtopics.sources import cells, metadata
 from dtopics.validation import suggest
 
 # With no `every`, dates get the shortest period that makes no more than this many.
@@ -48,7 +49,7 @@ def group(table: pa.Table, wanted: np.ndarray, how: Comparing, langs: Sequence[s
         if column.null_count == len(column):
             raise InputError(f"No document has a value in the column {name!r}. Choose another.")
         if column.null_count:
-            notice(f"Left out documents that have no {name}: {column.null_count:,}.")
+            notice(f"Left out documents that have no {name}: {column.null_count:,}.", LeftOut)
         order = pa.array(langs) if name == "language" else column.unique().drop_null().sort()
         keys = keys * len(order) + np.array(pc.index_in(column, order).fill_null(0))
         kept &= np.array(column.is_valid())

@@ -143,10 +143,11 @@ def contrasts(sums: Sums) -> Contrasts:
     is_second[np.unique(sums.strata, return_index=True)[1]] = False
     is_second &= np.bincount(sums.strata)[sums.strata] == 2
     tested = sums.has_spread & ((total(sums.pairs) - sums.pairs)[:, 0] > 1.5) & ~is_second
-    return Contrasts(np.flatnonzero(tested), others[tested], p[tested], _holm(p[tested]))
+    return Contrasts(np.flatnonzero(tested), others[tested], p[tested], holm(p[tested]))
 
 
-def _holm(p: np.ndarray) -> np.ndarray:
+def holm(p: np.ndarray) -> np.ndarray:
+    """Each p, adjusted for all of these tests."""
     order, adjusted = np.argsort(p, axis=None), np.empty(p.size)
     adjusted[order] = np.maximum.accumulate(p.ravel()[order] * np.arange(p.size, 0, -1))
     return adjusted.clip(max=1).reshape(p.shape)

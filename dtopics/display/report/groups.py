@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from dtopics.analysis.comparison import dates
 from dtopics.analysis.comparison.compare import Comparison, compare
 from dtopics.analysis.comparison.words import group_name, verdict
 from dtopics.cluster import OnStage
-from dtopics.errors import InputError
+from dtopics.errors import InputError, LeftOut
 from dtopics.model.stored import StoredModel
 from dtopics.settings import Comparing
-from dtopics.sources import dates
 
 _MOST_COLUMNS, _MOST_GROUPS, _MOST_YEARS = 4, 60, 300
 _MOST_CELLS = 100_000
@@ -36,7 +36,7 @@ def describe_groups(model: StoredModel, tell: OnStage) -> list[dict[str, Any]]:
         except InputError as error:
             found.append({"by": column, "verdict": str(error).replace("`", "")})
             continue
-        left_out = [text for each in notices or () if (text := str(each.message))[:4] == "Left"]
+        left_out = [str(each.message) for each in notices or () if each.category is LeftOut]
         found.append({"by": column, "notes": left_out, **_describe(comparison)})
     return found
 
@@ -69,14 +69,13 @@ def _describe(comparison: Comparison) -> dict[str, Any]:
     if comparison.sums.shares.size > _MOST_CELLS or len(table) > 2 * _MOST_YEARS:
         return {"verdict": f"{verdict(comparison)} For its groups, run dtopics compare."}
     names = [group_name(comparison, row) for row in table.to_pylist()]
+    firsts: dict[int, dict[str, Any]] = {}  # one for each topic, or the list could be all of one
+    for row in ranked.filter(ranked["finding"]).to_pylist():
+        firsts.setdefault(row["topic"], row)
     findings = [
         [names.index(group_name(comparison, row)), row["topic"], row["others"]]
-        for row in ranked.filter(ranked["finding"]).to_pylist()
+        for row in list(firsts.values())[:_FINDINGS]
     ]
-    # One finding for each topic, so that the list is not all of one.
-    findings = list({row[1]: row for row in reversed(findings)}.values())
-    order = ranked["topic"].to_pylist()
-    findings.sort(key=lambda row: order.index(row[1]))
     values = np.array([comparison.sums.shares, *comparison.intervals]).round(5)
     scale = comparison.scale if table.num_columns == 1 else None
     return {
@@ -91,5 +90,5 @@ def _describe(comparison: Comparison) -> dict[str, Any]:
                 strict=True,
             )
         ),
-        "findings": findings[:_FINDINGS],
+        "findings": findings,
     }

@@ -8,10 +8,10 @@ from scipy.sparse import csr_array
 
 from dtopics.cluster import OnStage
 from dtopics.model.stored import StoredModel
+from dtopics.training.coupling import histogram
 
 _TYPICAL = 5
 _LEAST_COMPARABLE = 20
-_LAMBDA_BINS = 20
 _LONGEST_TEXT = 200
 # Shorter sides than this disagree by chance, unless the corpus has little else.
 _LEAST_TOKENS = 30
@@ -30,7 +30,7 @@ def describe_pairs(model: StoredModel, progress: OnStage) -> dict[str, Any]:
     names, bounds = model.names, model.part_bounds
     n_topics = len(names.shown)
     couples = list(combinations(range(len(model.langs)), 2))
-    lengths = np.array(model.table("pairs", [f"tokens_{lang}" for lang in model.langs]).columns)
+    lengths = np.array([model.lengths(lang) for lang in model.langs])
     lambdas = model.lambdas
     leaders = _Leaders(*(np.empty(0, kind) for kind in (int, float, int, float)))
     together, apart = np.zeros((2, n_topics))
@@ -67,7 +67,7 @@ def describe_pairs(model: StoredModel, progress: OnStage) -> dict[str, Any]:
             name: [[int(shown.searchsorted(row)), lambdas[row], overlaps[row]] for row in rows]
             for name, rows in worst.items()
         },
-        "lambdas": np.histogram(lambdas, _LAMBDA_BINS, (0, 1))[0].tolist() if varied else None,
+        "lambdas": histogram(lambdas).tolist() if varied else None,
         "lambda": None if varied else lambdas[0],
         "documents": int((lengths > 0).sum()),
         "tokens": lengths.sum(axis=1).tolist(),

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+from dtopics.lexicon.sparse import row_numbers
 from dtopics.model.stored import StoredModel
 from dtopics.sampler.words import best_words
 
@@ -32,7 +33,7 @@ def describe_words(
 
     `table` is the shown topics' counts as (words, topics), and `totals` each word's in all topics.
     """
-    words = np.arange(len(totals)).repeat(np.diff(table.indptr))
+    words = row_numbers(table)
     kept = _relevant(table, totals, words)
     carried = np.union1d(words[kept], np.arange(min(len(totals), _SEARCHABLE)))
     cells = np.flatnonzero(np.isin(words, carried))

@@ -3,6 +3,7 @@
 from typing import Any
 
 from dtopics import __version__
+from dtopics.analysis.topics import topic_alignment
 from dtopics.cluster import OnStage, no_progress
 from dtopics.display.pages import build_page
 from dtopics.display.report.commands import commands
@@ -46,8 +47,8 @@ def report_data(model: StoredModel, tell: OnStage = no_progress) -> dict[str, An
     names = model.names
     if unaligned:
         pairs["agreement"] = [None] * len(names.shown)
-    elif (found := model.alignment()) and model.had_glosses:
-        pairs["agreement"] = [found.topics[topic] for topic in names.shown]
+    elif model.had_glosses and (found := topic_alignment(model)):
+        pairs["agreement"] = found
     pairs["by_lexicon"] = model.had_glosses
     tables, words = [], []
     for done, lang in enumerate(model.langs):

@@ -1,1 +1,1 @@
-"""Measures of word vectors: similarity, translation, classification and neighbours."""
+"""Measures of word vectors: similarity, translation and neighbours."""

@@ -1,6 +1,5 @@
 """A word's nearest neighbours, within its language and across, as a list or a t-SNE picture."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
@@ -21,7 +20,6 @@ MAX_POINTS = 2000
 _MIN_POINTS = 4
 # Up to here the exact gradient is quick, and starts no threads.
 _EXACT_POINTS = 200
-_STYLES = [("#0072b2", "o"), ("#d55e00", "s"), ("#009e73", "^"), ("#cc79a7", "D")]
 
 
 @dataclass(frozen=True)
@@ -121,13 +119,15 @@ def _open(
 def _save(out: Path, points: list[tuple[str, str]], places: np.ndarray, n_asked: int) -> None:
     from matplotlib.figure import Figure
 
+    from dtopics.analysis import figures
+
     size = max(8.0, 0.95 * len(points) ** 0.5)
     figure = Figure(figsize=(1.3 * size, size), layout="constrained")
     axes = figure.subplots()
     axes.set_axis_off()
     axes.margins(0.08)
     langs = dict.fromkeys(lang for lang, _ in points)
-    for lang, (colour, marker) in zip(langs, cycle(_STYLES)):
+    for lang, colour, marker in zip(langs, cycle(figures.COLOURS), cycle("os^D")):
         own = [number for number, point in enumerate(points) if point[0] == lang]
         axes.scatter(places[own, 0], places[own, 1], s=12, color=colour, marker=marker, label=lang)
         # Translations land on one another, so the languages' labels go to different sides.
@@ -147,4 +147,4 @@ def _save(out: Path, points: list[tuple[str, str]], places: np.ndarray, n_asked:
             )
     figure.legend(loc="outside upper center", ncols=len(langs), frameon=False)
     with new_file(out) as file:
-        figure.savefig(file, format=os.fspath(out).rpartition(".")[2].lower(), dpi=120)
+        figures.save(figure, file, out, dpi=120)

@@ -12,6 +12,7 @@ from dtopics.corpus.tables import Corpus
 from dtopics.errors import InputError
 from dtopics.pipeline.stages import Runner, Stage, key
 from dtopics.settings import Split
+from dtopics.sources.cells import category, column_key
 from dtopics.sources.metadata import as_text
 from dtopics.validation import suggest
 
@@ -64,13 +65,12 @@ def given_fold(corpus: Corpus, column: str, split: Split) -> Fold:
 def label_of(corpus: Corpus, lang: str, column: str) -> np.ndarray:
     """A column of one language's metadata as lower-case text, which is empty where it has none."""
     given = pa.concat_tables(corpus.labels(lang, part).given for part in corpus.parts)
-    if column not in given.column_names:
+    names = {column_key(name): name for name in given.column_names}
+    if column_key(column) not in names:
         raise InputError(
             f"The corpus has no column {column!r}. {suggest(column, given.column_names)}"
         )
-    return np.array(
-        [(cell or "").strip().casefold() for cell in as_text(given[column]).to_pylist()], object
-    )
+    return np.array([*map(category, as_text(given[names[column_key(column)]]).to_pylist())], object)
 
 
 def make_folds(corpus: Corpus, split: Split, name: str) -> list[Fold]:

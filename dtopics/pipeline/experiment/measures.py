@@ -19,8 +19,7 @@ from dtopics.pipeline.experiment.folds import Fold, label_of
 from dtopics.pipeline.stages import Runner
 from dtopics.settings import Counting
 from dtopics.topic_model import TopicModel
-
-LAMBDA_BINS = 20
+from dtopics.training.coupling import histogram
 
 
 def score(
@@ -88,7 +87,7 @@ def describe_model(model: TopicModel, training: Corpus, measures: tuple[str, ...
     for sweep, value in zip(history["sweep"], history["log_likelihood"], strict=True):
         yield Row("training_perplexity", "", float(np.exp(-value)), step=sweep)
     if model.model.startswith("lambda-"):
-        counts, _ = np.histogram(model.lambdas, LAMBDA_BINS, (0, 1))
+        counts = histogram(model.lambdas)
         for step, count in enumerate(counts):
             yield Row("lambda_share", "", count / training.n_pairs, step=step)
     for lang in training.langs:

@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from dtopics.analysis import figures
-from dtopics.pipeline.experiment.measures import LAMBDA_BINS
 from dtopics.pipeline.experiment.tables import groups, label, of_measure
+from dtopics.training.coupling import LAMBDA_BINS
 
 _PERPLEXITIES = {"perplexity_linked": "linked", "perplexity_completion": "completion"}
 _DISTANCES = {"mrr_kl": "KL", "mrr_hellinger": "Hellinger", "mrr_js": "Jensen-Shannon"}

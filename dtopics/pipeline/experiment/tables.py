@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from dtopics.analysis.comparison.statistics import holm
 from dtopics.pipeline.experiment.cells import Row
 
 _REPEATS = ["fold", "seed"]
@@ -118,10 +119,8 @@ def paired_tests(results: pd.DataFrame) -> pd.DataFrame:
                 where = dict(zip([*settings, "lang"], key, strict=True))
                 test = {"model_a": a, "model_b": b, "n": len(gaps), "difference": mean, "p": p}
                 tests.append({"measure": measure, **where, **test})
-        most = 0.0
-        for rank, test in enumerate(sorted(tests, key=lambda test: test["p"])):
-            most = test["p_holm"] = max(most, min(1.0, (len(tests) - rank) * test["p"]))
-        found += tests
+        adjusted = holm(np.array([test["p"] for test in tests]))
+        found += [test | {"p_holm": p} for test, p in zip(tests, adjusted, strict=True)]
     last = ["lang", "model_a", "model_b", "n", "difference", "p", "p_holm"]
     first = dict.fromkeys(
         ["measure", *(name for test in found for name in test if name not in last)]

@@ -9,15 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtopics.corpus.build import prepare
-from dtopics.corpus.tables import Corpus
+from dtopics.corpus.tables import Corpus, as_corpus
 from dtopics.embeddings.cosines import pair_lambdas
 from dtopics.embeddings.files import is_vectors
 from dtopics.errors import InputError
-from dtopics.evaluation.heldout import as_corpus
 from dtopics.model.inference import Inference
 from dtopics.pipeline.experiment.cells import Cell, Row
 from dtopics.pipeline.experiment.config import Config, Table
-from dtopics.pipeline.experiment.folds import Fold, given_fold, make_folds
+from dtopics.pipeline.experiment.folds import Fold, given_fold, label_of, make_folds
 from dtopics.pipeline.experiment.measures import classify, describe_model, score
 from dtopics.pipeline.experiment.vector_cells import VectorGrid
 from dtopics.pipeline.stages import Runner, Stage, key
@@ -65,6 +64,7 @@ class CorpusGrid:
         del protocol["seed"]  # which a config cannot set
         if "classification" in self._measures:
             protocol["label"] = self._label
+            label_of(corpus, corpus.langs[0], self._label)  # refuses a wrong one before training
         shared = [protocol, reference and reference.fingerprint], config.study.keep_models
         split = replace(config.split, paired=self._paired)
         if self._split:

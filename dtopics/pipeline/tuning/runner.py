@@ -127,6 +127,10 @@ def _check(corpus: Corpus, grid: Tuning, settings: dict[str, Any]) -> None:
         raise InputError(f"`topics` can be {MOST_TOPICS:,} at most, since topics are matched.")
     if "lambdas" in settings and not Sampling.of(**settings).uses_lambdas:
         raise InputError("`lambdas` is for the lambda- models. Leave it out, or set `model`.")
+    for name in ("dictionary", "lambdas"):
+        path = settings.get(name)
+        if isinstance(path, str) and path not in ("auto", "none") and not storage.exists(path):
+            raise InputError(f"`{name}` {path} does not exist. Check the path.")
 
 
 def _score(results: pd.DataFrame, out: str) -> pd.DataFrame:

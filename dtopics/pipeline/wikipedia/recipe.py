@@ -148,6 +148,7 @@ class Recipe:
             settings=settings,
             checkpoint=f"{self._dumps.out}/models/{label(how)}.checkpoint",  # where `fit` puts it
             resume=partial(work, resume=True),
+            extends=_has_more_sweeps,
         )
 
     def _evaluate(self, how: Sampling, model: Stage) -> Stage:
@@ -182,3 +183,9 @@ def _content(path: str) -> str:
     if (found := content_hash(path)) is None:
         raise InputError(f"{path} does not exist. Check the path.")
     return found
+
+
+def _has_more_sweeps(was: dict[str, Any], now: dict[str, Any]) -> bool:
+    # A longer run would not have summed its counts in the middle of a round.
+    stops = range(0, now["sweeps"], now["sync_every"])
+    return {**was, "sweeps": now["sweeps"]} == now and was["sweeps"] in stops

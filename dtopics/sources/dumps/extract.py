@@ -21,7 +21,7 @@ from dtopics.sources.dumps import cirrus
 from dtopics.sources.dumps.files import Dump
 from dtopics.sources.dumps.pages import BrokenPage, hidden_namespaces, read_pages
 from dtopics.sources.dumps.spans import Span, can_split, split
-from dtopics.text.markup import plain_text
+from dtopics.sources.dumps.wikitext import plain_text
 
 KIND = "set of articles"
 

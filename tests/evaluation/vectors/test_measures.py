@@ -138,20 +138,8 @@ def test_the_picture_labels_both_languages_with_plain_text(tmp_path):
     odd = "$\\frac<b>$"
     spaces = {**SPACES, "fr": at_angles(**{"chat": 1, odd: 5, "eau": 90, "feu": 270})}
     draw_words(spaces, ["cat", "water"], "en", tmp_path / "words.svg", top=2)
-    parser = ElementTree.XMLParser(target=ElementTree.TreeBuilder(insert_comments=True))
-    nodes = list(ElementTree.parse(tmp_path / "words.svg", parser).iter())
-    labels = {node.text.strip() for node in nodes if node.tag is ElementTree.Comment}
-    assert labels == {
-        "en",
-        "fr",
-        "cat",
-        "water",
-        "dog",
-        "river",
-        "chat",
-        "eau",
-        "$\\frac&lt;b&gt;$",
-    }
+    labels = {node.text for node in ElementTree.parse(tmp_path / "words.svg").findall(".//{*}text")}
+    assert labels == {"en", "fr", "cat", "water", "dog", "river", "chat", "eau", odd}
     with pytest.raises(InputError, match="`overwrite=True`"):
         draw_words(spaces, ["cat"], "en", tmp_path / "words.svg")
     with pytest.raises(InputError, match=r"\.svg, \.png or \.pdf"):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from dtopics.sources.dumps.extract import is_disambiguation
 from dtopics.sources.dumps.pages import read_pages
 from dtopics.sources.dumps.spans import Span
-from dtopics.text.markup import MAX_CHARACTERS, plain_text
+from dtopics.sources.dumps.wikitext import MAX_CHARACTERS, plain_text
 
 
 @pytest.mark.parametrize(

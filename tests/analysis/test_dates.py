@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dtopics import InputError
-from dtopics.sources.dates import look_like_dates, periods
+from dtopics.analysis.comparison.dates import look_like_dates, periods
 
 
 def read(values, every="day", langs=("en",)):
