@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array, csr_array, vstack
 from scipy.sparse.csgraph import connected_components
 
 from dtopics.corpus.parts import from_lists
@@ -132,8 +132,8 @@ def topics_of_pairs(
             weights = np.divide(
                 np.bincount(slots), totals, out=np.zeros(shape[0]), where=totals > 0
             )
-            found.append(weights @ others.maximum(0))
-    return csr_array(np.array(found, np.float32))
+            found.append(csr_array([weights @ others.maximum(0)], dtype=np.float32))
+    return vstack(found, "csr")
 
 
 def overlaps(ours: csr_array, theirs: csr_array, scores: csr_array) -> np.ndarray:

@@ -123,10 +123,10 @@ class Trainer:
     ) -> None:
         self._client, self._job, self._checkpoints, self._events = client, job, checkpoints, events
         self._history: list[dict[str, Any]] = []
+        self._done = 0  # sweeps, which are fewer than the history's while a loss is made up for
         # What the manifest keeps from the run's first sweep on, whatever resumes it.
         self._lasting: dict[str, Any] = {"run": job.identity(), "warm_sweeps": WARM_SWEEPS}
         self._saved: Saved | None = None  # the last state that the run can go back to
-        self._furthest = 0  # the sweep
         self._schedule = Schedule(job.run, checkpoints is not None)
         self._pending: deque[Future] = deque()
         self._looked = time.monotonic()
@@ -135,7 +135,7 @@ class Trainer:
     def run(self, start: Saved | None, work: Callable[[], Saved]) -> Saved:
         """Do the work, which calls `sample` first. It starts again if a worker is lost."""
         if start:
-            self._saved, self._furthest = start, start.sweep
+            self._saved, self._done = start, start.sweep
             self._history = start.folder.read("history").to_pylist()
             self._lasting["run"] = start.manifest["run"] | self._lasting["run"]
             self._lasting["warm_sweeps"] = start.warm_sweeps
@@ -147,14 +147,14 @@ class Trainer:
             try:
                 return work()
             except WorkerLost as error:
-                losses[self._furthest] += 1
-                if losses[self._furthest] > _MOST_LOSSES:
+                losses[len(self._history)] += 1
+                if losses[len(self._history)] > _MOST_LOSSES:
                     raise ClusterError(
                         f"Workers keep dying on one task, or cannot reach each other. {error} Use "
                         "more or larger workers, then go on with `resume=True`."
                     ) from error
-                del self._history[self._saved.sweep if self._saved else 0 :]
-                notice(f"{error} The run goes on from sweep {len(self._history)}.")
+                self._done = self._saved.sweep if self._saved else 0
+                notice(f"{error} The run goes on from sweep {self._done}.")
                 self._events.regrouped()
             finally:
                 while self._pending:
@@ -165,7 +165,7 @@ class Trainer:
     def sample(
         self, lambdas: np.ndarray, earlier: Earlier | None, halfway: Callable[[], None]
     ) -> None:
-        self._schedule.written(len(self._history))
+        self._schedule.written(self._done)
         if self._saved:
             self._crew.restore(self._saved)
         else:
@@ -182,7 +182,7 @@ class Trainer:
         """Play rounds until a checkpoint is due or all are done, and give the sweeps done."""
         crew, corpus, sweeps = self._crew, self._job.corpus, self._job.run.sweeps
         n_tokens = {lang: corpus.n_tokens(lang) for lang in corpus.langs}
-        submitted, size, due, since = len(self._history), 1, False, time.perf_counter()
+        submitted, size, due, since = self._done, 1, False, time.perf_counter()
         wanted = _BATCH_SECONDS + _SECONDS_PER_GROUP * len(crew.numbers)
         while True:
             while len(self._pending) < _BATCHES_AHEAD and submitted < sweeps and not due:
@@ -193,14 +193,15 @@ class Trainer:
                 due = self._wants_checkpoint(submitted)
             if not self._pending:
                 return submitted
-            if 2 * len(self._history) >= sweeps:
+            if 2 * self._done >= sweeps:
                 halfway()
             (notes,) = crew.gather([self._pending[0]])
             self._pending.popleft()
             seconds, since = time.perf_counter() - since, time.perf_counter()
-            self._history += history_rows(n_tokens, notes, seconds)
-            if (new := len(self._history) - self._furthest) > 0:
-                self._furthest += new
+            rows = history_rows(n_tokens, notes, seconds)
+            self._done += len(rows)
+            if (new := self._done - len(self._history)) > 0:
+                self._history += rows[-new:]
                 self._events.swept(self._history, new, notes)
             size = max(1, min(int(wanted * len(notes) / seconds), 3 * size, _MOST_ROUNDS))
 
@@ -217,7 +218,7 @@ class Trainer:
 
     def checkpoint(self) -> Saved:
         assert self._checkpoints
-        sweep, began = len(self._history), time.perf_counter()
+        sweep, began = self._done, time.perf_counter()
         self._events.saving("a checkpoint")
         try:
             with Draft(self._checkpoints, "checkpoint", overwrite=True) as draft:
@@ -261,14 +262,14 @@ class Trainer:
         return Saved(draft.folder, manifest)
 
     def _write_history(self, folder: Folder) -> None:
-        folder.write("history", 0, pa.Table.from_pylist(self._history))
+        folder.write("history", 0, pa.Table.from_pylist(self._history[: self._done]))
 
     def _describe(self) -> dict[str, Any]:
         """The part of a manifest that checkpoints and models share."""
         ((alpha, beta),) = self._crew.gather([self._crew.of_first("priors")])
         return {
             "langs": self._job.corpus.langs,
-            "sweeps": len(self._history),
+            "sweeps": self._done,
             **self._lasting,
             "part_bounds": self._job.bounds,
             "alpha": alpha.tolist(),

@@ -119,7 +119,7 @@ def test_figures_advance_on_worker_processes_and_match_the_history(
     for column, lang in enumerate(model.langs, 2):
         cells = page.locator(f"#topics tbody td:nth-child({column})").all_inner_texts()
         assert [cell.split() for cell in cells] == model.top_words(lang, 8)
-    assert {"sweep", "add_up"} <= names
+    assert {"load", "play"} <= names
     assert all(address.startswith(url) for address in page.requested)
     expect(page.locator("#offline")).to_contain_text("The cluster closed")
     assert page.inner_text("#error") == f"The model is saved in {tmp_path / 'model'}."
@@ -327,7 +327,7 @@ def test_failures_of_monitoring_leave_training_alone(sample_corpus, client, monk
         )
 
     expected = fit()
-    for owner, name in [(Client, "log_event"), (events, "top_words"), (events, "count_lambdas")]:
+    for owner, name in [(Client, "log_event"), (events, "histogram"), (events, "merge")]:
         with monkeypatch.context() as patch:
             patch.setattr(owner, name, broken)
             np.testing.assert_array_equal(fit(), expected)

@@ -39,7 +39,8 @@ def test_the_page_works_offline_and_agrees_with_the_model(page, model, tmp_path)
         page.click(f"#map [data-topic='{topic}']")
         page.wait_for_selector(f"#topic-name:has-text('Topic {topic}:')")
         for side, lang in enumerate(model.langs):
-            assert shown_words(page, side) == model.top_words(lang, 15)[topic]
+            n_used = min(stored(model).word_topics(lang)[:, [topic]].nnz, 15)
+            assert shown_words(page, side) == model.top_words(lang, n_used)[topic]
 
     tokens = model.assignments("es").compute()
     spellings = stored(model).vocabulary("es").spellings
@@ -116,7 +117,8 @@ def test_planted_faults_of_the_pairs_are_found(page, client, tmp_path):
     open_report(page, model, tmp_path)
     assert page.locator("#least strong").first.inner_text() == "mismatched"
     assert page.locator("#misaligned a").first.inner_text() == str(spanish_only)
-    assert page.locator("#uneven a").last.inner_text() == str(spanish_only)
+    more_spanish = page.locator("#uneven tr", has=page.locator(".ratio", has_text="es"))
+    assert more_spanish.locator("a").first.inner_text() == str(spanish_only)
     pairs = report_data(stored(model))["pairs"]
     for topic, (word, *_) in enumerate(model.top_words("en", 1)):
         if topic != spanish_only:

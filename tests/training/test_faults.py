@@ -6,7 +6,7 @@ from contextlib import ExitStack, suppress
 
 import dask
 import pytest
-from distributed import Client, wait
+from distributed import Client
 
 import dtopics
 from dtopics import ClusterError, TopicModel
@@ -226,7 +226,7 @@ def test_an_idle_worker_is_retired_while_another_finishes_the_model(
     planted, undisturbed, machines, monkeypatch, recwarn
 ):
     def conclude(crew, last, *arguments, real=Crew.conclude):
-        wait(last)
+        wait_until(lambda: all(future.done() for future in last))
         machines.client.retire_workers([min(machines.client.nthreads())], close_workers=True)
         return real(crew, last, *arguments)
 
