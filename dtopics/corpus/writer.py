@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from dtopics import cluster
 from dtopics.corpus.bigrams import Tallies, find_bigrams, word_ids
 from dtopics.corpus.documents import offsets, owners, resegment
+from dtopics.corpus.folder import Labels
 from dtopics.corpus.parts import Part, segment_lists, word_lists
 from dtopics.corpus.tables import Corpus
 from dtopics.corpus.tally import Tally, add_tallies, count_couples
@@ -115,7 +116,10 @@ def _count(part: Part) -> Tallies:
 
 def _count_documents(part: Part) -> dict[str, int]:
     """A lone document's pair has none in the other languages."""
-    return {lang: pc.count(part.pairs[f"opening_{lang}"]).as_py() for lang in part.sides}
+    return {
+        lang: int(Labels(part.pairs, part.pairs[f"opening_{lang}"], np.diff(starts)).is_there.sum())
+        for lang, (_, starts, _) in part.sides.items()
+    }
 
 
 def _number(

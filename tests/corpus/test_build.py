@@ -229,8 +229,10 @@ def test_progress_ends_at_the_whole(sample_rows, client, tmp_path, monkeypatch, 
     assert seen[1] == ("Reading and tokenising", 60, 60)
 
 
-def test_common_words_go_by_the_documents_of_their_own_language(prepare_rows):
+@pytest.mark.parametrize("is_long", [True, False])
+def test_common_words_go_by_the_documents_of_their_own_language(prepare_rows, is_long):
     texts = {"en": ["owl hunt", "owl night", "owl moon"], "es": ["búho caza", "gol", "luna"]}
     rows = [{"language": lang, "text": text} for lang in texts for text in texts[lang]]
-    corpus = prepare_rows(rows, min_count=1, max_df=0.5)
+    wide = [{"en": "", "es": "", row["language"]: row["text"]} for row in rows]
+    corpus = prepare_rows(rows if is_long else wide, min_count=1, max_df=0.5)
     assert sorted(corpus.vocabulary("en").spellings) == ["hunt", "moon", "night"]

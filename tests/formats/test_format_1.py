@@ -1,4 +1,4 @@
-"""Files written by released versions open with the right values. Never write them again."""
+"""Files of format 1 open with the right values. Never write them again."""
 
 import shutil
 from pathlib import Path
