@@ -45,7 +45,8 @@ def demo(
         )
         print(f"The sample has {corpus.n_pairs} model-written English and Spanish pairs.")
         typer.echo(
-            "The first run compiles the sampler for this machine, which takes a while.", err=True
+            "The first run compiles the sampler for this machine, which takes some seconds.",
+            err=True,
         )
         with dtopics.training_progress() as callback:
             dtopics.TopicModel("bilda", 5).fit(
