@@ -1,8 +1,8 @@
-"""Project a sweep on a cluster, from one round whose bytes and CPU time are counted here.
+"""Project a round on a cluster, from real ones whose bytes and CPU time are counted here.
 
-    python scripts/project_cluster.py CORPUS MODEL --workers 16 --cores 16 --overhead 0.015
+    python scripts/project_cluster.py CORPUS MODEL --workers 16 --cores 16 --overhead 0.03
 
-Each worker's group is restored from the model and plays a real round, on a thread of its own. The
+Each worker's group is restored from the model and plays real rounds, on a thread of its own. The
 projection assumes that nothing overlaps, and that each phase waits for its slowest worker.
 `--overhead` is a round's fixed cost in seconds, which `bench_scale.py team` measures.
 """
@@ -25,6 +25,8 @@ from dtopics.training.crew import _shards, share_out
 from dtopics.training.job import Job
 from dtopics.training.tables import restore
 
+SWEEPS = (1, 2)
+
 
 class Meter(threading.local):
     """One worker's CPU time, as if each `spread` had this many cores."""
@@ -46,8 +48,9 @@ class Meter(threading.local):
         return time.thread_time() - self.saved
 
 
-def one_round(corpus: Corpus, model: StoredModel, workers: int, cores: int) -> dict:
-    job = Job.plan(corpus, model.sampling, Training(model.sweep + 1), "")
+def count_rounds(corpus: Corpus, model: StoredModel, workers: int, cores: int) -> list[dict]:
+    """What a round costs, for each number of `SWEEPS` in it."""
+    job = Job.plan(corpus, model.sampling, Training(model.sweep + 1 + sum(SWEEPS)), "")
     shares = list(
         share_out(job.partitions, dict.fromkeys(map(str, range(workers)), cores)).values()
     )
@@ -75,18 +78,24 @@ def one_round(corpus: Corpus, model: StoredModel, workers: int, cores: int) -> d
         team, saved = sums.Team(rank, rows, swap), (model.folder, model.sweep, model.priors)
         with mock.patch.object(meter, "cores", 1):
             partitions = start.load(run, shares[rank])
+        found, done = [], model.sweep
         with turn:
             group = restore(run, team, partitions, corpus.langs, *saved)
-            swap([None] * size)
-            marks[:], received[:], meter.spreads[:] = [meter.clock()], [], []
-            threads.run_with(
-                cores, rounds.play, run, team, partitions, group, run.rounds(model.sweep)
-            )
-            phases = np.diff([*marks, meter.clock()])[::2]
-        return phases, received, meter.spreads[0]
+            for length in (1, *SWEEPS):
+                swap([None] * size)
+                marks[:], received[:], meter.spreads[:] = [meter.clock()], [], []
+                sweeps, done = [range(done + 1, done + length + 1)], done + length
+                group = threads.run_with(cores, rounds.play, run, team, partitions, group, sweeps)
+                phases = np.diff([*marks, meter.clock()])[::2]
+                found.append((phases, received[:], meter.spreads[0]))
+        return found[1:]  # the first round also loads kernels and gets its memory
 
     with mock.patch.object(threads, "spread", meter.spread), ThreadPoolExecutor(size) as pool:
-        phases, received, sweeps = map(np.array, zip(*pool.map(work, range(size)), strict=True))
+        by_round = zip(*pool.map(work, range(size)), strict=True)
+        return [costs(*map(np.array, zip(*each, strict=True))) for each in by_round]
+
+
+def costs(phases: np.ndarray, received: np.ndarray, sweeps: np.ndarray) -> dict:
     # As (receiver, exchange, sender). A link carries both ways at once.
     busiest = np.maximum(received.sum(axis=2).max(axis=0), received.sum(axis=0).max(axis=1))
     return {
@@ -107,15 +116,15 @@ def main() -> None:
     parser.add_argument("--gbits", type=float, default=10, help="of each worker's link")
     parser.add_argument("--overhead", type=float, required=True)
     options = parser.parse_args()
-    found = one_round(options.corpus, options.model, options.workers, options.cores)
-    network, cores = 8e-9 * found["busiest"] / options.gbits, options.workers * options.cores
-    whole = found["slowest"] + found["summing"] + network + options.overhead
-    print(
-        f"{found['sampling']:.1f} core-seconds to sample: {found['sampling'] / cores:.3f} s a core"
-    )
-    print(f"slowest core {found['slowest']:.3f} s, summing {found['summing']:.3f} s")
-    print(f"{found['bytes']:,} bytes, {found['busiest']:,} on the busiest link: {network:.3f} s")
-    print(f"a sweep takes {whole:.3f} s: {found['sampling'] / cores / whole:.0%} efficient")
+    counted = count_rounds(options.corpus, options.model, options.workers, options.cores)
+    for sweeps, found in zip(SWEEPS, counted, strict=True):
+        network = 8e-9 * found["busiest"] / options.gbits
+        whole = found["slowest"] + found["summing"] + network + options.overhead
+        ideal = found["sampling"] / (options.workers * options.cores)
+        print(f"sync_every {sweeps}: {found['sampling']:.1f} core-seconds, {ideal:.3f} s a core")
+        print(f"  slowest core {found['slowest']:.3f} s, summing {found['summing']:.3f} s")
+        print(f"  {found['bytes']:,} bytes, {found['busiest']:,} on one link: {network:.3f} s")
+        print(f"  a round takes {whole:.3f} s: {ideal / whole:.0%} efficient")
 
 
 if __name__ == "__main__":

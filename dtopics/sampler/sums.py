@@ -23,7 +23,8 @@ WAVE = 8
 _WORTH_A_THREAD = 50_000
 # Adding takes room for twice its input, so a large table is added a piece at a time.
 _MOST_AT_ONCE = 2_000_000
-_SAMPLE = 1000
+# Adding this many cells takes about as long as passing over that many that are zero.
+_SAMPLE, _ZEROS = 1000, 64_000
 
 
 class Team(NamedTuple):
@@ -147,8 +148,11 @@ def _indexed(tables: Sequence[Counts], shape: Shape) -> tuple[Counts, np.ndarray
 
     cuts, index = _cut(tables, shape), np.zeros(shape.n_rows + 1, np.int64)
     parts, starts = zip(*threads.spread(piece, cuts), strict=True)
-    for rows, own in zip(cuts, starts, strict=True):
-        np.add(own, index[rows.start], index[rows.start : rows.stop + 1])
+
+    def place(rows: range, own: np.ndarray, first: int) -> None:
+        np.add(own[1:], first, index[rows.start + 1 : rows.stop + 1])
+
+    threads.spread(place, cuts, starts, offsets([own[-1] for own in starts])[:-1])
     return _joined(parts), index
 
 
@@ -175,12 +179,14 @@ def _rows_of(table: Counts, rows: range, shape: Shape) -> Counts:
 
 
 def _cut(tables: Sequence[Counts], shape: Shape) -> list[range]:
-    """At least a range per thread, each with about as many cells to add."""
+    """At least a range per thread, each about as much work. Rare words' rows are mostly zeros."""
     size = sum(len(table.cells) for table in tables)
     parts = max(min(threads.AVAILABLE.get(), 1 + size // _WORTH_A_THREAD), size // _MOST_AT_ONCE)
     if parts == 1:
         return [range(shape.n_rows)]
-    cells = np.sort(np.concatenate([table.cells[::_SAMPLE] for table in tables]))
+    cells = np.concatenate([table.cells[::_SAMPLE] for table in tables])
+    last = max(table.cells[-1:].sum() for table in tables)
+    cells = np.sort(np.concatenate([cells, np.arange(cells.min(), last, _ZEROS, np.int64)]))
     cuts = [int(cells[len(cells) * part // parts]) // shape.width for part in range(1, parts)]
     return [range(*bounds) for bounds in pairwise([0, *cuts, shape.n_rows])]
 

@@ -7,11 +7,13 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from dtopics import threads
 from dtopics.corpus.documents import Documents, offsets
-from dtopics.kernels.counts import Counts, chain
+from dtopics.kernels.counts import Counts, chain, tally
 from dtopics.sampler import rounds, start
 from dtopics.sampler.run import Run
-from dtopics.sampler.sums import Team, _Packed
+from dtopics.sampler.state import Changes, Shape
+from dtopics.sampler.sums import Team, _Packed, empty_table, exchange
 from dtopics.settings import Sampling, Training
 
 N_WORDS = 300
@@ -71,3 +73,17 @@ def test_groups_end_as_one_would_and_hold_their_own_words_alone(cuts):
 def test_packing_loses_nothing(value, gap):
     table = Counts(np.uint32([2**30, 2**30 + gap]), np.int32([value, -1]))
     np.testing.assert_equal(_Packed.of(table).unpack(), table)
+
+
+@pytest.mark.parametrize("n_threads", [2, 7, 16])
+def test_threads_share_a_large_sum_with_a_long_tail_of_empty_rows(n_threads):
+    shape, random = Shape(16, (60_000, 40_000)), np.random.default_rng(n_threads)
+    rows = (90_000 ** random.random((4, 300_000))).astype(int)
+    topics = random.integers(16, size=rows.shape, dtype=np.uint32)
+    tables = [tally(*each, 16) for each in zip(rows, topics, strict=True)]
+    whole, team = tally(rows.ravel(), topics.ravel(), 16), Team.alone(shape)
+    given = team, empty_table(shape, team, []), Changes(tables, shape.totals(whole))
+    table, _ = threads.run_with(n_threads, exchange, *given)
+    np.testing.assert_equal(table.snapshot.topic_word, whole)
+    starts = np.searchsorted(whole.cells, 16 * np.arange(shape.n_rows + 1))
+    np.testing.assert_equal(table.snapshot.starts, starts)
