@@ -17,7 +17,7 @@ import dtopics
 from dtopics.pipeline.experiment.config import read_config
 
 CONFIGS = Path(__file__).parents[1] / "configs"
-PAIRS, SENTENCES = 200, 2000
+PAIRS, SENTENCES = 200, 50_000
 SMALLER = {"sweeps": "4", "folds": "2", "held_out": "40", "topics": "[5, 10]", "dim": "[8, 16]"}
 
 
