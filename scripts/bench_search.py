@@ -1,4 +1,4 @@
-"""Search and match by topics, and the report, on a synthetic model the size of a whole Wikipedia.
+"""Search, match, compare and the report, on a synthetic model the size of a whole Wikipedia.
 
 python scripts/bench_search.py FOLDER [--pairs 1000000] [--topics 500] [--only search,report]
 
@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from speed_runs import peak_gib
 
 import dtopics
 from dtopics.analysis.export import write_theta
@@ -81,6 +82,10 @@ def write_words(folder: Folder, n_pairs: int, n_topics: int) -> None:
 def write_pairs(folder: Folder, part: int, rows: range, n_topics: int) -> None:
     size, ids = len(rows), pa.array(map(str, rows))
     pairs = {"id": ids, "title": strings(size, 25)}
+    pairs["outlet"] = pa.array(random.choice(list("ABCDEFGH"), size))
+    pairs["date"] = pa.array(
+        np.datetime64("2000") + random.integers(9000, size=size).astype("m8[D]")
+    )
     documents, assignments = {"id": ids}, {"id": ids}
     step = n_topics // TOPICS_OF_PAIR
     topics = random.integers(step, size=(size, TOPICS_OF_PAIR)) + step * np.arange(TOPICS_OF_PAIR)
@@ -180,6 +185,12 @@ def match(folder: Path, model: dtopics.TopicModel) -> Any:
     return {"documents a side": size, "seconds": seconds, "times the products": seconds / peer}
 
 
+def compare(folder: Path, model: dtopics.TopicModel) -> Any:
+    found = {"seconds by language": timed(model.compare, "language")}
+    found["seconds by year and outlet"] = timed(model.compare, "date,outlet", every="year")
+    return found | {"peak GiB": peak_gib()}
+
+
 def report(folder: Path, model: dtopics.TopicModel) -> Any:
     from playwright.sync_api import sync_playwright
 
@@ -199,7 +210,7 @@ def report(folder: Path, model: dtopics.TopicModel) -> Any:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (search, collection, match, report)}
+    parts = {part.__name__: part for part in (compare, search, collection, match, report)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--pairs", type=int, default=1_000_000)

@@ -134,7 +134,8 @@ class _Drawing:
         x, (share, low, high) = self._table[self._along].to_numpy()[members], values
         look = _look(number)
         axes.fill_between(x, low, high, color=look["color"], alpha=0.18, lw=0)
-        axes.plot(x, share, **look, lw=1.1, markersize=2.5 if len(x) < 30 else 0)
+        size = 2.5 if len(x) < 30 else 0
+        axes.plot(x, share, **look, lw=1.1, markersize=size, clip_on=False, in_layout=False)
 
     def _name_scale(self, axes: Axes) -> None:
         axes.set_ylim(bottom=0)

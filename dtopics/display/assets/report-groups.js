@@ -30,7 +30,7 @@ function showFindings() {
 function drawShares() {
   const hosts = comparisons.map((each) => el("div", { class: each.places ? "chart" : "scroll" }));
   put("shares", comparisons.flatMap((each, i) =>
-    [el("h3", {}, "Share by ", el("bdi", {}, each.by)), hosts[i]]));
+    [el("h3", {}, "Share of the average document, by ", el("bdi", {}, each.by)), hosts[i]]));
   comparisons.forEach((each, i) =>
     (each.places ? drawLine : drawBars)(hosts[i], each, each.shares[NUMBERS[chosen]]));
 }
