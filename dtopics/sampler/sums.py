@@ -186,7 +186,7 @@ def _cut(tables: Sequence[Counts], shape: Shape) -> list[range]:
         return [range(shape.n_rows)]
     cells = np.concatenate([table.cells[::_SAMPLE] for table in tables])
     last = max(table.cells[-1:].sum() for table in tables)
-    cells = np.sort(np.concatenate([cells, np.arange(cells.min(), last, _ZEROS, np.int64)]))
+    cells = np.sort(np.concatenate([cells, np.arange(cells.min(), last, _ZEROS, dtype=int)]))
     cuts = [int(cells[len(cells) * part // parts]) // shape.width for part in range(1, parts)]
     return [range(*bounds) for bounds in pairwise([0, *cuts, shape.n_rows])]
 

@@ -7,7 +7,7 @@ lack a topic and a few are full of it. And the sides of a pair are not independe
 from typing import NamedTuple
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 #: Intervals miss with this chance, and a comparison with nothing to find has a finding.
 RISK = 0.05
@@ -44,7 +44,9 @@ class Sums:
         values, mates, kin = theta[places], mates[places], kin[places]
         counts = np.column_stack([np.ones(len(order)), mates, 1 / mates, kin, 1 / kin])
         terms = counts, values, values**2, (values - means[places[::-1]]) ** 2
-        self._totals[rows] += np.hstack([np.add.reduceat(each, starts) for each in terms])
+        every = np.arange(len(order))
+        members = sparse.csr_array((np.ones(len(order)), every, np.append(starts, len(order))))
+        self._totals[rows] += np.hstack([members @ each for each in terms])
         self.highest[rows] = np.maximum(self.highest[rows], np.maximum.reduceat(values, starts))
         self.lowest[rows] = np.minimum(self.lowest[rows], np.minimum.reduceat(values, starts))
 
