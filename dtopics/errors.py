@@ -4,6 +4,7 @@ A message names a setting in backticks, as Python spells it: `n_topics`, or `ove
 command line shows it as its flag.
 """
 
+import sys
 import warnings
 from errno import EDQUOT, ENOSPC
 
@@ -49,3 +50,8 @@ class LeftOut(DtopicsWarning):
 def notice(message: str, kind: type[DtopicsWarning] = DtopicsWarning) -> None:
     """Tell the user something that does not stop the job."""
     warnings.warn(message, kind, stacklevel=2)
+
+
+def say(line: str) -> None:
+    """Write a line to standard error whole. Ctrl-C or a thread can cut off `print`'s newline."""
+    print(f"{line}\n", end="", file=sys.stderr, flush=True)

@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
+from dtopics.errors import say
+
 _INTERRUPTED = 130
 _INSIST_SECONDS = 0.2
 # How long tidying is safe from another Ctrl-C, and how long other threads get for theirs.
@@ -48,7 +50,7 @@ class _Handler:
         if self.pressed is None:
             self.pressed = now
             if self.is_over:  # and Python is waiting for threads, or tidying for itself
-                _say()
+                _sign_off()
                 os._exit(_INTERRUPTED)
             _silence()
             # Not `threading`, whose locks the interrupted code may hold.
@@ -79,16 +81,16 @@ def _silence() -> None:
     logging.disable()
 
 
-def _say() -> None:
+def _sign_off() -> None:
     with suppress(OSError, RuntimeError):  # a pipe's reader had the same Ctrl-C
         sys.stdout.flush()
     with suppress(OSError, RuntimeError):
-        print("interrupted", file=sys.stderr, flush=True)
+        say("interrupted")
 
 
 def _exit() -> NoReturn:
     """Python then waits for other threads, but here not for long: one may be in a kernel."""
-    _say()
+    _sign_off()
     atexit.register(os._exit, _INTERRUPTED)
     timer = threading.Timer(_TIDY_SECONDS, os._exit, [_INTERRUPTED])
     timer.daemon = True

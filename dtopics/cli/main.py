@@ -6,7 +6,7 @@ import warnings
 from typing import Any
 
 from dtopics.cli import interrupt
-from dtopics.errors import DtopicsError, DtopicsWarning
+from dtopics.errors import DtopicsError, DtopicsWarning, say
 
 
 def main() -> None:
@@ -18,7 +18,7 @@ def main() -> None:
 
         def show(message: Warning | str, category: type[Warning], *rest: Any, **named: Any) -> None:
             if issubclass(category, DtopicsWarning):
-                print(f"note: {with_flags(str(message))}", file=sys.stderr)
+                say(f"note: {with_flags(str(message))}")
             else:
                 show_other(message, category, *rest, **named)
 
@@ -29,7 +29,7 @@ def main() -> None:
             message = _explain(error)
             if message is None or interrupt.was_pressed():
                 raise
-            print(f"error: {with_flags(message)}", file=sys.stderr)
+            say(f"error: {with_flags(message)}")
             sys.exit(2)
 
 

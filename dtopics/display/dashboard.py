@@ -2,7 +2,6 @@
 
 import asyncio
 import secrets
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from ipaddress import ip_address
@@ -19,7 +18,7 @@ from dtopics.cluster.news import TOPIC, Message, harmless
 from dtopics.display.board import Board
 from dtopics.display.health import Health
 from dtopics.display.pages import build_page
-from dtopics.errors import notice
+from dtopics.errors import notice, say
 
 #: The time between two states sent to a page. They are also its proof that the scheduler lives.
 PUSH_SECONDS = 0.7
@@ -53,7 +52,7 @@ def announce(client: Client, run: str = "") -> None:
         return
     printed.add(chosen)
     try:
-        print(f"Dashboard: {dashboard(client)}#{chosen}", file=sys.stderr, flush=True)
+        say(f"Dashboard: {dashboard(client)}#{chosen}")
     except Exception as error:
         notice(f"The work goes on without a dashboard, which failed to start: {error}")
 

@@ -15,6 +15,7 @@ from rich.console import Console
 
 from dtopics.cluster.news import harmless
 from dtopics.display.dashboard import announce
+from dtopics.errors import say
 
 if TYPE_CHECKING:  # or preparing a corpus would wait for Numba to load
     from dtopics.training.events import Progress
@@ -62,7 +63,7 @@ class _Log(dict[object, float]):
     def write(self, subject: object, line: str) -> None:
         if subject not in self or time.monotonic() > self[subject] + LOG_SECONDS:
             self[subject] = time.monotonic()
-            print(line, file=sys.stderr, flush=True)
+            say(line)
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,11 @@ def act(*a, **k):
         time.sleep(0.3)
         print("tidied")
 """
+MID_LINE = """
+def act(text):
+    real(text)
+    if text.startswith("Reading"): ctrl_c()
+"""
 
 
 @pytest.fixture
@@ -81,8 +86,9 @@ def prepare(tmp_path, monkeypatch):
         ("dtopics.storage.Draft.commit", MASKED.format("OSError('Bad file descriptor')")),
         ("dtopics.storage.Draft.commit", SWALLOWED),
         ("dtopics.storage.Draft.commit", TWICE),
+        ("sys.stderr.write", MID_LINE),
     ],
-    ids=["cluster", "client", "bug", "error", "swallowed", "twice"],
+    ids=["cluster", "client", "bug", "error", "swallowed", "twice", "mid-line"],
 )
 def test_ctrl_c_at_a_bad_moment(prepare, target, act):
     done = prepare(target, act)
