@@ -5,10 +5,6 @@ from .display.dashboard import dashboard as dashboard
 from .display.progress import stage_progress as stage_progress
 from .display.progress import training_progress as training_progress
 from .display.report.write import write_report as write_report
-from .embeddings.cosines import pair_lambdas as pair_lambdas
-from .embeddings.embed import embed as embed
-from .embeddings.embed import embed_many as embed_many
-from .embeddings.job import EmbedJob as EmbedJob
 from .errors import ClusterError as ClusterError
 from .errors import DtopicsError as DtopicsError
 from .errors import DtopicsWarning as DtopicsWarning
@@ -22,11 +18,15 @@ from .evaluation.vectors.neighbours import draw_words as draw_words
 from .evaluation.vectors.neighbours import nearest_words as nearest_words
 from .evaluation.vectors.similarity import word_similarity as word_similarity
 from .evaluation.vectors.translation import word_translation as word_translation
-from .pipeline.experiment.runner import run_experiment as run_experiment
-from .pipeline.tuning.runner import tune as tune
-from .pipeline.wikipedia.launcher import run_wikipedia as run_wikipedia
+from .experiments.runner import run_experiment as run_experiment
+from .experiments.tuning.runner import tune as tune
 from .topic_model import TopicModel as TopicModel
 from .topic_model import load as load
 from .training.events import Progress as Progress
+from .vectors.cosines import pair_lambdas as pair_lambdas
+from .vectors.embed import embed as embed
+from .vectors.embed import embed_many as embed_many
+from .vectors.job import EmbedJob as EmbedJob
+from .wikipedia.launcher import run_wikipedia as run_wikipedia
 
 __version__: str

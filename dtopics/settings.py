@@ -10,7 +10,17 @@ from typing import Annotated, Literal, get_args
 from annotated_types import Interval
 
 from dtopics.errors import InputError
-from dtopics.validation import Choice, Flag, Group, Number, Several, Some, Text, Whole, setting
+from dtopics.validation import (
+    Choice,
+    Flag,
+    Number,
+    SettingsGroup,
+    Several,
+    Some,
+    Text,
+    Whole,
+    setting,
+)
 
 Model = Literal[
     "bilda", "segbilda-s", "segbilda-b", "lambda-bilda", "lambda-segbilda-s", "lambda-segbilda-b"
@@ -41,19 +51,19 @@ _SEGMENTS: dict[str, Segmentation] = {"a": "token", "s": "sentence", "b": "bigra
 
 
 @dataclass(frozen=True)
-class Cluster(Group):
+class Cluster(SettingsGroup):
     scheduler: Text | None = setting(None, "Run on this Dask cluster.", metavar="ADDRESS")
     workers: Whole | None = setting(None, "Local cores to use.", ge=1, unset="all")
 
 
 @dataclass(frozen=True)
-class Files(Group):
+class Files(SettingsGroup):
     encoding: Text = setting("utf-8", "Encoding of the text files.")
     format: Choice[Format] | None = setting(None, "Format of the input.", unset="by suffix")
 
 
 @dataclass(frozen=True)
-class Columns(Group):
+class Columns(SettingsGroup):
     """How to read a table with a row per document."""
 
     text_column: Text | None = setting(None, "The column of texts.", metavar="NAME", unset="text")
@@ -71,7 +81,7 @@ class Columns(Group):
 
 
 @dataclass(frozen=True)
-class Preparing(Group):
+class Preparing(SettingsGroup):
     min_count: Whole = setting(4, "Drop words seen fewer times than this.", ge=1)
     max_df: Number = setting(
         1.0, "Drop words in over this share of a language's texts.", gt=0, le=1
@@ -86,7 +96,7 @@ class Preparing(Group):
 
 
 @dataclass(frozen=True)
-class Sampling(Group):
+class Sampling(SettingsGroup):
     """With the corpus, λ and `Training`, these decide every bit of a model."""
 
     model: Choice[Model] = setting(
@@ -121,7 +131,7 @@ class Sampling(Group):
 
 
 @dataclass(frozen=True)
-class Training(Group):
+class Training(SettingsGroup):
     sweeps: Whole = setting(200, "Passes over the corpus, in all.", ge=1, le=MAX_WHOLE)
     average: Whole = setting(1, "Average the estimates over this many last sweeps.", ge=1)
     checkpoint_every: Whole | None = setting(
@@ -134,7 +144,7 @@ class Training(Group):
 
 
 @dataclass(frozen=True)
-class Coupled(Group):
+class Coupled(SettingsGroup):
     lambdas: Lambda | None = setting(
         None, "For the lambda- models: auto, a number, a λ file or a folder of vectors."
     )
@@ -144,7 +154,7 @@ class Coupled(Group):
 
 
 @dataclass(frozen=True)
-class Bridging(Group):
+class Bridging(SettingsGroup):
     dictionary: Text | None = setting(
         None,
         "What links documents that have no counterpart: a dictionary file, a folder of aligned "
@@ -155,12 +165,12 @@ class Bridging(Group):
 
 
 @dataclass(frozen=True)
-class Inferring(Group):
+class Inferring(SettingsGroup):
     sweeps: Whole = setting(100, "Passes over each new text.", ge=1, le=MAX_WHOLE)
 
 
 @dataclass(frozen=True)
-class Listing(Group):
+class Listing(SettingsGroup):
     n: Whole = setting(10, "Words per topic and language.", ge=1, flag="--top")
     relevance: Number = setting(
         1.0, "Rank words from 1, by frequency, to 0, by how far they keep to the topic.", ge=0, le=1
@@ -168,14 +178,14 @@ class Listing(Group):
 
 
 @dataclass(frozen=True)
-class Comparing(Group):
+class Comparing(SettingsGroup):
     by: Some[Text] = setting(
         ("language",),
         "What to compare: the language, a column of the metadata, or two of these.",
         metavar="language|COLUMN[,COLUMN]",
     )
     every: Choice[Period] | None = setting(
-        None, "Group a column of dates into these periods.", unset="as the dates suggest"
+        None, "SettingsGroup a column of dates into these periods.", unset="as the dates suggest"
     )
 
     def __post_init__(self) -> None:
@@ -184,14 +194,14 @@ class Comparing(Group):
 
 
 @dataclass(frozen=True)
-class Plotting(Group):
+class Plotting(SettingsGroup):
     topics: Some[Whole] | None = setting(
         None, "The topics to draw.", metavar="NUMBERS", unset="the 12 that differ most"
     )
 
 
 @dataclass(frozen=True)
-class Tuning(Group):
+class Tuning(SettingsGroup):
     topics: Some[Annotated[Whole, Interval(ge=2, le=MAX_TOPICS)]] = setting(
         (20, 50, 100), "Numbers of topics to try."
     )
@@ -199,13 +209,13 @@ class Tuning(Group):
 
 
 @dataclass(frozen=True)
-class Searching(Group):
+class Searching(SettingsGroup):
     by: Choice[Evidence] = setting("all", "Rank by topics and words, or by one of them.")
     top: Whole = setting(10, "Documents to give.", ge=1)
 
 
 @dataclass(frozen=True)
-class Matching(Group):
+class Matching(SettingsGroup):
     top: Whole = setting(1, "Matches for each document of the first side.", ge=1, le=100)
     by: Choice[Evidence] = setting("all", "Rank by topics and words, or by one of them.")
     min_confidence: Number = setting(
@@ -214,12 +224,12 @@ class Matching(Group):
 
 
 @dataclass(frozen=True)
-class Translating(Group):
+class Translating(SettingsGroup):
     top: Whole = setting(5, "Translations for each word.", ge=1, le=TRANSLATIONS)
 
 
 @dataclass(frozen=True)
-class Ranking(Group):
+class Ranking(SettingsGroup):
     """The protocol of retrieval. A draw's distances are a square table in memory."""
 
     methods: Some[Choice[Distance]] = setting(
@@ -232,7 +242,7 @@ class Ranking(Group):
 
 
 @dataclass(frozen=True)
-class Counting(Group):
+class Counting(SettingsGroup):
     """The protocol of coherence."""
 
     top: Some[Annotated[Whole, Interval(ge=2, le=100)]] = setting(
@@ -242,8 +252,8 @@ class Counting(Group):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Embedding(Group):
-    """A number left as None takes the method's default, from `embeddings.methods`."""
+class Embedding(SettingsGroup):
+    """A number left as None takes the method's default, from `vectors.methods`."""
 
     method: Choice[Literal["biskip", "bilbowa"]] = setting("biskip", "How to train.")
     align: Text | None = setting(
@@ -263,7 +273,7 @@ class Embedding(Group):
 
 
 @dataclass(frozen=True)
-class Nearness(Group):
+class Nearness(SettingsGroup):
     """How the measures of word vectors read and compare them."""
 
     # The custom for published vectors, which hold millions.
@@ -275,7 +285,7 @@ class Nearness(Group):
 
 
 @dataclass(frozen=True)
-class Split(Group):
+class Split(SettingsGroup):
     """Which pairs an experiment holds out, and which it takes apart."""
 
     folds: Whole = setting(1, "Held-out sets, which never overlap.", ge=1, le=1000)
@@ -289,7 +299,7 @@ class Split(Group):
 
 
 @dataclass(frozen=True)
-class Study(Group):
+class Study(SettingsGroup):
     """What an experiment measures and keeps."""
 
     title: Text | None = setting(None, "The heading of the tables.", unset="the file's name")
@@ -301,7 +311,7 @@ class Study(Group):
 
 
 @dataclass(frozen=True)
-class Selection(Group):
+class Selection(SettingsGroup):
     """Which pairs of Wikipedia articles to keep."""
 
     pairs: Whole | None = setting(None, "Train on a random subset.", ge=1, unset="all")
@@ -311,7 +321,7 @@ class Selection(Group):
 
 
 @dataclass(frozen=True)
-class Wikipedia(Group):
+class Wikipedia(SettingsGroup):
     langs: Some[Choice[Text]] | None = setting(None, "Wikipedias to pair, such as en,fr.")
     dumps: Text = setting("https://dumps.wikimedia.org", "A mirror, or a folder of dumps.")
     date: str | None = setting(None, "The dumps' date, such as 20260101.", unset="newest")

@@ -11,18 +11,23 @@ import pandas as pd
 from distributed import Client
 
 from dtopics import cluster
-from dtopics.analysis import matching
-from dtopics.analysis.comparison.compare import compare
-from dtopics.analysis.search import Index, index_of
-from dtopics.analysis.topics import for_pyldavis, names_table, shown_topics
-from dtopics.analysis.translations import lexicon_table
 from dtopics.cluster.internals import MEMORY_LIMIT
 from dtopics.corpus.tables import Corpus, open_corpus
 from dtopics.errors import InputError, notice
+from dtopics.findings.compare import compare
+from dtopics.model.alignment import Alignment
+from dtopics.model.coupling import Given
+from dtopics.model.fitted import FittedModel
 from dtopics.model.infer import check_out, write_collection
 from dtopics.model.inference import Inference, Inferred
-from dtopics.model.start import with_start
-from dtopics.model.stored import StoredModel
+from dtopics.model.topics import for_pyldavis, names_table, shown_topics
+from dtopics.model.translations import lexicon_table
+from dtopics.readers.batch import Reading
+from dtopics.readers.memory import pair_columns, text_columns
+from dtopics.readers.names import Naming
+from dtopics.readers.pairs import Source
+from dtopics.search import matching
+from dtopics.search.index import Index, index_of
 from dtopics.settings import (
     Bridging,
     Cluster,
@@ -39,22 +44,17 @@ from dtopics.settings import (
     Training,
     Translating,
 )
-from dtopics.sources.batch import Reading
-from dtopics.sources.memory import pair_columns, text_columns
-from dtopics.sources.names import Naming
-from dtopics.sources.pairs import Source
 from dtopics.storage import Path, locate
-from dtopics.training.alignment import Alignment
-from dtopics.training.coupling import Given
 from dtopics.training.events import Progress
 from dtopics.training.output import Output
+from dtopics.training.start import with_start
 from dtopics.training.trainer import Aids, train
 from dtopics.validation import documented, suggest
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
 
-    from dtopics.analysis.transformer import TopicTransformer
+    from dtopics.transformer import TopicTransformer
 
 _SHOWN_TOPICS = 10
 
@@ -76,7 +76,7 @@ class TopicModel:
     optimize_priors: bool = Sampling.optimize_priors
     partitions: int | None = Sampling.partitions
     sync_every: int = Sampling.sync_every
-    _stored: StoredModel | None = field(default=None, init=False, repr=False)
+    _fitted: FittedModel | None = field(default=None, init=False, repr=False)
     _index: Index | None = field(default=None, init=False, repr=False)
 
     @documented(Training, Bridging, Cluster)
@@ -123,45 +123,44 @@ class TopicModel:
         sweeps = Training.sweeps if sweeps is None else sweeps
         training = Training.of(sweeps=sweeps, average=average, checkpoint_every=checkpoint_every)
         output = Output(out, overwrite, checkpoint, resume)
-        earlier = None if start_from is None else open_model(start_from)
+        earlier = None if start_from is None else as_fitted(start_from)
         given = with_start(Aids(lambdas, dictionary), earlier, corpus, sampling)
-        saved = train(corpus, sampling, training, given, output, callback, client, workers)
-        self._stored = StoredModel(saved.folder, saved.manifest)
+        self._fitted = train(corpus, sampling, training, given, output, callback, client, workers)
         return self
 
     @property
     def langs(self) -> list[str]:
-        return stored(self).langs
+        return as_fitted(self).langs
 
     @property
     def pair_ids(self) -> list[str]:
-        return list(stored(self).table("lambdas", ["id"])["id"].to_pylist())
+        return list(as_fitted(self).table("lambdas", ["id"])["id"].to_pylist())
 
     @property
     def lambdas(self) -> np.ndarray:
         """The λ of each training pair, in the order of `pair_ids`."""
-        return stored(self).lambdas
+        return as_fitted(self).lambdas
 
     @property
     def priors(self) -> tuple[np.ndarray, dict[str, float]]:
         """α of each topic and β of each language, as they were at the end of training."""
-        alpha, beta = stored(self).priors
+        alpha, beta = as_fitted(self).priors
         return alpha, dict(zip(self.langs, beta.tolist(), strict=True))
 
     @property
     def alignment(self) -> Alignment | None:
         """Whether topics agree, in the two languages where they do least. Format 1 has None."""
-        return stored(self).alignment()
+        return as_fitted(self).alignment()
 
     @property
     def history(self) -> pd.DataFrame:
         """A row per sweep: seconds, log-likelihood per token, share moved, bytes exchanged."""
-        return stored(self).folder.read("history").to_pandas()
+        return as_fitted(self).folder.read("history").to_pandas()
 
     @property
     def names(self) -> pd.DataFrame:
         """A row for every topic: topic, name, hide and merge_into."""
-        return names_table(stored(self)).to_pandas().astype({"merge_into": "Int64"})
+        return names_table(as_fitted(self)).to_pandas().astype({"merge_into": "Int64"})
 
     def name(self, names: Naming) -> "TopicModel":
         """Name, hide and merge topics, in place of what was said before, and return the model.
@@ -169,16 +168,16 @@ class TopicModel:
         `names` is a file or a DataFrame with the columns of `names`, or a dict from topics to
         names. A model that has a folder keeps them there. Its counts and arrays do not change.
         """
-        self._stored = stored(self).named(names)
+        self._fitted = as_fitted(self).named(names)
         return self
 
     def vocabulary(self, lang: str) -> list[str]:
         """The terms, in the order of `topic_word`'s columns."""
-        return list(stored(self).vocabulary(lang).terms)
+        return list(as_fitted(self).vocabulary(lang).terms)
 
     def topic_word(self, lang: str) -> np.ndarray:
         """φ as (topics, words). Rows sum to 1."""
-        model = stored(self)
+        model = as_fitted(self)
         n_words = len(model.vocabulary(lang))
         _check_fits("topic_word", model.shape.n_topics, n_words, "Use top_words")
         phi = model.topics.phi(model.language(lang), np.arange(n_words))
@@ -189,14 +188,14 @@ class TopicModel:
         self, lang: str, n: int = Listing.n, *, relevance: float = Listing.relevance
     ) -> list[list[str]]:
         """Each topic's `n` best words, in their most frequent spelling."""
-        return stored(self).top_words(lang, Listing.of(n=n, relevance=relevance))
+        return as_fitted(self).top_words(lang, Listing.of(n=n, relevance=relevance))
 
     def doc_topics(self, lang: str, *, linked: bool = True) -> np.ndarray:
         """θ of the training documents as (pairs, topics), in the order of `pair_ids`.
 
         With `linked=False` it comes from this side's words alone, and an empty side's row is NaN.
         """
-        model = stored(self)
+        model = as_fitted(self)
         _check_fits("doc_topics", model.n_pairs, model.shape.n_topics, "Use dtopics export")
         theta = np.concatenate(list(model.doc_topics(lang, linked=linked)))
         if not linked:
@@ -217,7 +216,7 @@ class TopicModel:
         documents are those of training, or those of `collections` that `infer` wrote.
         """
         how = Comparing.of(by=by, every=every)
-        return compare(stored(self), how, collections).shares().to_pandas(date_as_object=False)
+        return compare(as_fitted(self), how, collections).shares().to_pandas(date_as_object=False)
 
     @documented(Comparing)
     def differences(
@@ -232,7 +231,9 @@ class TopicModel:
         `finding` marks those beyond chance, allowing for all the tests. They come first.
         """
         how = Comparing.of(by=by, every=every)
-        return compare(stored(self), how, collections).differences().to_pandas(date_as_object=False)
+        return (
+            compare(as_fitted(self), how, collections).differences().to_pandas(date_as_object=False)
+        )
 
     @documented(Comparing, Plotting)
     def plot(
@@ -246,16 +247,16 @@ class TopicModel:
         overwrite: bool = False,
     ) -> None:
         """Draw `compare` as a figure, in a .png, .svg or .pdf file."""
-        from dtopics.analysis.comparison.plot import plot
+        from dtopics.findings.plot import plot
 
         how, chosen = Comparing.of(by=by, every=every), Plotting.of(topics=topics).topics
-        plot(compare(stored(self), how, collections), out, chosen, overwrite)
+        plot(compare(as_fitted(self), how, collections), out, chosen, overwrite)
 
     def assignments(self, lang: str) -> "dd.DataFrame":
         """A Dask DataFrame with a row per training token: id, position, word, term and topic."""
         from dtopics.model.assignments import lazy_assignments
 
-        return lazy_assignments(stored(self), lang)
+        return lazy_assignments(as_fitted(self), lang)
 
     def transform(
         self,
@@ -271,7 +272,7 @@ class TopicModel:
         A text may be a list of tokens. Unknown words are skipped. A text with no known word
         gets the prior, with a warning.
         """
-        model = stored(self)
+        model = as_fitted(self)
         model.language(lang)
         columns = text_columns({lang: texts}, "texts")
         inference = Inference(model, Inferring.of(sweeps=sweeps).sweeps)
@@ -292,7 +293,7 @@ class TopicModel:
         `langs`. `lambdas`, for the λ models, is ``"auto"``, a number, a list or a folder of word
         vectors. By default the pairs get their λ as the training pairs did.
         """
-        model = stored(self)
+        model = as_fitted(self)
         columns = pair_columns(pairs, model.langs)
         rows = list(map(str, range(len(columns[model.langs[0]]))))
         coupling = model.coupling.for_new_pairs(lambdas, model, rows, Coupled.means)
@@ -323,7 +324,7 @@ class TopicModel:
 
         Returns counts of the documents, their known and unknown tokens, and what was skipped.
         """
-        columns, model = Columns.of(**locals()), stored(self)
+        columns, model = Columns.of(**locals()), as_fitted(self)
         model.language(lang)
         inference = Inference(model, Inferring.of(sweeps=sweeps).sweeps)
         reading = Reading.of([lang], encoding, format, columns)
@@ -347,13 +348,13 @@ class TopicModel:
         It searches the training documents in `in_lang` (by default the other language), or a
         `collection` that `infer` wrote. What was searched last stays loaded.
         """
-        model, how = stored(self), Searching.of(top=top, by=by)
+        model, how = as_fitted(self), Searching.of(top=top, by=by)
         self._index = index_of(model, (lang, in_lang), collection, how.by, self._index)
         return self._index.search(model, query, how.top)
 
     def lexicon(self, lang: str, into: str, top: int = Translating.top) -> pd.DataFrame:
         """Each word's `top` translations into another language: word, translation, rank, score."""
-        return lexicon_table(stored(self), lang, into, Translating.of(top=top).top).to_pandas()
+        return lexicon_table(as_fitted(self), lang, into, Translating.of(top=top).top).to_pandas()
 
     @documented(Matching, Columns, Files)
     def match(
@@ -381,22 +382,22 @@ class TopicModel:
         """
         how = Matching.of(**locals()), Files.of(**locals()), Columns.of(**locals())
         where = client, workers, progress
-        return matching.match(stored(self), (first, second), langs, *how, *where).to_pandas()
+        return matching.match(as_fitted(self), (first, second), langs, *how, *where).to_pandas()
 
     def transformer(self, lang: str, **settings: Any) -> "TopicTransformer":
         """A scikit-learn transformer from texts to θ. It is fitted if this model is.
 
         Otherwise its `fit` trains a copy of the model. `settings` are its other parameters.
         """
-        from dtopics.analysis.transformer import TopicTransformer
+        from dtopics.transformer import TopicTransformer
 
-        if self._stored:
-            self._stored.language(lang)
+        if self._fitted:
+            self._fitted.language(lang)
         return TopicTransformer(copy.copy(self), lang, **settings)
 
     def to_pyldavis(self, lang: str) -> dict[str, Any]:
         """The keyword arguments of `pyLDAvis.prepare`, which keep the topics' numbers."""
-        model = stored(self)
+        model = as_fitted(self)
         _check_fits("doc_topics", model.n_pairs, model.shape.n_topics, "Use dtopics report")
         return for_pyldavis(model, lang, self.topic_word(lang))
 
@@ -412,7 +413,7 @@ class TopicModel:
         return self
 
     def __sklearn_is_fitted__(self) -> bool:
-        return self._stored is not None
+        return self._fitted is not None
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.base import BaseEstimator
@@ -421,18 +422,18 @@ class TopicModel:
 
     def save(self, path: Path, *, overwrite: bool = False) -> None:
         """Write the model as a folder of Parquet tables, to a path or an fsspec URL."""
-        model = stored(self)
+        model = as_fitted(self)
         saved = model.copy_to(path, overwrite)
         if model.folder.url == locate(path):
-            self._stored = saved
+            self._fitted = saved
 
     def _repr_html_(self) -> str:
-        if self._stored is None:
+        if self._fitted is None:
             return f"<p>{html.escape(repr(self))}, not fitted</p>"
         rows = {
             each["topic"]: {"name": each.get("name") or None}
             | {lang: " ".join(words) for lang, words in each["words"].items()}
-            for each in shown_topics(self._stored, Listing(8))
+            for each in shown_topics(self._fitted, Listing(8))
         }
         table = pd.DataFrame.from_dict(rows, "index").dropna(axis=1, how="all")
         return f"<p>{html.escape(repr(self))}</p>{table.fillna('').to_html(max_rows=_SHOWN_TOPICS)}"
@@ -440,22 +441,19 @@ class TopicModel:
 
 def load(path: Path) -> TopicModel:
     """Open a model from a path or an fsspec URL. Its tables are read when first needed."""
-    found = StoredModel.open(path)
+    found = FittedModel.open(path)
     model = TopicModel(**asdict(found.sampling))
-    model._stored = found
+    model._fitted = found
     return model
 
 
-def stored(model: TopicModel) -> StoredModel:
-    """A fitted model's tables, for the rest of dtopics."""
-    if model._stored is None:
+def as_fitted(model: TopicModel | Path) -> FittedModel:
+    """The tables of a model or of its path, for the rest of dtopics."""
+    if not isinstance(model, TopicModel):
+        return FittedModel.open(model)
+    if model._fitted is None:
         raise InputError("The model is not fitted. Call fit(corpus) first, or dtopics.load(path).")
-    return model._stored
-
-
-def open_model(model: TopicModel | Path) -> StoredModel:
-    """`stored` of a model or of its path."""
-    return stored(model) if isinstance(model, TopicModel) else StoredModel.open(model)
+    return model._fitted
 
 
 def _flagged(inferred: Inferred) -> np.ndarray:

@@ -62,7 +62,7 @@ def flag(declared: Field[Any]) -> str:
     return declared.metadata.get("flag", "--" + declared.name.replace("_", "-"))
 
 
-class Group:
+class SettingsGroup:
     """Settings that go together. Each subclass is a frozen dataclass of `setting` fields."""
 
     @classmethod
@@ -100,7 +100,7 @@ def suggest(given: object, known: Collection[str], otherwise: str | None = None)
     return f"Choose from {', '.join(known)}." if otherwise is None else otherwise
 
 
-def documented(*groups: type[Group]) -> Callable[[T], T]:
+def documented(*groups: type[SettingsGroup]) -> Callable[[T], T]:
     """End a docstring with the help of the settings among its function's arguments."""
 
     def extend(function: Any) -> Any:

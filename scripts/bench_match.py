@@ -19,7 +19,7 @@ import pandas as pd
 from pairs import Pairs
 
 import dtopics
-from dtopics.analysis import neighbours
+from dtopics.search import neighbours
 
 ENCODER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 HELD_OUT = 1000

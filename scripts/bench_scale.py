@@ -20,7 +20,7 @@ from make_large_corpus import write_corpus
 from speed_runs import peak_gib
 
 from dtopics import Corpus, TopicModel, cluster, load
-from dtopics.topic_model import stored
+from dtopics.topic_model import as_fitted
 
 
 def _run_until(corpus: Corpus, out: str, sweeps: int, last: int) -> None:
@@ -46,7 +46,9 @@ def large(corpus: Corpus, options: argparse.Namespace, scratch: str) -> None:
             pool.submit(_run_until, corpus, out, sweeps, last).result()
     model = load(out)
     print(model.history.drop(columns=[f"log_likelihood_{x}" for x in corpus.langs]).to_string())
-    print(f"Ψ has {len(stored(model).topics.snapshot.topic_word.cells):,} cells that are not zero")
+    print(
+        f"Ψ has {len(as_fitted(model).topics.snapshot.topic_word.cells):,} cells that are not zero"
+    )
 
     def nanoseconds(corpus: Corpus, history) -> float:
         """For a token on a core, in the last quarter of the sweeps."""

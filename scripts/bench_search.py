@@ -23,14 +23,14 @@ import pyarrow.parquet as pq
 from speed_runs import peak_gib
 
 import dtopics
-from dtopics.analysis.export import write_theta
 from dtopics.corpus.vocabulary import Vocabulary, lone_variants, unknown_phrases, write_vocabularies
 from dtopics.display.report.write import write_report
+from dtopics.findings.export import write_theta
 from dtopics.model.collection import Collection
 from dtopics.settings import Sampling
 from dtopics.storage import Draft, Folder
 from dtopics.text.analyzer import TextSettings
-from dtopics.topic_model import stored
+from dtopics.topic_model import as_fitted
 
 WORDS = {"en": 895_000, "es": 500_000}
 PARTS = 256
@@ -139,7 +139,7 @@ def write_model(path: Path, n_pairs: int, n_topics: int) -> None:
 
 
 def write_collections(folder: Path, model: dtopics.TopicModel) -> None:
-    write_theta(stored(model), "es", folder / "all.parquet", overwrite=True)
+    write_theta(as_fitted(model), "es", folder / "all.parquet", overwrite=True)
     whole = pq.ParquetFile(folder / "all.parquet")
     batches = list(islice(whole.iter_batches(1000), MATCHED // 1000))
     pq.write_table(pa.Table.from_batches(batches), folder / "some.parquet", row_group_size=4000)
@@ -158,7 +158,7 @@ def search(folder: Path, model: dtopics.TopicModel, collection: Path | None = No
     first, *later = (
         timed(model.search, query, "en", collection=collection, by="topics") for query in queries
     )
-    dense = np.ones((stored(model).n_pairs, model.n_topics), np.float32)
+    dense = np.ones((as_fitted(model).n_pairs, model.n_topics), np.float32)
     peer = statistics.median(timed(dense.dot, dense[0]) for _ in range(3))
     median = statistics.median(later)
     return {
@@ -177,7 +177,7 @@ def match(folder: Path, model: dtopics.TopicModel) -> Any:
     """The peer is the bare products, with nothing read or ranked, timed on a tenth of the rows."""
     some = folder / "some.parquet"
     size, seconds = (
-        len(Collection.open(some, stored(model))),
+        len(Collection.open(some, as_fitted(model))),
         timed(model.match, some, some, by="topics"),
     )
     dense = np.ones((size, model.n_topics), np.float32)

@@ -22,14 +22,14 @@ import numpy as np
 from gensim.models import Word2Vec
 
 from dtopics.cluster import local_cores, no_progress
-from dtopics.embeddings.aligner import link_words
-from dtopics.embeddings.encoded import encode
-from dtopics.embeddings.files import WordVectors
-from dtopics.embeddings.methods import DEFAULTS
-from dtopics.embeddings.parallel import ParallelText
-from dtopics.embeddings.trainer import train
 from dtopics.evaluation.vectors.similarity import word_similarity
-from dtopics.sources.lines import read_lines
+from dtopics.readers.lines import read_lines
+from dtopics.vectors.aligner import link_words
+from dtopics.vectors.encoded import encode
+from dtopics.vectors.files import WordVectors
+from dtopics.vectors.methods import DEFAULTS
+from dtopics.vectors.parallel import ParallelText
+from dtopics.vectors.trainer import train
 
 
 def gensim_updates(model, encoded):

@@ -19,11 +19,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dtopics.settings import Selection
-from dtopics.sources.dumps import extract, join, links, sql
-from dtopics.sources.dumps.pages import read_pages
-from dtopics.sources.dumps.spans import Span
-from dtopics.sources.dumps.wikitext import plain_text
 from dtopics.storage import Folder
+from dtopics.wikipedia.dumps import extract, join, links, sql
+from dtopics.wikipedia.dumps.pages import read_pages
+from dtopics.wikipedia.dumps.spans import Span
+from dtopics.wikipedia.dumps.wikitext import plain_text
 
 
 def seconds(work, repeats=3):

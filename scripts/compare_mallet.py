@@ -22,7 +22,7 @@ from dtopics.evaluation.retrieval import rank_pairs
 from dtopics.model.inference import Inference
 from dtopics.sampler.run import WARM_SWEEPS
 from dtopics.settings import Inferring, Ranking
-from dtopics.topic_model import stored
+from dtopics.topic_model import as_fitted
 
 HELD_OUT = 1000
 SWEEPS = Inferring.sweeps
@@ -69,7 +69,7 @@ def main() -> None:
             model = dtopics.TopicModel(n_topics=n_topics, seed=seed, **settings)
             model.fit(corpus, options.sweeps, **fitting)
             theta = {
-                lang: Inference(stored(model)).of_documents({lang: side})[0]
+                lang: Inference(as_fitted(model)).of_documents({lang: side})[0]
                 for lang, side in sides.items()
             }
             score(name, theta, {lang: model.topic_word(lang) for lang in langs}, model.priors[0])

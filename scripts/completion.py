@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dtopics.corpus.documents import resegment
 from dtopics.evaluation.heldout import Sides
 from dtopics.evaluation.perplexity import halves, log_likelihoods
 from dtopics.kernels.counts import no_counts
+from dtopics.sampler.documents import resegment
 from dtopics.sampler.foldin import FixedTopics
 from dtopics.sampler.state import Priors, Shape, Snapshot
 from dtopics.settings import Inferring

@@ -1,4 +1,4 @@
-"""Fit the constants of dtopics/analysis/confidence.py, and print them.
+"""Fit the constants of dtopics/search/confidence.py, and print them.
 
     python scripts/fit_confidence.py en-es.jsonl.gz --out FOLDER
 
@@ -15,13 +15,13 @@ import pyarrow as pa
 from pairs import Pairs
 from sklearn.linear_model import LogisticRegression
 
-from dtopics.analysis.confidence import NEIGHBOURS, clues, ranked
-from dtopics.analysis.neighbours import Neighbours
-from dtopics.analysis.signatures import SHARES, Signer, scores_between
 from dtopics.kernels.best import Best, offer_tile
 from dtopics.model.collection import Block
 from dtopics.model.inference import Inference
-from dtopics.topic_model import stored
+from dtopics.search.confidence import NEIGHBOURS, clues, ranked
+from dtopics.search.neighbours import Neighbours
+from dtopics.search.signatures import SHARES, Signer, scores_between
+from dtopics.topic_model import as_fitted
 
 HELD_OUT = 2500
 #: Documents a side, and how many such jobs.
@@ -31,7 +31,7 @@ TOP = 2
 
 def tables(pairs: Pairs, folder: Path) -> dict[str, np.ndarray]:
     """The scores between all held-out documents, for each ranking."""
-    model, blocks, found = stored(pairs.model(folder, HELD_OUT)), {}, {}
+    model, blocks, found = as_fitted(pairs.model(folder, HELD_OUT)), {}, {}
     for lang in pairs.langs:
         texts = pa.array([row[lang] for row in pairs.rows[:HELD_OUT]])
         inferred, bags = Inference(model).with_bags(texts, lang)

@@ -17,8 +17,8 @@ import random
 from pathlib import Path
 from xml.sax.saxutils import escape, quoteattr
 
-from dtopics.sources.dumps.wikis import link_codes, wiki_name
 from dtopics.storage import open_file
+from dtopics.wikipedia.dumps.wikis import link_codes, wiki_name
 
 HEAD = """<mediawiki xmlns="http://www.mediawiki.org/xml/export-0.11/" version="0.11">
   <siteinfo>

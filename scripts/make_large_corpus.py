@@ -14,10 +14,10 @@ import numpy as np
 import pyarrow as pa
 
 from dtopics import Corpus, cluster, stage_progress
-from dtopics.corpus.documents import Documents, offsets
 from dtopics.corpus.parts import Part
 from dtopics.corpus.vocabulary import lone_variants, unknown_phrases
 from dtopics.corpus.writer import Provisional, Recipe, finish
+from dtopics.sampler.documents import Documents, offsets
 from dtopics.settings import Preparing
 from dtopics.storage import Draft
 from dtopics.text.analyzer import TextSettings

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from dtopics import Corpus
-from dtopics.corpus.documents import Documents
+from dtopics.sampler.documents import Documents
 
 
 @dataclass(frozen=True)

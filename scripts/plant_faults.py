@@ -78,7 +78,7 @@ FAULTS = [
     ),
     Fault(
         "the batched draw's lower bound on the totals is too high",
-        "kernels/floors.py",
+        "kernels/lower_bounds.py",
         "_SLACK = DRIFT + BATCH",
         "_SLACK = 0",
         DRAWS,
@@ -141,21 +141,21 @@ FAULTS = [
     ),
     Fault(
         "every group starts with the first group's λ",
-        "training/crew.py",
+        "training/workers.py",
         "lambdas[bounds[numbers.start] : bounds[numbers.stop]]",
         "lambdas",
         ROUNDS,
     ),
     Fault(
         "resuming forgets the learned priors",
-        "training/crew.py",
+        "training/workers.py",
         "saved.priors",
         "self._job.run.first_priors",
         "training/test_resume.py",
     ),
     Fault(
         "new pairs get auto λ whatever the model trained with",
-        "training/coupling.py",
+        "model/coupling.py",
         "            return self\n",
         "            return Coupling('auto')\n",
         COUPLING,
@@ -169,7 +169,7 @@ FAULTS = [
     ),
     Fault(
         "the fingerprint leaves out the counts",
-        "model/stored.py",
+        "model/fitted.py",
         'digest.update(column.astype("<u4").data)',
         "pass",
         MODEL,

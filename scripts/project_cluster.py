@@ -18,12 +18,12 @@ from unittest import mock
 import numpy as np
 
 from dtopics import Corpus, threads
-from dtopics.model.stored import StoredModel
+from dtopics.model.fitted import FittedModel
 from dtopics.sampler import rounds, start, sums
 from dtopics.settings import Training
-from dtopics.training.crew import _shards, share_out
 from dtopics.training.job import Job
 from dtopics.training.tables import restore
+from dtopics.training.workers import _shards, share_out
 
 SWEEPS = (1, 2)
 
@@ -48,7 +48,7 @@ class Meter(threading.local):
         return time.thread_time() - self.saved
 
 
-def count_rounds(corpus: Corpus, model: StoredModel, workers: int, cores: int) -> list[dict]:
+def count_rounds(corpus: Corpus, model: FittedModel, workers: int, cores: int) -> list[dict]:
     """What a round costs, for each number of `SWEEPS` in it."""
     job = Job.plan(corpus, model.sampling, Training(model.sweep + 1 + sum(SWEEPS)), "")
     shares = list(
@@ -110,7 +110,7 @@ def costs(phases: np.ndarray, received: np.ndarray, sweeps: np.ndarray) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", type=Corpus.open)
-    parser.add_argument("model", type=StoredModel.open)
+    parser.add_argument("model", type=FittedModel.open)
     parser.add_argument("--workers", type=int, default=16)
     parser.add_argument("--cores", type=int, default=16, help="of each worker")
     parser.add_argument("--gbits", type=float, default=10, help="of each worker's link")

@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 
 import dtopics
-from dtopics.pipeline.experiment.config import read_config
+from dtopics.experiments.config import read_config
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 PAIRS, SENTENCES = 200, 50_000

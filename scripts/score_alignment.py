@@ -14,7 +14,7 @@ from pairs import Pairs
 
 import dtopics
 from dtopics.settings import MODELS
-from dtopics.topic_model import stored
+from dtopics.topic_model import as_fitted
 
 HELD_OUT, TOPICS, SWEEPS, LAMBDA = 1000, 25, 100, 0.7
 
@@ -22,8 +22,8 @@ HELD_OUT, TOPICS, SWEEPS, LAMBDA = 1000, 25, 100, 0.7
 def aligned_share(model: dtopics.TopicModel, dictionary: pd.DataFrame) -> float:
     sides = []
     for lang in model.langs:
-        vocabulary = stored(model).vocabulary(lang)
-        terms = vocabulary.recognise(list(dictionary[lang]), stored(model).text)
+        vocabulary = as_fitted(model).vocabulary(lang)
+        terms = vocabulary.recognise(list(dictionary[lang]), as_fitted(model).text)
         sides.append(vocabulary.ids(terms))
     entries = np.unique(np.compress(np.min(sides, axis=0) >= 0, sides, axis=1), axis=1)
     first, second = (

@@ -15,7 +15,7 @@ import pandas as pd
 from pairs import Pairs
 
 import dtopics
-from dtopics.topic_model import stored
+from dtopics.topic_model import as_fitted
 
 CANDIDATES = 500
 LEAST_USES = 20
@@ -60,7 +60,7 @@ def lexicon(model: dtopics.TopicModel, files: list[Path]) -> dict[str, float]:
     for line in (line for file in files for line in file.read_text("utf-8").splitlines()):
         word, translation = line.split("\t")
         wanted[word].append(translation)
-    text, (ours, theirs) = stored(model).text, map(stored(model).vocabulary, model.langs)
+    text, (ours, theirs) = as_fitted(model).text, map(as_fitted(model).vocabulary, model.langs)
     best = model.lexicon(*model.langs, top=1).set_index("word")["translation"].to_dict()
     words = [w for w in ours.spellings[: (ours.counts >= LEAST_USES).sum()] if w in wanted]
     terms = (theirs.recognise([best.get(word, ""), *wanted[word]], text) for word in words)

@@ -20,17 +20,17 @@ from sklearn.metrics import roc_auc_score
 import dtopics
 from dtopics.cli.output import print_table
 from dtopics.cluster import connect, no_progress
-from dtopics.embeddings.aligner import align, link_words
-from dtopics.embeddings.cosines import pair_lambdas
-from dtopics.embeddings.embed import embed_many
-from dtopics.embeddings.encoded import encode
-from dtopics.embeddings.files import is_vectors, load_vectors
-from dtopics.embeddings.job import EmbedJob
-from dtopics.embeddings.parallel import ParallelText
 from dtopics.evaluation.classification import classify_documents
 from dtopics.evaluation.vectors.similarity import word_similarity
 from dtopics.evaluation.vectors.translation import word_translation
-from dtopics.sources.lines import read_lines
+from dtopics.readers.lines import read_lines
+from dtopics.vectors.aligner import align, link_words
+from dtopics.vectors.cosines import pair_lambdas
+from dtopics.vectors.embed import embed_many
+from dtopics.vectors.encoded import encode
+from dtopics.vectors.files import is_vectors, load_vectors
+from dtopics.vectors.job import EmbedJob
+from dtopics.vectors.parallel import ParallelText
 
 LANGS = ["en", "fr"]
 METHODS = {

@@ -21,7 +21,7 @@ from scipy.sparse import hstack
 from dtopics import Corpus, TopicModel, cluster
 from dtopics.evaluation.heldout import HeldOut
 from dtopics.lexicon.sparse import word_counts
-from dtopics.topic_model import stored
+from dtopics.topic_model import as_fitted
 
 INFER_TEXTS = 4000
 INFER_SWEEPS = 100
@@ -76,7 +76,7 @@ def run_dtopics(
     if infer:
         # Spellings, so that the clock also covers splitting and stemming, which tomotopy is spared.
         lang = corpus.langs[0]
-        words = split.documents(lang, stored(model).vocabulary(lang).spellings, INFER_TEXTS)
+        words = split.documents(lang, as_fitted(model).vocabulary(lang).spellings, INFER_TEXTS)
         texts, began = list(map(" ".join, words)), time.perf_counter()
         model.transform(texts, lang, sweeps=INFER_SWEEPS)
         found["infer"] = time.perf_counter() - began

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import stats
 
 import dtopics
-from dtopics.analysis.comparison.statistics import RISK, Sums, contrasts, intervals
+from dtopics.findings.statistics import RISK, Sums, contrasts, intervals
 
 SIZES = (5, 10, 30, 100, 1000)
 

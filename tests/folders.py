@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from dtopics import storage
-from dtopics.embeddings import files
 from dtopics.storage.manifests import Manifest
+from dtopics.vectors import files
 
 
 def write(path, value, overwrite=False):

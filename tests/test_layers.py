@@ -10,9 +10,9 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-LAYERS = """errors validation settings threads storage cluster kernels text sources corpus
-lexicon embeddings sampler training model analysis topic_model evaluation pipeline display cli
-__main__"""
+LAYERS = """errors validation settings threads storage cluster kernels sampler text readers corpus
+vectors lexicon model training search findings transformer topic_model evaluation experiments
+wikipedia display cli __main__"""
 TREES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
         path.read_text("utf-8")

@@ -8,9 +8,11 @@ import dtopics
 from dtopics import InputError, settings
 from dtopics.cli.app import with_flags
 from dtopics.settings import Counting, Ranking, Sampling
-from dtopics.validation import Group, flag
+from dtopics.validation import SettingsGroup, flag
 
-GROUPS = [group for group in Group.__subclasses__() if group.__module__ == settings.__name__]
+GROUPS = [
+    group for group in SettingsGroup.__subclasses__() if group.__module__ == settings.__name__
+]
 
 
 @pytest.mark.parametrize("group", GROUPS)

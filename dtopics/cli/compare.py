@@ -9,7 +9,7 @@ from dtopics.errors import InputError
 from dtopics.settings import Comparing, Plotting
 
 if TYPE_CHECKING:
-    from dtopics.analysis.comparison.compare import Comparison
+    from dtopics.findings.compare import Comparison
 
 commands = typer.Typer()
 
@@ -45,11 +45,11 @@ def compare(
     **settings: Any,
 ) -> None:
     """Compare the topics' shares between languages, groups or periods, and test the differences."""
-    from dtopics.analysis.comparison import compare as comparing
-    from dtopics.analysis.comparison import plot as plotting
-    from dtopics.analysis.figures import FIGURES
-    from dtopics.analysis.tables import TABLES, write_table
-    from dtopics.model.stored import StoredModel
+    from dtopics.findings import compare as comparing
+    from dtopics.findings import plot as plotting
+    from dtopics.findings.figures import FIGURES
+    from dtopics.findings.tables import TABLES, write_table
+    from dtopics.model.fitted import FittedModel
     from dtopics.storage import refuse_existing
 
     how, topics = Comparing.of(**settings), Plotting.of(**settings).topics
@@ -58,7 +58,7 @@ def compare(
     for path, suffixes in ((out, TABLES), (plot, FIGURES)):
         if path is not None:
             refuse_existing(path, overwrite, *suffixes)
-    found = comparing.compare(StoredModel.open(model), how, collections or ())
+    found = comparing.compare(FittedModel.open(model), how, collections or ())
     table = found.differences() if differences else found.shares()
     if plot is not None:
         plotting.plot(found, plot, topics, overwrite)
@@ -73,8 +73,8 @@ def compare(
 
 
 def _print_findings(found: "Comparison") -> None:
-    from dtopics.analysis.comparison.words import group_name, verdict
-    from dtopics.analysis.topics import labels
+    from dtopics.findings.words import group_name, verdict
+    from dtopics.model.topics import labels
 
     print(verdict(found))
     called, rows = labels(found.model), []

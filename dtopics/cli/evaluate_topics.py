@@ -61,7 +61,7 @@ def coherence(
     **settings: Any,
 ) -> None:
     """nPMI of the top words in a reference corpus, within and across languages, and diversity."""
-    from dtopics.sources.wordlists import read_topics
+    from dtopics.readers.wordlists import read_topics
 
     files = by_language(words, "--words", "en=topics.txt")
     if not files and len(paths) < 2:

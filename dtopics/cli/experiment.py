@@ -32,7 +32,7 @@ def experiment(
     """Train and score a grid of corpora, models, topics, folds and seeds."""
     from dtopics import cluster
     from dtopics.display.dashboard import announce
-    from dtopics.pipeline.experiment.tables import summaries
+    from dtopics.experiments.tables import summaries
 
     names = [] if only is None else split(only)
     chosen: Any = {"data": data, "only": names, "overwrite": overwrite}

@@ -28,12 +28,12 @@ def topics(
     **settings: Any,
 ) -> None:
     """Write a row per topic, with its share and words. Edit it to name the topics."""
-    from dtopics.analysis.tables import write_table
-    from dtopics.analysis.topics import topics_table, words_table
-    from dtopics.model.stored import StoredModel
+    from dtopics.findings.tables import write_table
+    from dtopics.model.fitted import FittedModel
+    from dtopics.model.topics import topics_table, words_table
 
     tabulate = words_table if by_word else topics_table
-    table = tabulate(StoredModel.open(model), Listing.of(**settings))
+    table = tabulate(FittedModel.open(model), Listing.of(**settings))
     write_table(out, [table], overwrite)
     typer.echo(f"Wrote {len(table):,} rows to {out}.", err=True)
 
@@ -54,11 +54,11 @@ def theta(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a row per document, with its topic proportions."""
-    from dtopics.analysis.export import write_theta
+    from dtopics.findings.export import write_theta
     from dtopics.model.collection import Collection
-    from dtopics.model.stored import StoredModel
+    from dtopics.model.fitted import FittedModel
 
-    stored = StoredModel.open(model)
+    stored = FittedModel.open(model)
     if (lang is None) == (collection is None):
         raise InputError(f"Give either --lang ({', '.join(stored.langs)}) or --collection.")
     source = str(lang) if collection is None else Collection.open(collection, stored)
@@ -72,14 +72,14 @@ def lexicon(
     model: ModelPath, langs: Langs, out: Table, overwrite: Overwrite = False, **settings: int
 ) -> None:
     """Write the translations that the model has learned, from the first language to the second."""
-    from dtopics.analysis.tables import write_table
-    from dtopics.analysis.translations import lexicon_table
-    from dtopics.model.stored import StoredModel
+    from dtopics.findings.tables import write_table
+    from dtopics.model.fitted import FittedModel
+    from dtopics.model.translations import lexicon_table
 
     if len(codes := split(langs)) != 2:
         raise InputError(f"--langs takes two codes, such as en,es, not {langs!r}.")
     top = Translating.of(**settings).top
-    table = lexicon_table(StoredModel.open(model), codes[0], codes[1], top)
+    table = lexicon_table(FittedModel.open(model), codes[0], codes[1], top)
     write_table(out, [table], overwrite)
     words = len(table["word"].unique())
     typer.echo(f"Wrote {len(table):,} translations of {words:,} words to {out}.", err=True)
@@ -93,7 +93,7 @@ def gensim(
     overwrite: Overwrite = False,
 ) -> None:
     """Write one language of a corpus as a gensim corpus, with its dictionary and its ids."""
-    from dtopics.analysis.export import write_gensim
+    from dtopics.findings.export import write_gensim
 
     paths = write_gensim(dtopics.Corpus.open(corpus), lang, out, overwrite)
     typer.echo(f"Wrote {', '.join(paths)}.", err=True)

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import dtopics
 from dtopics.errors import InputError
-from dtopics.validation import Group, flag, listed
+from dtopics.validation import SettingsGroup, flag, listed
 
 T = TypeVar("T")
 
@@ -20,7 +20,7 @@ ModelPath = Annotated[str, Argument(metavar="MODEL", help="A folder written by t
 CorpusPath = Annotated[str, Argument(metavar="CORPUS", help="A folder written by prepare.")]
 
 
-def options(group: type[Group], *names: str, **defaults: Any) -> Callable[[T], T]:
+def options(group: type[SettingsGroup], *names: str, **defaults: Any) -> Callable[[T], T]:
     """Give a command the flags of a group's settings, which it takes as `**settings`.
 
     That is all of the group, or else those that are named or given another default.

@@ -39,13 +39,13 @@ def search(
     **settings: Any,
 ) -> None:
     """Find the documents in one language that are closest to a text in another."""
-    from dtopics.analysis.topics import shown_topics
-    from dtopics.topic_model import stored
+    from dtopics.model.topics import shown_topics
+    from dtopics.topic_model import as_fitted
 
     fitted = dtopics.load(model)
     found = fitted.search(query, lang, in_lang, collection=collection, **settings)
     hits = records(found)
-    words = {t["topic"]: t["words"] for t in shown_topics(stored(fitted), Listing(_LABEL_WORDS))}
+    words = {t["topic"]: t["words"] for t in shown_topics(as_fitted(fitted), Listing(_LABEL_WORDS))}
     for hit in hits:
         for shared in hit["topics"]:
             shared["words"] = words[shared["topic"]]
@@ -88,12 +88,12 @@ def match(
     **settings: Any,
 ) -> None:
     """Pair each document of one collection with the closest in another."""
-    from dtopics.analysis import matching
-    from dtopics.analysis.tables import TABLES, write_table
-    from dtopics.model.stored import StoredModel
+    from dtopics.findings.tables import TABLES, write_table
+    from dtopics.model.fitted import FittedModel
+    from dtopics.search import matching
     from dtopics.storage import refuse_existing
 
-    stored, codes = StoredModel.open(model), langs and split(langs)
+    stored, codes = FittedModel.open(model), langs and split(langs)
     if out is not None:
         refuse_existing(out, overwrite, *TABLES)
     how = Matching.of(**settings), Files.of(**settings), Columns.of(**settings)

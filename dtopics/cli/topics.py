@@ -15,10 +15,10 @@ commands = typer.Typer()
 @options(Listing)
 def topics(model: ModelPath, as_json: Json = False, **settings: Any) -> None:
     """Print each topic's most likely words, with the languages side by side."""
-    from dtopics.analysis.topics import shown_topics, topic_alignment
-    from dtopics.model.stored import StoredModel
+    from dtopics.model.fitted import FittedModel
+    from dtopics.model.topics import shown_topics, topic_alignment
 
-    fitted = StoredModel.open(model)
+    fitted = FittedModel.open(model)
     found, alignment = shown_topics(fitted, Listing.of(**settings)), fitted.alignment()
     if alignment:
         for each, score in zip_longest(found, topic_alignment(fitted) or []):

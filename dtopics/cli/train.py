@@ -43,12 +43,12 @@ def train(
 ) -> None:
     """Train a topic model on a prepared corpus."""
     from dtopics import cluster
-    from dtopics.model.start import with_start
-    from dtopics.model.stored import StoredModel
+    from dtopics.model.fitted import FittedModel
     from dtopics.training import trainer
     from dtopics.training.output import Output
+    from dtopics.training.start import with_start
 
-    before = None if start_from is None else StoredModel.open(start_from)
+    before = None if start_from is None else FittedModel.open(start_from)
     for name in _INHERITED:
         if before and getattr(context.get_parameter_source(name), "name", "") == "DEFAULT":
             settings[name] = getattr(before.sampling, name)

@@ -122,7 +122,7 @@ def lambdas(
     """Compute each pair's coupling λ from word vectors."""
     import numpy as np
 
-    from dtopics.sources.lambdas import write_lambdas
+    from dtopics.readers.lambdas import write_lambdas
     from dtopics.storage import refuse_existing
 
     refuse_existing(out, overwrite, ".parquet", ".csv")

@@ -43,11 +43,11 @@ def _commands(command: Any, name: tuple[str, ...]) -> Iterator[tuple[Any, dict[s
 
 def _config_keys(command: tuple[str, ...] | None) -> Collection[str]:
     if command == ("experiment",):
-        from dtopics.pipeline.experiment.config import KEYS
+        from dtopics.experiments.config import KEYS
 
         return KEYS
     if command == ("wikipedia",):
-        from dtopics.pipeline.wikipedia.config import SAMPLER, TEXT
+        from dtopics.wikipedia.config import SAMPLER, TEXT
 
         return [*TEXT, *SAMPLER, "stopwords"]
     return ()

@@ -15,7 +15,7 @@ from distributed import Client, Scheduler, SpecCluster, Worker
 
 from dtopics import threads
 from dtopics.cluster import internals
-from dtopics.cluster.deaths import WorkerProcess, deaths_told
+from dtopics.cluster.worker_exits import WorkerProcess, deaths_told
 from dtopics.errors import ClusterError
 from dtopics.settings import Cluster
 

@@ -13,9 +13,9 @@ from distributed import Client, Future
 from numpy.typing import NDArray
 
 from dtopics.cluster import merge_tree
-from dtopics.corpus.documents import Documents, joins
 from dtopics.corpus.parts import Part
 from dtopics.corpus.tally import Tally, add_tallies, count_couples
+from dtopics.sampler.documents import Documents, joins
 
 N_BIGRAMS = 1000
 

@@ -7,17 +7,17 @@ from distributed import Client, Future
 
 from dtopics import cluster
 from dtopics.cluster import FAN_IN, groups, merge_tree
-from dtopics.corpus import labels, lessons, origin, staging
+from dtopics.corpus import labels, learning, origin, staging
 from dtopics.corpus.phrases import with_phrases
 from dtopics.corpus.tables import Corpus
 from dtopics.corpus.terms import find_terms, merge_spellings
 from dtopics.corpus.writer import Provisional, Recipe, finish
 from dtopics.errors import InputError
+from dtopics.readers import metadata
+from dtopics.readers.batch import Reading
+from dtopics.readers.pairs import Source, map_batches
+from dtopics.readers.wordlists import read_stop_list
 from dtopics.settings import Columns, Files, Preparing
-from dtopics.sources import metadata
-from dtopics.sources.batch import Reading
-from dtopics.sources.pairs import Source, map_batches
-from dtopics.sources.wordlists import read_stop_list
 from dtopics.storage import Draft, Folder, Path
 from dtopics.text.analyzer import TextSettings
 from dtopics.validation import documented
@@ -91,8 +91,8 @@ def prepare(
         as_is = _with_token_lists(as_is, staged)
         lists = {lang: _stop_list(own, encoding, lang in as_is) for lang, own in given.items()}
         text = TextSettings.resolve(reading.langs, lists, stem=how.stem, pretokenized=as_is)
-        samples = {k: lessons.draw_sample(client, folder, staged, k) for k in reading.langs}
-        text = lessons.learn(client, samples, text, given)
+        samples = {k: learning.draw_sample(client, folder, staged, k) for k in reading.langs}
+        text = learning.learn(client, samples, text, given)
         recipe = Recipe(reading.langs, text, how, origin.of_text(given, files, columns))
         provisional = _provisional(client, folder, recipe, staged, samples, reading)
         return finish(client, draft, recipe, provisional, progress)

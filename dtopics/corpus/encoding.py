@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dtopics.corpus.documents import Documents, offsets
 from dtopics.corpus.vocabulary import Vocabulary
+from dtopics.sampler.documents import Documents, offsets
 from dtopics.text.analyzer import TextSettings, content_words, numbers
 from dtopics.text.words import Texts, split_words
 

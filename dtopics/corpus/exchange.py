@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from dtopics.corpus.documents import Documents
 from dtopics.corpus.vocabulary import Vocabulary
 from dtopics.errors import DtopicsError
+from dtopics.sampler.documents import Documents
 
 
 @dataclass(frozen=True)

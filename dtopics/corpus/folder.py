@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from dtopics.corpus.vocabulary import Vocabulary, read_vocabulary
 from dtopics.errors import InputError, notice
-from dtopics.sources import metadata
+from dtopics.readers import metadata
 from dtopics.storage import Folder
 from dtopics.text.analyzer import TextSettings
 from dtopics.text.languages import stemmer_version

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dtopics.sources import metadata
-from dtopics.sources.batch import PairBatch
-from dtopics.sources.ids import distinct_ids, refuse_repeats
+from dtopics.readers import metadata
+from dtopics.readers.batch import PairBatch
+from dtopics.readers.ids import distinct_ids, refuse_repeats
 from dtopics.storage import Folder
 from dtopics.text import tokens
 from dtopics.text.markup import has_markup, strip_markup

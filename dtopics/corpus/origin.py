@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from dtopics.errors import InputError
-from dtopics.validation import Group
+from dtopics.validation import SettingsGroup
 
 # Every task carries the manifest, so a long list of rows is not kept.
 _LONGEST_ROWS = 20_000
 
 
-def of_text(stop_lists: Iterable[str], *reading: Group) -> dict[str, Any]:
+def of_text(stop_lists: Iterable[str], *reading: SettingsGroup) -> dict[str, Any]:
     """The settings for reading that are not the defaults, and the languages with own stop words."""
     changed = {
         name: value

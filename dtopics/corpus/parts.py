@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from dtopics.corpus.documents import Documents, offsets
+from dtopics.sampler.documents import Documents, offsets
 
 
 class Part(NamedTuple):

@@ -6,8 +6,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dtopics.corpus.bigrams import MIN_BIGRAM_COUNT
-from dtopics.corpus.documents import offsets, spans
 from dtopics.corpus.terms import Terms, look_up
+from dtopics.sampler.documents import offsets, spans
 from dtopics.text import gaps
 from dtopics.text.words import Words
 

@@ -14,10 +14,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dtopics.corpus import labels
-from dtopics.corpus.documents import Documents, ranges
 from dtopics.corpus.parts import Part
 from dtopics.corpus.terms import Terms, look_up, merge_spellings
-from dtopics.sources.batch import PairBatch
+from dtopics.readers.batch import PairBatch
+from dtopics.sampler.documents import Documents, ranges
 from dtopics.storage import Folder
 from dtopics.text.analyzer import TextSettings
 from dtopics.text.tokens import is_packed

@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from dtopics import cluster
 from dtopics.corpus import origin
-from dtopics.corpus.documents import Documents
 from dtopics.corpus.parts import Part
 from dtopics.corpus.tables import Corpus, take_pairs
 from dtopics.corpus.writer import Provisional, Recipe, finish
 from dtopics.errors import InputError
+from dtopics.sampler.documents import Documents
 from dtopics.settings import Preparing
 from dtopics.storage import Draft, Path, locate
 

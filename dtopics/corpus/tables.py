@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dtopics.corpus.documents import Documents, concatenate
 from dtopics.corpus.exchange import BagsOfWords, gensim_dictionary
 from dtopics.corpus.folder import PairFolder
 from dtopics.corpus.parts import Part, from_lists
 from dtopics.errors import InputError
+from dtopics.sampler.documents import Documents, concatenate
 from dtopics.settings import Segmentation
 from dtopics.storage import MANIFEST, Path, is_file, open_folder
 

@@ -16,13 +16,13 @@ from numpy.typing import NDArray
 
 from dtopics import cluster
 from dtopics.corpus.bigrams import Tallies, find_bigrams, word_ids
-from dtopics.corpus.documents import offsets, owners, resegment
 from dtopics.corpus.folder import Labels
 from dtopics.corpus.parts import Part, segment_lists, word_lists
 from dtopics.corpus.tables import Corpus
 from dtopics.corpus.tally import Tally, add_tallies, count_couples
 from dtopics.corpus.vocabulary import Vocabulary, write_vocabularies
 from dtopics.errors import InputError
+from dtopics.sampler.documents import offsets, owners, resegment
 from dtopics.settings import Preparing
 from dtopics.storage import Draft, Folder
 from dtopics.text.analyzer import TextSettings

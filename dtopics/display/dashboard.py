@@ -14,7 +14,7 @@ from distributed import Client, Scheduler, SchedulerPlugin
 from tornado import web, websocket
 
 from dtopics.cluster import internals
-from dtopics.cluster.news import TOPIC, Message, harmless
+from dtopics.cluster.event_log import TOPIC, Message, harmless
 from dtopics.display.board import Board
 from dtopics.display.health import Health
 from dtopics.display.pages import build_page

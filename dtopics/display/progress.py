@@ -13,7 +13,7 @@ from distributed import Client
 from rich import progress as bars
 from rich.console import Console
 
-from dtopics.cluster.news import harmless
+from dtopics.cluster.event_log import harmless
 from dtopics.display.dashboard import announce
 from dtopics.errors import say
 

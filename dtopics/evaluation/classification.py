@@ -11,23 +11,23 @@ import pyarrow.compute as pc
 from distributed import Client
 
 from dtopics import cluster
-from dtopics.corpus.documents import offsets
-from dtopics.embeddings.files import WordVectors
-from dtopics.embeddings.means import idf, mean_vectors
 from dtopics.errors import InputError
 from dtopics.evaluation.vectors.spaces import Vectors, open_spaces
 from dtopics.lexicon.sparse import word_counts
+from dtopics.model.fitted import FittedModel
 from dtopics.model.inference import Inference
-from dtopics.model.stored import StoredModel
+from dtopics.readers import cells, metadata
+from dtopics.readers.batch import PairBatch, Reading
+from dtopics.readers.pairs import Source, map_batches
+from dtopics.sampler.documents import offsets
 from dtopics.settings import Cluster, Files, Nearness
-from dtopics.sources import cells, metadata
-from dtopics.sources.batch import PairBatch, Reading
-from dtopics.sources.pairs import Source, map_batches
 from dtopics.storage import read_manifest
 from dtopics.text.languages import two_langs
 from dtopics.text.words import split_words
-from dtopics.topic_model import TopicModel, open_model
+from dtopics.topic_model import TopicModel, as_fitted
 from dtopics.validation import documented
+from dtopics.vectors.files import WordVectors
+from dtopics.vectors.means import idf, mean_vectors
 
 #: The perceptron's passes over the training documents.
 PASSES = 10
@@ -97,7 +97,7 @@ def classify_documents(
     with cluster.connect(client, workers) as client:
         table = _read(client, documents, Reading.of([a, b], encoding, format), how.label)
         if isinstance(vectors, TopicModel) or _is_model(vectors):
-            model = open_model(cast(Any, vectors))
+            model = as_fitted(cast(Any, vectors))
             model.tell_if_unaligned(a, b)
             return _classify_by_topics(client, model, table, how.seed)
     spaces = open_spaces(vectors, [a, b], how)
@@ -106,7 +106,7 @@ def classify_documents(
 
 
 def _classify_by_topics(
-    client: Client, model: StoredModel, table: _Labelled, seed: int
+    client: Client, model: FittedModel, table: _Labelled, seed: int
 ) -> list[Classification]:
     features = {}
     for lang, texts in table.texts.items():

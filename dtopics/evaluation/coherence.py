@@ -12,14 +12,14 @@ from dtopics import cluster
 from dtopics.corpus.tables import Corpus, as_corpus
 from dtopics.errors import InputError, notice
 from dtopics.evaluation.cooccurrence import Counts, Question, count_corpus, count_text
-from dtopics.model.stored import StoredModel
+from dtopics.model.fitted import FittedModel
+from dtopics.readers.pairs import Source
 from dtopics.settings import Cluster, Counting, Files
-from dtopics.sources.pairs import Source
 from dtopics.storage import Path
 from dtopics.text.analyzer import TextSettings, same_terms, to_terms
 from dtopics.text.languages import check_langs
 from dtopics.text.spelling import normalise
-from dtopics.topic_model import TopicModel, open_model
+from dtopics.topic_model import TopicModel, as_fitted
 from dtopics.validation import documented
 
 #: For each language, each topic's words, best first.
@@ -88,7 +88,7 @@ def coherence(
         Files.of(encoding=encoding, format=format),
     )
     tops = protocol.top
-    model = None if isinstance(topics, Mapping) else open_model(topics)
+    model = None if isinstance(topics, Mapping) else as_fitted(topics)
     lists = _checked(topics) if isinstance(topics, Mapping) else {}
     corpus, offered = as_corpus(reference), model.langs if model else list(lists)
     langs = _chosen(offered, langs, corpus)
@@ -186,7 +186,7 @@ class Scoring:
 
 
 def top_terms(
-    model: StoredModel, lang: str, n: int, text: TextSettings, corpus: Corpus | None
+    model: FittedModel, lang: str, n: int, text: TextSettings, corpus: Corpus | None
 ) -> list[list[str]]:
     """Each topic's top words, as the terms of a reference that is analysed by `text`."""
     vocabulary = model.vocabulary(lang)

@@ -12,14 +12,14 @@ import pyarrow.compute as pc
 from distributed import Client
 
 from dtopics import cluster
-from dtopics.corpus.documents import Documents, concatenate
 from dtopics.corpus.encoding import tokenise
 from dtopics.corpus.tables import Corpus
 from dtopics.corpus.vocabulary import Vocabulary
 from dtopics.kernels.windows import Couples, count_windows
+from dtopics.readers.batch import PairBatch, Reading
+from dtopics.readers.pairs import Source, map_batches
+from dtopics.sampler.documents import Documents, concatenate
 from dtopics.settings import Files
-from dtopics.sources.batch import PairBatch, Reading
-from dtopics.sources.pairs import Source, map_batches
 from dtopics.text.analyzer import TextSettings, to_terms
 
 # gensim's smoothing, which keeps the logarithm finite for words that never meet.

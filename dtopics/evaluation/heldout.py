@@ -9,16 +9,16 @@ import numpy as np
 from distributed import Client
 
 from dtopics import cluster
-from dtopics.corpus.documents import Documents, concatenate, even_bounds, offsets
 from dtopics.corpus.encoding import tokenise
 from dtopics.corpus.folder import PairFolder
 from dtopics.corpus.tables import Corpus, as_corpus, take_pairs
 from dtopics.errors import InputError, notice
+from dtopics.model.fitted import FittedModel
 from dtopics.model.inference import Inference
-from dtopics.model.stored import StoredModel
+from dtopics.readers.batch import PairBatch, Reading
+from dtopics.readers.pairs import Source, map_batches
+from dtopics.sampler.documents import Documents, concatenate, even_bounds, offsets
 from dtopics.settings import Files
-from dtopics.sources.batch import PairBatch, Reading
-from dtopics.sources.pairs import Source, map_batches
 from dtopics.text.analyzer import TextSettings, same_terms
 
 #: Each language's documents, by sentence.
@@ -51,7 +51,7 @@ class HeldOut:
             sides[lang] = Side(documents, words.terms, words.spellings)
         return cls(part.pairs["id"].to_pylist(), sides)
 
-    def in_terms_of(self, model: StoredModel) -> "HeldOut":
+    def in_terms_of(self, model: FittedModel) -> "HeldOut":
         """With the term that the model gives each spelling, in the model's languages."""
         model.check_tools(model.langs)
         sides = {}
@@ -74,7 +74,7 @@ class HeldOut:
 
 
 def read_held_out(
-    client: Client, model: StoredModel, source: Source, files: Files, with_numbers: bool = False
+    client: Client, model: FittedModel, source: Source, files: Files, with_numbers: bool = False
 ) -> HeldOut:
     """Read pairs for a model to be scored on, and warn of what would flatter it."""
     if (corpus := as_corpus(source)) is None:
@@ -118,7 +118,7 @@ def infer_alone(inference: Inference, sides: Sides, _: int) -> np.ndarray:
     return np.concatenate([inference.of_documents({lang: side}) for lang, side in sides.items()])
 
 
-def _check_corpus(model: StoredModel, corpus: Corpus) -> None:
+def _check_corpus(model: FittedModel, corpus: Corpus) -> None:
     if missing := [lang for lang in model.langs if lang not in corpus.langs]:
         raise InputError(f"{corpus.url} has no {missing[0]!r}. Give pairs in all of the model's.")
     if not all(same_terms(model.text, corpus.text, lang) for lang in model.langs):
@@ -145,7 +145,7 @@ def _check_corpus(model: StoredModel, corpus: Corpus) -> None:
 
 
 def _read_text(
-    client: Client, model: StoredModel, source: Source, files: Files, with_numbers: bool
+    client: Client, model: FittedModel, source: Source, files: Files, with_numbers: bool
 ) -> HeldOut:
     reading, how = Reading(model.langs, **vars(files)), (model.text, model.langs, with_numbers)
     batches = list(map_batches(client, _analyse, source, reading, *how))

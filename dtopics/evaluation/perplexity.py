@@ -7,16 +7,16 @@ import numpy as np
 from distributed import Client
 
 from dtopics import cluster
-from dtopics.corpus.documents import Documents, offsets
 from dtopics.errors import InputError
 from dtopics.evaluation.heldout import HeldOut, Sides, map_pairs, read_held_out
+from dtopics.model.coupling import Given
 from dtopics.model.inference import Inference
+from dtopics.readers.pairs import Source
+from dtopics.sampler.documents import Documents, offsets
 from dtopics.sampler.foldin import FixedTopics
 from dtopics.settings import Cluster, Coupled, Files, Inferring, Means
-from dtopics.sources.pairs import Source
 from dtopics.storage import Path
-from dtopics.topic_model import TopicModel, open_model
-from dtopics.training.coupling import Given
+from dtopics.topic_model import TopicModel, as_fitted
 from dtopics.validation import documented
 
 
@@ -61,7 +61,7 @@ def perplexity(
     `pairs` is any source that `prepare` reads, or a prepared corpus. Unless `lambdas` is given,
     they get their λ as the training pairs did.
     """
-    fitted, sweeps = open_model(model), Inferring.of(sweeps=sweeps).sweeps
+    fitted, sweeps = as_fitted(model), Inferring.of(sweeps=sweeps).sweeps
     files, means = Files.of(encoding=encoding, format=format), Coupled.of(means=means).means
     with cluster.connect(client, workers) as client:
         held = read_held_out(client, fitted, pairs, files)

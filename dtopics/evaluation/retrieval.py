@@ -11,20 +11,20 @@ from distributed import Client, Future
 from scipy.sparse import vstack
 
 from dtopics import cluster
-from dtopics.analysis.confidence import corrected
-from dtopics.analysis.signatures import SHARES, Signer, scores_between
 from dtopics.errors import InputError, notice
 from dtopics.evaluation.heldout import HeldOut, Side, infer_alone, map_pairs, read_held_out
 from dtopics.lexicon.bags import Bags, summed
 from dtopics.lexicon.sparse import word_counts
 from dtopics.model.collection import Block
+from dtopics.model.fitted import FittedModel
 from dtopics.model.inference import Inference
-from dtopics.model.stored import StoredModel
+from dtopics.readers.pairs import Source
+from dtopics.search.confidence import corrected
+from dtopics.search.signatures import SHARES, Signer, scores_between
 from dtopics.settings import Cluster, Files, Inferring, Ranking
-from dtopics.sources.pairs import Source
 from dtopics.storage import Path
 from dtopics.text.analyzer import TextSettings, numbers
-from dtopics.topic_model import TopicModel, open_model
+from dtopics.topic_model import TopicModel, as_fitted
 from dtopics.validation import documented
 
 # The most distances to find at once, for all the draws to take theirs from.
@@ -77,7 +77,7 @@ def retrieval(
     paper's), "hellinger" and "js" compare θ. "tfidf" uses only the spellings that languages share.
     "all" and "words" are the rankings of `TopicModel.match`.
     """
-    inference = Inference(open_model(model), Inferring.of(sweeps=sweeps).sweeps)
+    inference = Inference(as_fitted(model), Inferring.of(sweeps=sweeps).sweeps)
     protocol = Ranking.of(methods=methods, draws=draws, size=size, seed=seed)
     files = Files.of(encoding=encoding, format=format)
     with cluster.connect(client, workers) as client:
@@ -147,7 +147,7 @@ def rank_pairs(features: Mapping[str, Any], method: str, protocol: Ranking) -> l
 
 def _rank_as_match(
     client: Client,
-    model: StoredModel,
+    model: FittedModel,
     by: Any,
     held: HeldOut,
     theta: Mapping[str, np.ndarray],

@@ -8,11 +8,11 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.sparse import csr_array
 
-from dtopics.analysis.topics import labels
 from dtopics.errors import InputError, notice
-from dtopics.model.stored import StoredModel
+from dtopics.model.fitted import FittedModel
+from dtopics.model.topics import labels
 from dtopics.storage import Path
-from dtopics.topic_model import TopicModel, open_model
+from dtopics.topic_model import TopicModel, as_fitted
 from dtopics.validation import listed
 
 #: From this similarity on, two topics count as the same.
@@ -38,7 +38,7 @@ def stability(*models: TopicModel | Path | Sequence[TopicModel | Path]) -> pd.Da
     A row per shown topic: `topic`, `label`, `stability` (its mean similarity to its matches),
     `survives` (from 0.7 on), and for the i-th other model, `match_i` and `similarity_i`.
     """
-    opened = [open_model(model) for given in models for model in listed(given)]
+    opened = [as_fitted(model) for given in models for model in listed(given)]
     if len(opened) < 2:
         raise InputError("Stability takes two models or more. Train another with another `seed`.")
     first, *others = opened
@@ -54,7 +54,7 @@ def stability(*models: TopicModel | Path | Sequence[TopicModel | Path]) -> pd.Da
     return table.loc[first.names.shown].reset_index(drop=True)
 
 
-def match_topics(model: StoredModel, other: StoredModel) -> Matches:
+def match_topics(model: FittedModel, other: FittedModel) -> Matches:
     """The matching with the largest sum of similarities."""
     similarity = _similarity(model, other)
     rows, columns = linear_sum_assignment(similarity, maximize=True)
@@ -64,7 +64,7 @@ def match_topics(model: StoredModel, other: StoredModel) -> Matches:
     return found
 
 
-def _similarity(model: StoredModel, other: StoredModel) -> np.ndarray:
+def _similarity(model: FittedModel, other: FittedModel) -> np.ndarray:
     if not (langs := [lang for lang in model.langs if lang in other.langs]):
         raise InputError(
             f"{model.url} is in {', '.join(model.langs)}, and {other.url} in "

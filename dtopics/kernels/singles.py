@@ -7,8 +7,8 @@ import numpy as np
 from dtopics.kernels.compiling import inlined, inner, lean
 from dtopics.kernels.counts import STRIDE, Counts, drain, reserve, trimmed
 from dtopics.kernels.draw import BATCH, draw_batch, draw_one
-from dtopics.kernels.floors import DRIFT, Floors, judge, log_product, multiply, set_floors
 from dtopics.kernels.layout import BLOCK_WORDS, SLOT_BITS, Singles
+from dtopics.kernels.lower_bounds import DRIFT, Floors, judge, log_product, multiply, set_floors
 from dtopics.kernels.random import advance, uniform, uniforms
 from dtopics.kernels.simd import (
     LANES,

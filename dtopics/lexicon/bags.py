@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import coo_array, csr_array
 
-from dtopics.corpus.documents import Documents, offsets, owners
 from dtopics.corpus.encoding import tokenise
 from dtopics.lexicon import sparse
+from dtopics.sampler.documents import Documents, offsets, owners
 from dtopics.text.analyzer import TextSettings
 from dtopics.text.words import Texts
 

@@ -7,13 +7,13 @@ from itertools import combinations, permutations
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from dtopics.corpus.documents import owners, ranges
 from dtopics.corpus.encoding import encode
 from dtopics.corpus.tables import Corpus
 from dtopics.corpus.vocabulary import Vocabulary, read_counts
 from dtopics.errors import InputError, notice
 from dtopics.lexicon.table import MOST_LANGUAGES, Lexicon
-from dtopics.sources.dictionaries import Entries, read_entries
+from dtopics.readers.dictionaries import Entries, read_entries
+from dtopics.sampler.documents import owners, ranges
 from dtopics.storage import Path
 
 #: A cell of more words than this is a definition or a sentence.

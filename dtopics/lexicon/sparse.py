@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from dtopics.corpus.documents import offsets, owners
+from dtopics.sampler.documents import offsets, owners
 
 
 def word_counts(words: np.ndarray, starts: np.ndarray, n_words: int) -> csr_array:

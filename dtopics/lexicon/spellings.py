@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import coo_array, csr_array
 
-from dtopics.corpus.documents import offsets
 from dtopics.lexicon import sparse
+from dtopics.sampler.documents import offsets
 
 #: Cognates tend to share this many first letters: "revolution" and "revolución".
 ROOT_LETTERS = 5

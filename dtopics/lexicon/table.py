@@ -17,6 +17,8 @@ from dtopics.storage import Folder
 LEAST_SCORE = 0.01
 #: With more languages than this, only the couples with the first get a table.
 MOST_LANGUAGES = 8
+#: From this share of the tokens in pairs that lack a language, `auto` is the default.
+LONE_SHARE = 0.1
 
 
 def couples(langs: list[str]) -> list[tuple[str, str]]:

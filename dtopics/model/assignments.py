@@ -8,11 +8,11 @@ import pandas as pd
 import pyarrow as pa
 
 from dtopics.corpus.vocabulary import read_vocabulary
-from dtopics.model.stored import StoredModel
+from dtopics.model.fitted import FittedModel
 from dtopics.storage import Folder
 
 
-def lazy_assignments(model: StoredModel, lang: str) -> dd.DataFrame:
+def lazy_assignments(model: FittedModel, lang: str) -> dd.DataFrame:
     read = partial(_read, lang, model.n_words(lang))
     words = [("vocabulary", 0), ("bigrams", 0)]
     folders = [model.folder.only(("assignments", part), *words) for part in model.parts]

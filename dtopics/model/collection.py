@@ -15,8 +15,8 @@ from numpy.typing import ArrayLike
 from dtopics.errors import InputError
 from dtopics.lexicon.bags import SCHEMA as BAGS
 from dtopics.lexicon.bags import Bags
-from dtopics.model.stored import BLOCK_CELLS, StoredModel
-from dtopics.sources import metadata
+from dtopics.model.fitted import BLOCK_CELLS, FittedModel
+from dtopics.readers import metadata
 from dtopics.storage import FORMAT_VERSION, Path, exists, is_file, locate, open_file
 
 #: The key, in the file's metadata, of the model and the language that its rows belong to.
@@ -55,7 +55,7 @@ def topic_columns(
     return table if bags is None else metadata.beside(table, bags.to_table())
 
 
-def labelled(labels: pa.Table, columns: pa.Table, model: StoredModel, lang: str) -> pa.Table:
+def labelled(labels: pa.Table, columns: pa.Table, model: FittedModel, lang: str) -> pa.Table:
     """A collection's rows, from their id, title and metadata, and their `topic_columns`."""
     about = {"format_version": FORMAT_VERSION, "model": model.fingerprint, "lang": lang}
     about |= {"names": model.names.to_json()} if model.names else {}
@@ -74,7 +74,7 @@ class Collection:
     has_bags: bool  # format 1 has none
 
     @classmethod
-    def find(cls, path: Path, model: StoredModel) -> "Collection | None":
+    def find(cls, path: Path, model: FittedModel) -> "Collection | None":
         """The collection at `path`, or None if it holds anything else."""
         if not exists(path):
             raise InputError(f"{path} does not exist. Check the path.")
@@ -101,7 +101,7 @@ class Collection:
         return cls(locate(path), lang, model.sampling.n_topics, bounds, has_bags)
 
     @classmethod
-    def open(cls, path: Path, model: StoredModel) -> "Collection":
+    def open(cls, path: Path, model: FittedModel) -> "Collection":
         found = cls.find(path, model)
         if found is None:
             raise InputError(

@@ -13,11 +13,11 @@ from dtopics import cluster
 from dtopics.errors import InputError
 from dtopics.model.collection import labelled, topic_columns
 from dtopics.model.inference import Inference
-from dtopics.sources import metadata
-from dtopics.sources.batch import PairBatch, Reading
-from dtopics.sources.ids import IdCheck
-from dtopics.sources.lines import extension
-from dtopics.sources.pairs import Source, map_batches
+from dtopics.readers import metadata
+from dtopics.readers.batch import PairBatch, Reading
+from dtopics.readers.ids import IdCheck
+from dtopics.readers.lines import extension
+from dtopics.readers.pairs import Source, map_batches
 from dtopics.storage import Folder, Path, refuse_existing, write_parquet
 
 _LABELS, _ROWS = "staged-labels", "staged-rows"

@@ -12,16 +12,15 @@ import pyarrow.compute as pc
 from distributed import Client, Future
 
 from dtopics import cluster, threads
-from dtopics.corpus.documents import Documents, even_bounds, resegment
 from dtopics.corpus.encoding import Encoded, encode
 from dtopics.errors import InputError
 from dtopics.lexicon.bags import Bags
-from dtopics.model.stored import StoredModel
+from dtopics.model.coupling import Coupling
+from dtopics.model.fitted import FittedModel
+from dtopics.readers.batch import BATCH_CHARACTERS
+from dtopics.sampler.documents import MAX_PAIR_TOKENS, Documents, even_bounds, resegment
 from dtopics.settings import Inferring
-from dtopics.sources.batch import BATCH_CHARACTERS
 from dtopics.storage import MemoryFolder
-from dtopics.training.coupling import Coupling
-from dtopics.training.job import MAX_PAIR_TOKENS
 
 # Less text than this is not worth a thread of its own.
 _LEAST_CHARACTERS = 100_000
@@ -42,7 +41,7 @@ class Inferred(NamedTuple):
 class Inference:
     """A model, and how to fold documents into it. `first` is a batch's first row among all."""
 
-    model: StoredModel
+    model: FittedModel
     sweeps: int = Inferring.sweeps
     coupling: Coupling = _UNLINKED
 

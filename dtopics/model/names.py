@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from dtopics.errors import InputError, notice
-from dtopics.sources.names import Entry
+from dtopics.readers.names import Entry
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from dtopics import threads
-from dtopics.corpus.documents import Documents
+from dtopics.sampler.documents import Documents
 from dtopics.sampler.foldin import FixedTopics
 from dtopics.sampler.order import token_topics
 from dtopics.sampler.run import Run

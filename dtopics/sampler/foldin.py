@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from dtopics.corpus.documents import Documents, owners, ranges
 from dtopics.kernels.counts import add_rows
 from dtopics.kernels.foldin import Chains, absorb, fold_in, multiply_rows, to_likelihoods
 from dtopics.kernels.layout import renumber
 from dtopics.kernels.random import seeded
 from dtopics.kernels.simd import aligned_zeros
+from dtopics.sampler.documents import Documents, owners, ranges
 from dtopics.sampler.state import Priors, Snapshot
 
 # At most 128 MiB of likelihoods at a time, unless one pair needs more.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from dtopics.corpus.documents import Documents, concatenate
+from dtopics.sampler.documents import Documents, concatenate
 
 #: Tokens of one word take turns through this many translations, which may repeat or be none.
 TURNS = 8

@@ -5,8 +5,8 @@ from itertools import cycle
 
 import numpy as np
 
-from dtopics.corpus.documents import offsets
 from dtopics.kernels.layout import arrange
+from dtopics.sampler.documents import offsets
 from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.run import Run
 from dtopics.sampler.state import Partition

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from dtopics.corpus.documents import Documents
+from dtopics.sampler.documents import Documents
 from dtopics.sampler.state import Priors, Shape
 from dtopics.settings import MAX_SEED, Sampling, Training
 

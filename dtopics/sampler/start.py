@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from dtopics import threads
-from dtopics.corpus.documents import offsets
 from dtopics.kernels.counts import Counts, add, no_counts
 from dtopics.kernels.recount import count_documents, count_words
 from dtopics.sampler import order
+from dtopics.sampler.documents import offsets
 from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.run import Run
 from dtopics.sampler.state import Averaged, Changes, Group, Partition, Priors, State

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dtopics import threads
-from dtopics.corpus.documents import offsets
 from dtopics.kernels.counts import Counts, add, chain, no_counts, row_starts
+from dtopics.sampler.documents import offsets
 from dtopics.sampler.state import Changes, Note, Partition, Shape, Snapshot, State, Table
 
 # Partitions per thread whose changes are held before they are summed.

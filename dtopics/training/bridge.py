@@ -14,21 +14,18 @@ from dtopics import cluster, threads
 from dtopics.cluster.internals import Graph
 from dtopics.corpus.tables import Corpus
 from dtopics.corpus.vocabulary import read_counts
-from dtopics.embeddings.translations import lexicon_of_vectors
 from dtopics.errors import InputError
 from dtopics.lexicon import context, sparse
 from dtopics.lexicon.dictionary import read_lexicon, tell_coverage
+from dtopics.lexicon.from_vectors import lexicon_of_vectors
 from dtopics.lexicon.pairs import from_pairs
 from dtopics.lexicon.spellings import same_spelling
-from dtopics.lexicon.table import LEAST_SCORE, Lexicon, couples
+from dtopics.lexicon.table import LEAST_SCORE, LONE_SHARE, Lexicon, couples
+from dtopics.model import alignment
 from dtopics.sampler.glosses import Glossary, turns_of
 from dtopics.sampler.state import Snapshot
 from dtopics.storage import Folder, Path, exists, is_folder
-from dtopics.training import alignment
 from dtopics.training.job import Job
-
-#: From this share of the tokens in pairs that lack a language, `auto` is the default.
-LONE_SHARE = 0.1
 
 _SAME_SPELLING = 0.3
 # Given scores are scaled by this to match those that contexts give.

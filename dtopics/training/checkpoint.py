@@ -11,8 +11,6 @@ from dtopics.errors import InputError, notice
 from dtopics.sampler.run import Run
 from dtopics.sampler.state import Priors
 from dtopics.storage import open_folder, read_manifest
-from dtopics.training.alignment import Alignment, explain, weakest
-from dtopics.training.bridge import LONE_SHARE
 from dtopics.training.job import Job
 
 #: By default a checkpoint is due after this many rounds, which bounds the history that Dask keeps,
@@ -44,22 +42,6 @@ class Saved(PairFolder):
     @property
     def had_glosses(self) -> bool:
         return "dictionary" in self.manifest["run"]
-
-    def alignment(self, *langs: str) -> Alignment | None:
-        """A model's weakest, among these languages or all. Format 1 did not measure it."""
-        found = list(map(Alignment.from_json, self.manifest.get("alignment", ())))
-        return weakest(found, langs or self.langs)
-
-    def unaligned(self, *langs: str) -> str | None:
-        """If a model's topics are not aligned: that, why, and what would help."""
-        if (found := self.alignment(*langs)) is None or found.aligned:
-            return None
-        bridge = self.manifest["bridge"]
-        return explain(found, bridge["kind"], bridge["lone_share"] < LONE_SHARE)
-
-    def tell_if_unaligned(self, *langs: str) -> None:
-        if problem := self.unaligned(*langs):
-            notice(problem)
 
     def difference(self, job: Job) -> str | None:
         """The first way in which the job is not this run, in words."""

@@ -10,15 +10,15 @@ import numpy as np
 import pyarrow as pa
 from distributed import Client, Future
 
+from dtopics.cluster.event_log import CELL, Message, Outbox, harmless, new_id, sendable
 from dtopics.cluster.internals import ask_results
-from dtopics.cluster.news import CELL, Message, Outbox, harmless, new_id, sendable
 from dtopics.kernels.counts import Counts, add, chain, subtract
+from dtopics.model.coupling import histogram
 from dtopics.sampler.run import COUPLE_AT, Run
 from dtopics.sampler.state import Group, Note, Snapshot
-from dtopics.training.coupling import histogram
-from dtopics.training.crew import Crew
 from dtopics.training.job import Job
 from dtopics.training.tables import glossed
+from dtopics.training.workers import WorkerPool
 
 # The speed shown is the mean over this many sweeps.
 _RECENT = 20
@@ -114,20 +114,20 @@ class Events:
             self._callback.watch(self._client, self._id)
 
     @harmless()
-    def submitted(self, crew: Crew, sweep: int) -> None:
+    def submitted(self, pool: WorkerPool, sweep: int) -> None:
         """The front of the run has moved to `sweep`."""
-        self._threads = min(sum(crew.workers.values()), self._job.partitions)
+        self._threads = min(sum(pool.workers.values()), self._job.partitions)
         now = time.monotonic()
         waited = now - self._looked > max(_LOOK_SECONDS, _LOOK_SHARE * (now - self._began))
         is_new = not self._looked_at or self._looked_at < self._lambdas_from <= sweep
         if sweep == self._job.run.sweeps or (not self._looks and (waited or is_new)):
             self._looked, self._looked_at = now, sweep
-            job, call = self._job, crew.graph.call
+            job, call = self._job, pool.graph.call
             has_lambdas = job.run.sampling.uses_lambdas and sweep >= self._lambdas_from
-            glosses = call(add, crew.per_group(glossed, job) if job.dictionary else [])
-            seen = crew.per_group(look, job.run, glosses)
+            glosses = call(add, pool.per_group(glossed, job) if job.dictionary else [])
+            seen = pool.per_group(look, job.run, glosses)
             self._looks.append(
-                (sweep, crew.graph.send([call(merge, job.run, has_lambdas, seen)])[0])
+                (sweep, pool.graph.send([call(merge, job.run, has_lambdas, seen)])[0])
             )
 
     def regrouped(self) -> None:

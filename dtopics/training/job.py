@@ -6,18 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dtopics.corpus.documents import Documents, even_bounds
 from dtopics.corpus.tables import Corpus
 from dtopics.corpus.vocabulary import read_counts
 from dtopics.errors import InputError
 from dtopics.kernels.counts import MAX_CELLS, Counts
 from dtopics.kernels.layout import MAX_DOCUMENTS
+from dtopics.sampler.documents import MAX_PAIR_TOKENS, Documents, even_bounds
 from dtopics.sampler.run import Run
 from dtopics.sampler.state import Priors
 from dtopics.settings import MAX_WHOLE, Sampling, Segmentation, Training
-
-#: A pair's counts are kept in float32, with room to spare for rounding λ·Ω'.
-MAX_PAIR_TOKENS = 4_000_000
 
 # Partitions grow in number as this power of the tokens. Each pays for its distinct words, so a
 # large corpus has larger ones.

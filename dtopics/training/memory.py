@@ -16,8 +16,8 @@ from dtopics.cluster import internals
 from dtopics.errors import InputError, notice
 from dtopics.kernels.layout import BLOCK_WORDS
 from dtopics.sampler.sums import WAVE
-from dtopics.training.crew import share_out
 from dtopics.training.job import Job
+from dtopics.training.workers import share_out
 
 # The estimate errs low, so that what is refused cannot fit. A peak can be this many times as high.
 _MARGIN = 2.0

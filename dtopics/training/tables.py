@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from dtopics import threads
-from dtopics.corpus.documents import offsets
 from dtopics.corpus.parts import word_lists
 from dtopics.kernels.counts import Counts
+from dtopics.sampler.documents import offsets
 from dtopics.sampler.order import layout_topics, token_topics
 from dtopics.sampler.run import COUPLE_AT, Run
 from dtopics.sampler.start import count_glosses, counted

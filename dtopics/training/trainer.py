@@ -17,6 +17,8 @@ from dtopics.cluster.internals import DISCONNECTED
 from dtopics.cluster.peers import WorkerLost
 from dtopics.corpus.tables import Corpus
 from dtopics.errors import ClusterError, notice
+from dtopics.model.coupling import Coupling, Given
+from dtopics.model.fitted import FittedModel
 from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.history import history_rows
 from dtopics.sampler.run import COUPLE_AT, WARM_SWEEPS
@@ -25,12 +27,11 @@ from dtopics.storage import Draft, Folder, Lock, Path
 from dtopics.training import finish, tables
 from dtopics.training.bridge import Bridge, Learned, Lessons, key_of
 from dtopics.training.checkpoint import Saved, Schedule
-from dtopics.training.coupling import Coupling, Given
-from dtopics.training.crew import Crew
 from dtopics.training.events import Events, Progress
 from dtopics.training.job import Earlier, Job
 from dtopics.training.memory import check_memory
 from dtopics.training.output import Output
+from dtopics.training.workers import WorkerPool
 
 # A batch of rounds is one task for each group. It should outlast its submission by far, yet keep
 # progress lively.
@@ -62,7 +63,7 @@ def train(
     callback: Callable[[Progress], object] | None,
     client: Client | None,
     workers: int | None,
-) -> Saved:
+) -> FittedModel:
     """What `TopicModel.fit` and `dtopics train` do."""
     earlier = aids.earlier
     with (
@@ -84,7 +85,7 @@ def train(
         start = output.starting_point(job)
         if start and start.is_result_of(job):
             notice(f"{output.out} has done its {start.sweep} sweeps. Raise `sweeps` to extend it.")
-            return start
+            return FittedModel(start.folder, start.manifest)
         if job.run.auto_lambda and training.sweeps < COUPLE_AT:
             notice(
                 f"auto λ is set after {COUPLE_AT} sweeps, or at the end of a shorter run such as "
@@ -105,7 +106,8 @@ def train(
                     trainer.checkpoint()
                 return trainer.write_model(places.model, coupling, bridge, learned)
 
-            model = trainer.run(start, work)
+            saved = trainer.run(start, work)
+        model = FittedModel(saved.folder, saved.manifest)
         model.tell_if_unaligned()
         return model
 
@@ -130,7 +132,7 @@ class Trainer:
         self._schedule = Schedule(job.run, checkpoints is not None)
         self._pending: deque[Future] = deque()
         self._looked = time.monotonic()
-        self._new_crew = partial(Crew, client, job, glossary)
+        self._new_pool = partial(WorkerPool, client, job, glossary)
 
     def run(self, start: Saved | None, work: Callable[[], Saved]) -> Saved:
         """Do the work, which calls `sample` first. It starts again if a worker is lost."""
@@ -143,7 +145,7 @@ class Trainer:
         self._events.started(self._history)
         losses = Counter[int]()
         while True:
-            self._crew = self._new_crew()
+            self._pool = self._new_pool()
             try:
                 return work()
             except WorkerLost as error:
@@ -159,7 +161,7 @@ class Trainer:
             finally:
                 while self._pending:
                     self._pending.pop().release()
-                self._crew.release()
+                self._pool.release()
             cluster.wait_until_settled(self._client, _SETTLE_SECONDS)
 
     def sample(
@@ -167,35 +169,35 @@ class Trainer:
     ) -> None:
         self._schedule.written(self._done)
         if self._saved:
-            self._crew.restore(self._saved)
+            self._pool.restore(self._saved)
         else:
             self._lasting["names"] = earlier.names if earlier else []
-            self._crew.begin(lambdas, earlier)
+            self._pool.begin(lambdas, earlier)
         while self._sweep_to_checkpoint(halfway) < self._job.run.sweeps:
             saved = self.checkpoint()
-            if self._crew.is_outdated():
-                self._crew.release()
-                self._crew = self._new_crew()
-            self._crew.restore(saved)
+            if self._pool.is_outdated():
+                self._pool.release()
+                self._pool = self._new_pool()
+            self._pool.restore(saved)
 
     def _sweep_to_checkpoint(self, halfway: Callable[[], None]) -> int:
         """Play rounds until a checkpoint is due or all are done, and give the sweeps done."""
-        crew, corpus, sweeps = self._crew, self._job.corpus, self._job.run.sweeps
+        pool, corpus, sweeps = self._pool, self._job.corpus, self._job.run.sweeps
         n_tokens = {lang: corpus.n_tokens(lang) for lang in corpus.langs}
         submitted, size, due, since = self._done, 1, False, time.perf_counter()
-        wanted = _BATCH_SECONDS + _SECONDS_PER_GROUP * len(crew.numbers)
+        wanted = _BATCH_SECONDS + _SECONDS_PER_GROUP * len(pool.numbers)
         while True:
             while len(self._pending) < _BATCHES_AHEAD and submitted < sweeps and not due:
                 batch = self._schedule.batch(submitted, size)
-                self._pending.append(crew.play(batch))
+                self._pending.append(pool.play(batch))
                 submitted = batch[-1][-1]
-                self._events.submitted(crew, submitted)
+                self._events.submitted(pool, submitted)
                 due = self._wants_checkpoint(submitted)
             if not self._pending:
                 return submitted
             if 2 * self._done >= sweeps:
                 halfway()
-            (notes,) = crew.gather([self._pending[0]])
+            (notes,) = pool.gather([self._pending[0]])
             self._pending.popleft()
             seconds, since = time.perf_counter() - since, time.perf_counter()
             rows = history_rows(n_tokens, notes, seconds)
@@ -214,7 +216,7 @@ class Trainer:
         if time.monotonic() < self._looked + _REGROUP_SECONDS:
             return False
         self._looked = time.monotonic()
-        return self._crew.is_outdated()
+        return self._pool.is_outdated()
 
     def checkpoint(self) -> Saved:
         assert self._checkpoints
@@ -222,8 +224,8 @@ class Trainer:
         self._events.saving("a checkpoint")
         try:
             with Draft(self._checkpoints, "checkpoint", overwrite=True) as draft:
-                writes = self._crew.per_group(tables.write_checkpoint, self._job, draft.folder)
-                self._crew.gather(writes)
+                writes = self._pool.per_group(tables.write_checkpoint, self._job, draft.folder)
+                self._pool.gather(writes)
                 self._write_history(draft.folder)
                 manifest = draft.commit(self._describe(), cluster.spread(self._client))
         except DISCONNECTED:
@@ -246,14 +248,14 @@ class Trainer:
         learned: Callable[[], Learned],
     ) -> Saved:
         """With no draft, the model's tables come to this process."""
-        client, crew, job = self._client, self._crew, self._job
+        client, pool, job = self._client, self._pool, self._job
         self._events.saving("the model")
         manifest = self._describe()
-        pairs = crew.per_group(tables.write_pairs, job, draft and draft.folder)
-        estimates = crew.per_group(finish.estimate, job)
-        bridged = crew.hold((bridge, learned()))
+        pairs = pool.per_group(tables.write_pairs, job, draft and draft.folder)
+        estimates = pool.per_group(finish.estimate, job)
+        bridged = pool.hold((bridge, learned()))
         last = [*pairs, *estimates]
-        folder, facts = crew.conclude(last, finish.write_words, job, bridged, pairs, estimates)
+        folder, facts = pool.conclude(last, finish.write_words, job, bridged, pairs, estimates)
         self._write_history(folder)
         manifest |= facts | {"kind": "model", "coupling": coupling.write(folder)}
         if draft is None:
@@ -266,7 +268,7 @@ class Trainer:
 
     def _describe(self) -> dict[str, Any]:
         """The part of a manifest that checkpoints and models share."""
-        ((alpha, beta),) = self._crew.gather([self._crew.of_first("priors")])
+        ((alpha, beta),) = self._pool.gather([self._pool.of_first("priors")])
         return {
             "langs": self._job.corpus.langs,
             "sweeps": self._done,

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from dtopics import Corpus, InputError, prepare
 from dtopics.cli.app import app
-from dtopics.sources.lambdas import read_origin
+from dtopics.readers.lambdas import read_origin
 
 SAMPLE = files("dtopics.cli") / "sample" / "pairs.jsonl"
 

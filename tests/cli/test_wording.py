@@ -4,8 +4,8 @@ import typer
 import dtopics
 from dtopics.cli.app import app
 from dtopics.cli.wording import spell_settings
-from dtopics.pipeline.configs import read_table
-from dtopics.sources.lambdas import read_lambdas
+from dtopics.experiments.configs import read_table
+from dtopics.readers.lambdas import read_lambdas
 
 
 @pytest.mark.parametrize(

@@ -29,11 +29,11 @@ def prepare_rows(tmp_path_factory, client):
 def sample_corpus(prepare_rows, sample_rows):
     """The sample in three parts. Tests must leave it as it is."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("dtopics.sources.batch.BATCH_ROWS", 20)
+        patch.setattr("dtopics.readers.batch.BATCH_ROWS", 20)
         return prepare_rows(sample_rows)
 
 
 @pytest.fixture
 def small_batches(monkeypatch):
     """About twenty parts for the sample, which is more than one task merges."""
-    monkeypatch.setattr("dtopics.sources.batch.BATCH_ROWS", 3)
+    monkeypatch.setattr("dtopics.readers.batch.BATCH_ROWS", 3)

@@ -4,7 +4,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from dtopics.corpus.documents import resegment
+from dtopics.sampler.documents import resegment
 
 
 def zipf_texts(seed, n_tokens):
@@ -18,7 +18,7 @@ def zipf_texts(seed, n_tokens):
 @pytest.mark.parametrize(("n_parts", "n_tokens"), [(1, 500), (3, 40_000), (20, 5000)])
 def test_the_bigrams_are_exactly_the_most_frequent(prepare_rows, monkeypatch, n_parts, n_tokens):
     # A part for each seed, so that local and overall leaders differ.
-    monkeypatch.setattr("dtopics.sources.batch.BATCH_ROWS", n_tokens // 50)
+    monkeypatch.setattr("dtopics.readers.batch.BATCH_ROWS", n_tokens // 50)
     texts = [text for seed in range(n_parts) for text in zipf_texts(seed, n_tokens)]
     corpus = prepare_rows([{"xx": text} for text in texts], ["xx"], pretokenized=True, min_count=1)
     assert len(corpus.part_bounds) == n_parts + 1

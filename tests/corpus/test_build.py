@@ -71,7 +71,7 @@ def test_workers_batches_and_containers_change_nothing(
     prepare_rows, sample_rows, process_client, client, tmp_path, monkeypatch
 ):
     whole = prepare_rows(sample_rows)
-    monkeypatch.setattr("dtopics.sources.batch.BATCH_ROWS", 13)
+    monkeypatch.setattr("dtopics.readers.batch.BATCH_ROWS", 13)
     frame = pd.DataFrame(sample_rows)
     lazy = dd.from_pandas(frame, npartitions=4)
     lazy.to_parquet(tmp_path / "parts")
@@ -111,7 +111,7 @@ def test_new_text_is_encoded_as_the_corpus_was(sample_corpus, sample_rows):
 
 @pytest.mark.parametrize("batch_rows", [1, 100])
 def test_odd_pairs_keep_their_rows(prepare_rows, monkeypatch, batch_rows):
-    monkeypatch.setattr("dtopics.sources.batch.BATCH_ROWS", batch_rows)
+    monkeypatch.setattr("dtopics.readers.batch.BATCH_ROWS", batch_rows)
     rows = [
         {"en": "cat"},
         {"en": None, "es": "gato " * 5000},
@@ -128,7 +128,7 @@ def test_odd_pairs_keep_their_rows(prepare_rows, monkeypatch, batch_rows):
 
 @pytest.mark.parametrize("batch_rows", [1, 100])
 def test_metadata_is_kept_whatever_its_types(prepare_rows, monkeypatch, batch_rows):
-    monkeypatch.setattr("dtopics.sources.batch.BATCH_ROWS", batch_rows)
+    monkeypatch.setattr("dtopics.readers.batch.BATCH_ROWS", batch_rows)
     rows = [
         {"id": 7, "en": "<b>Cat</b> " + "words " * 90, "n": 1, "mixed": 1, "tokens_en": 9},
         {"id": "x", "en": "A\ncat", "title": "T", "n": 2.5, "mixed": "b", "tags": ["a"]},
@@ -175,7 +175,7 @@ def test_a_mistake_leaves_the_earlier_corpus(
 ):
     shutil.copytree(sample_corpus.url, tmp_path, dirs_exist_ok=True)
     before = files_of(tmp_path)
-    monkeypatch.setattr("dtopics.sources.batch.BATCH_ROWS", 20)
+    monkeypatch.setattr("dtopics.readers.batch.BATCH_ROWS", 20)
     with pytest.raises(InputError, match=message):
         prepare_rows([*sample_rows, change], out=tmp_path, **{"overwrite": True, **options})
     assert files_of(tmp_path) == before
@@ -219,7 +219,7 @@ def test_ctrl_c_stops_and_leaves_no_corpus(tmp_path):
 
 @pytest.mark.parametrize("name", ["p.jsonl.gz", "p.csv", "p.parquet"])
 def test_progress_ends_at_the_whole(sample_rows, client, tmp_path, monkeypatch, name):
-    monkeypatch.setattr("dtopics.sources.batch.BATCH_ROWS", 30)
+    monkeypatch.setattr("dtopics.readers.batch.BATCH_ROWS", 30)
     frame, path, seen = pd.DataFrame(sample_rows), tmp_path / name, []
     frame.to_json(tmp_path / "p.jsonl.gz", lines=True, orient="records")
     frame.to_csv(tmp_path / "p.csv")

@@ -35,10 +35,10 @@ def test_an_abbreviation_is_learned_stored_and_used_on_new_text(prepare_rows, mo
 
 
 def test_the_sample_does_not_depend_on_the_batches(prepare_rows, sample_rows, monkeypatch):
-    monkeypatch.setattr("dtopics.corpus.lessons.SAMPLE_TOKENS", 3000)
+    monkeypatch.setattr("dtopics.corpus.learning.SAMPLE_TOKENS", 3000)
     rows = [*sample_rows, *letters(40)]
     whole = prepare_rows(rows)
-    monkeypatch.setattr("dtopics.sources.batch.BATCH_ROWS", 7)
+    monkeypatch.setattr("dtopics.readers.batch.BATCH_ROWS", 7)
     cut = prepare_rows(rows)
     assert (cut.fingerprint, cut.text) == (whole.fingerprint, whole.text)
     assert cut.vocabulary("es").phrases == whole.vocabulary("es").phrases

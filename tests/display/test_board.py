@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dtopics import InputError
-from dtopics.cluster.news import outcome
+from dtopics.cluster.event_log import outcome
 from dtopics.display import board
 from dtopics.display.board import Board
 from dtopics.display.health import Health, Trouble

@@ -18,8 +18,8 @@ from tornado.websocket import websocket_connect
 
 from dtopics import DtopicsWarning, TopicModel
 from dtopics.cluster import connect
+from dtopics.cluster.event_log import Grid
 from dtopics.cluster.local import in_process_cluster
-from dtopics.cluster.news import Grid
 from dtopics.display import board, health
 from dtopics.display import dashboard as serving
 from dtopics.display.dashboard import DashboardPlugin, dashboard

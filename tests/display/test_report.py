@@ -11,7 +11,7 @@ import dtopics
 from dtopics import InputError, TopicModel
 from dtopics.display.report.layout import topic_map
 from dtopics.display.report.write import report_data, write_report
-from dtopics.topic_model import stored
+from dtopics.topic_model import as_fitted
 from tests.display.samples import MARKUP_WORD, SCRIPT, hostile_corpus, prepare_rows, sample_rows
 from tests.planted import assert_same_model, prepare, taken_apart
 
@@ -39,11 +39,11 @@ def test_the_page_works_offline_and_agrees_with_the_model(page, model, tmp_path)
         page.click(f"#map [data-topic='{topic}']")
         page.wait_for_selector(f"#topic-name:has-text('Topic {topic}:')")
         for side, lang in enumerate(model.langs):
-            n_used = min(stored(model).word_topics(lang)[:, [topic]].nnz, 15)
+            n_used = min(as_fitted(model).word_topics(lang)[:, [topic]].nnz, 15)
             assert shown_words(page, side) == model.top_words(lang, n_used)[topic]
 
     tokens = model.assignments("es").compute()
-    spellings = stored(model).vocabulary("es").spellings
+    spellings = as_fitted(model).vocabulary("es").spellings
     inside, overall = Counter(tokens[tokens.topic == 4].word), Counter(tokens.word)
     page.fill("#relevance", "0.3")
     relevance = {
@@ -119,7 +119,7 @@ def test_planted_faults_of_the_pairs_are_found(page, client, tmp_path):
     assert page.locator("#misaligned a").first.inner_text() == str(spanish_only)
     more_spanish = page.locator("#uneven tr", has=page.locator(".ratio", has_text="es"))
     assert more_spanish.locator("a").first.inner_text() == str(spanish_only)
-    pairs = report_data(stored(model))["pairs"]
+    pairs = report_data(as_fitted(model))["pairs"]
     for topic, (word, *_) in enumerate(model.top_words("en", 1)):
         if topic != spanish_only:
             assert {pairs["shown"][place][0][0] for place, _ in pairs["typical"][topic]} == {
@@ -128,12 +128,14 @@ def test_planted_faults_of_the_pairs_are_found(page, client, tmp_path):
 
 
 def test_bigrams_are_the_commonest_neighbours_within_a_topic(model):
-    written = stored(model).vocabulary("en").written
+    written = as_fitted(model).vocabulary("en").written
     counts = [Counter() for _ in range(5)]
     for a, b in pairwise(model.assignments("en").compute().itertuples()):
         if (a.id, a.topic) == (b.id, b.topic) and a.word != b.word and written(a.word, b.word):
             counts[a.topic][written(a.word, b.word)] += 1
-    for shown, own in zip(report_data(stored(model))["words"][0]["bigrams"], counts, strict=True):
+    for shown, own in zip(
+        report_data(as_fitted(model))["words"][0]["bigrams"], counts, strict=True
+    ):
         assert [own[text] for text in shown] == [n for _, n in own.most_common(8) if n > 1]
 
 
@@ -153,7 +155,7 @@ def test_the_commands_give_the_same_model(cli, client, sample_corpus, tmp_path):
     model = TopicModel("lambda-bilda", 3, seed=5, beta=0.02, sync_every=2, optimize_priors=True)
     model.fit(sample_corpus, 24, lambdas=0.3, average=4, client=client)
     (tmp_path / "PAIRS.jsonl").symlink_to(f"{sample_corpus.url}/../pairs.jsonl")
-    for command in report_data(stored(model))["commands"]:
+    for command in report_data(as_fitted(model))["commands"]:
         words = shlex.split(command.replace("PAIRS", "PAIRS.jsonl"))
         cli(*words[1:], "--workers", 1, cwd=tmp_path)
     again = dtopics.load(tmp_path / "MODEL")
@@ -170,7 +172,7 @@ def test_the_commands_give_the_same_model_of_a_subset_of_mallet_input(cli, clien
     whole = dtopics.prepare(files, ["en", "es"], tmp_path / "w", format="mallet", client=client)
     part = dtopics.subset(whole, [*range(20, 50), 3, 7, 8], tmp_path / "part", client=client)
     model = TopicModel(n_topics=3).fit(part, 4, client=client)
-    commands = report_data(stored(model))["commands"]
+    commands = report_data(as_fitted(model))["commands"]
     assert "--rows 20-49,3,7-8 " in commands[1]
     for command in commands:
         cli(*shlex.split(command.replace("PAIRS", "en.txt es.txt"))[1:], cwd=tmp_path)
@@ -181,7 +183,7 @@ def test_the_commands_name_a_stop_list_of_the_users_own(client, tmp_path):
     (tmp_path / "stop.txt").write_text("planeta\n")
     corpus = prepare_rows(tmp_path, sample_rows(), client, stopwords={"es": tmp_path / "stop.txt"})
     model = TopicModel("bilda", 4).fit(corpus, 20, client=client)
-    command = report_data(stored(model))["commands"][0]
+    command = report_data(as_fitted(model))["commands"][0]
     assert command.endswith(" --stopwords es=STOPWORDS_ES --out CORPUS")
 
 

@@ -7,7 +7,7 @@ import pytest
 import dtopics
 from dtopics import DtopicsWarning, InputError
 from dtopics.evaluation.coherence import coherence
-from dtopics.sources.wordlists import read_word_lists
+from dtopics.readers.wordlists import read_word_lists
 
 WORDS = [f"w{number}" for number in range(40)]
 

@@ -6,11 +6,11 @@ import pytest
 
 import dtopics
 from dtopics import DtopicsWarning, InputError
-from dtopics.corpus.documents import Documents
 from dtopics.evaluation.heldout import read_held_out
 from dtopics.evaluation.perplexity import perplexity, split_sentences
+from dtopics.sampler.documents import Documents
 from dtopics.settings import Files
-from dtopics.topic_model import stored
+from dtopics.topic_model import as_fitted
 from scripts.completion import completion_perplexity
 
 
@@ -82,7 +82,9 @@ def test_a_constant_lambda_is_kept(planted, client):
 
 def test_any_tools_topics_get_the_same_score(planted, client):
     model = planted.model
-    sides = read_held_out(client, stored(model), planted.held_file, Files()).known_to(stored(model))
+    sides = read_held_out(client, as_fitted(model), planted.held_file, Files()).known_to(
+        as_fitted(model)
+    )
     phi = {lang: 3 * model.topic_word(lang) for lang in model.langs}
     expected = {r.lang: r.completion for r in perplexity(model, planted.held_file, client=client)}
     assert completion_perplexity(phi, 1 / 8, sides) == pytest.approx(expected, rel=0.01)

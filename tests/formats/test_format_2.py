@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import dtopics
-from dtopics.topic_model import stored
+from dtopics.topic_model import as_fitted
 
 V2 = Path(__file__).parent / "v2"
 
@@ -70,6 +70,6 @@ def test_names_priors_averages_and_vectors():
     assert model.top_words("en", 2) == [["team", "score"], ["goal", "score"], ["owls", "hunt"]]
     assert model.topic_word("es")[0, 1] == pytest.approx(0.2847433957133675)
     assert model.doc_topics("es")[1, 0] == pytest.approx(0.2708803116970082)
-    coupling = stored(model).coupling
+    coupling = as_fitted(model).coupling
     assert (coupling.kind, coupling.vectors["es"].table.shape) == ("vectors", (2, 2))
     np.testing.assert_allclose(model.lambdas, 1, atol=1e-6)

@@ -8,7 +8,7 @@ import pytest
 
 import dtopics
 from dtopics import DtopicsWarning, InputError, TopicModel
-from dtopics.topic_model import stored
+from dtopics.topic_model import as_fitted
 from tests.planted import assert_same_model
 
 NAMES = "topic,name,hide,merge_into\n0,=Owls; -night,,\n1,,yes,\n3,,,0\n"
@@ -69,7 +69,7 @@ def test_an_export_can_be_edited_into_names_and_undoes_them(model, cli, tmp_path
 def test_names_as_a_spreadsheet_saves_them(model, tmp_path):
     lines = ["\ufeffMy topics;;;", "", "Topic;Name;Hide;Merge into", "0;A;FALSO;", ";;;", "2;;;3,0"]
     text = "\r\n".join([*lines, "3;;;0"])
-    assert stored(model.name(write(tmp_path, text))).names.owners.tolist() == [0, 1, 0, 0]
+    assert as_fitted(model.name(write(tmp_path, text))).names.owners.tolist() == [0, 1, 0, 0]
 
 
 @pytest.mark.parametrize(

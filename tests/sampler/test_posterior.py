@@ -7,8 +7,8 @@ import pytest
 from scipy.special import gammaln
 from scipy.stats import chisquare
 
-from dtopics.corpus.documents import Documents
 from dtopics.sampler import rounds, start
+from dtopics.sampler.documents import Documents
 from dtopics.sampler.order import token_topics
 from dtopics.sampler.run import Run
 from dtopics.sampler.state import Priors, Shape

@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from dtopics.corpus.documents import Documents, offsets
 from dtopics.sampler import start
+from dtopics.sampler.documents import Documents, offsets
 from dtopics.sampler.order import token_topics
 from dtopics.sampler.run import Run
 from dtopics.sampler.sums import Team

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 from dtopics import threads
-from dtopics.corpus.documents import Documents, offsets
 from dtopics.kernels.counts import Counts, chain, tally
 from dtopics.sampler import rounds, start
+from dtopics.sampler.documents import Documents, offsets
 from dtopics.sampler.run import Run
 from dtopics.sampler.state import Changes, Shape
 from dtopics.sampler.sums import Team, _Packed, empty_table, exchange

@@ -8,9 +8,9 @@ import pytest
 
 import dtopics
 from dtopics import InputError, TopicModel
-from dtopics.embeddings.files import WordVectors, load_vectors
 from dtopics.model.collection import Collection
-from dtopics.topic_model import stored
+from dtopics.topic_model import as_fitted
+from dtopics.vectors.files import WordVectors, load_vectors
 from tests.folders import contents, write_vectors
 from tests.planted import planted_pairs
 
@@ -45,7 +45,7 @@ def test_no_flipped_bit_of_a_model_goes_unnoticed(model, tmp_path):
     for name in names:
         for _ in flips(tmp_path / "model" / name, 10):
             with pytest.raises(InputError, match=f"{name} is damaged or was changed"):
-                stored(dtopics.load(tmp_path / "model")).folder.read(name.partition("/")[0])
+                as_fitted(dtopics.load(tmp_path / "model")).folder.read(name.partition("/")[0])
     for _ in flips(tmp_path / "model/topic_word/g0-00000.parquet", 1):
         with pytest.raises(InputError, match="checksum"):
             model.save(tmp_path / "copy")
@@ -56,7 +56,7 @@ def test_nor_of_its_manifest(model, tmp_path):
     refused = 0
     for _ in flips(tmp_path / "model/manifest.json", 300):
         try:
-            assert stored(dtopics.load(tmp_path / "model")).manifest == stored(model).manifest
+            assert as_fitted(dtopics.load(tmp_path / "model")).manifest == as_fitted(model).manifest
         except InputError:
             refused += 1
     assert refused > 280
@@ -64,7 +64,7 @@ def test_nor_of_its_manifest(model, tmp_path):
 
 def test_format_1_has_no_checksums_but_refuses_what_it_could_not_use(tmp_path):
     model = shutil.copytree(RELEASED / "model", tmp_path / "model")
-    folder, refused = stored(dtopics.load(model)).folder, 0
+    folder, refused = as_fitted(dtopics.load(model)).folder, 0
     schema = folder.read("vocabulary").schema
     for _ in flips(model / "vocabulary/g0-00000.parquet", 600):
         try:
@@ -80,7 +80,7 @@ def test_format_1_has_no_checksums_but_refuses_what_it_could_not_use(tmp_path):
 
 def test_nor_of_a_collections_numbers(model, client, tmp_path):
     def theta():
-        return np.concatenate([b.theta for b in Collection.open(out, stored(model)).blocks()])
+        return np.concatenate([b.theta for b in Collection.open(out, as_fitted(model)).blocks()])
 
     model.infer(planted_pairs(), "en", out := tmp_path / "theta.parquet", client=client)
     right, refused = theta(), 0

@@ -13,7 +13,7 @@ import pytest
 
 import dtopics
 from dtopics import InputError, TopicModel, storage
-from dtopics.embeddings.files import WordVectors, load_vectors
+from dtopics.vectors.files import WordVectors, load_vectors
 from tests.folders import contents, read, write, write_vectors
 
 RELEASED = Path(__file__).parents[1] / "formats/v1"

@@ -3,9 +3,9 @@
 import pytest
 
 from dtopics.corpus.encoding import tokenise
-from dtopics.embeddings.files import load_vectors
-from dtopics.sources.dictionaries import read_dictionary
+from dtopics.readers.dictionaries import read_dictionary
 from dtopics.text.analyzer import TextSettings, to_terms
+from dtopics.vectors.files import load_vectors
 
 SAME = [
     ("ro", "științe", "ştiinţe"),

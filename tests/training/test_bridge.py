@@ -9,13 +9,13 @@ import pytest
 
 import dtopics
 from dtopics import DtopicsWarning, InputError, TopicModel
-from dtopics.corpus.documents import Documents
 from dtopics.display.report.write import report_data
 from dtopics.lexicon import context
 from dtopics.lexicon.dictionary import read_lexicon
+from dtopics.sampler.documents import Documents
 from dtopics.sampler.glosses import TURNS, Glossary
 from dtopics.settings import MODELS
-from dtopics.topic_model import stored
+from dtopics.topic_model import as_fitted
 from tests.display.samples import prepare_rows, sample_rows
 from tests.planted import (
     DETAILS,
@@ -85,7 +85,7 @@ def test_every_model_aligns_and_counts_only_real_tokens(corpus, dictionary, clie
     lambdas = 0.2 if name.startswith("lambda") else None
     model.fit(corpus, 25, lambdas=lambdas, dictionary=dictionary, average=3, client=client)
     assert_aligned(model)
-    tables = stored(model)
+    tables = as_fitted(model)
     for index, lang in enumerate(corpus.langs):
         counts = tables.topics.snapshot.word_topics(index).sum(axis=1)
         np.testing.assert_array_equal(counts, 3 * corpus.vocabulary(lang).counts)
@@ -102,7 +102,7 @@ def test_the_counts_are_a_recount_of_the_real_assignments(corpus, dictionary, cl
         np.add.at(counts, (tokens["word"], tokens["topic"]), 1)
         assert len(tokens) == corpus.n_tokens(lang)
         np.testing.assert_array_equal(
-            stored(model).topics.snapshot.word_topics(index).toarray(), counts
+            as_fitted(model).topics.snapshot.word_topics(index).toarray(), counts
         )
     # Per real token, a word of one topic in four is about one of 60.
     assert model.history["log_likelihood"].iloc[-1] == pytest.approx(-np.log(60), abs=0.6)
@@ -121,7 +121,7 @@ def test_contexts_add_to_a_dictionary_and_match_mines_pairs(corpus, dictionary, 
     held = detailed_pairs(60, seed=1)
     found = model.match(held, held, langs=["en", "es"], client=client)
     assert (found["id"] == found["match_id"]).mean() > 0.8
-    assert report_data(stored(model))["pairs"]["agreement"] == model.alignment.topics
+    assert report_data(as_fitted(model))["pairs"]["agreement"] == model.alignment.topics
 
 
 def test_the_cluster_and_resuming_change_no_bit(
@@ -148,7 +148,7 @@ def test_a_few_pairs_are_bridge_enough_by_default(tmp_path, client):
     assert_same_model(
         model, TopicModel(n_topics=TOPICS).fit(corpus, 20, dictionary="auto", client=client)
     )
-    assert "--dictionary auto" in report_data(stored(model))["commands"][1]
+    assert "--dictionary auto" in report_data(as_fitted(model))["commands"][1]
 
 
 @pytest.mark.filterwarnings("ignore:.*not aligned")

@@ -12,7 +12,7 @@ from dtopics.sampler.agreement import agreement
 from dtopics.sampler.foldin import FixedTopics
 from dtopics.sampler.run import COUPLE_AT
 from dtopics.sampler.state import Snapshot
-from dtopics.topic_model import stored
+from dtopics.topic_model import as_fitted
 from tests.planted import TOPICS, WORDS, planted_pairs, prepare
 
 NEW = planted_pairs(40, seed=5).assign(id=lambda pairs: "new" + pairs["id"])
@@ -31,7 +31,7 @@ def test_auto_lambda_finds_mismatched_pairs(tmp_path, client, seed):
 
 def test_auto_lambda_sees_each_pair_without_its_own_counts(planted, client):
     model = TopicModel("lambda-bilda", 12, partitions=2).fit(planted, COUPLE_AT, client=client)
-    topics, expected = stored(model).topics, []
+    topics, expected = as_fitted(model).topics, []
     whole, shape = topics.snapshot, topics.snapshot.shape
     tokens = [model.assignments(lang).compute(scheduler="sync") for lang in model.langs]
     for row, name in enumerate(model.pair_ids[:20]):

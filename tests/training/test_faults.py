@@ -11,7 +11,7 @@ from distributed import Client
 import dtopics
 from dtopics import ClusterError, TopicModel
 from dtopics.cluster.local import in_process_cluster
-from dtopics.training.crew import Crew
+from dtopics.training.workers import WorkerPool
 from tests.planted import assert_same_model
 from tests.processes import (
     COMMAND,
@@ -99,7 +99,7 @@ def machines(tmp_path_factory):
 def test_a_worker_is_killed(
     planted, undisturbed, machines, tmp_path, monkeypatch, checkpoint_every, large
 ):
-    monkeypatch.setattr("dtopics.training.crew._LARGE", large)
+    monkeypatch.setattr("dtopics.training.workers._LARGE", large)
     machines.have(3)
     model = fresh().fit(
         planted,
@@ -225,12 +225,12 @@ def test_a_worker_is_retired(planted, undisturbed, machines, tmp_path):
 def test_an_idle_worker_is_retired_while_another_finishes_the_model(
     planted, undisturbed, machines, monkeypatch, recwarn
 ):
-    def conclude(crew, last, *arguments, real=Crew.conclude):
+    def conclude(crew, last, *arguments, real=WorkerPool.conclude):
         wait_until(lambda: all(future.done() for future in last))
         machines.client.retire_workers([min(machines.client.nthreads())], close_workers=True)
         return real(crew, last, *arguments)
 
-    monkeypatch.setattr(Crew, "conclude", conclude)
+    monkeypatch.setattr(WorkerPool, "conclude", conclude)
     monkeypatch.setattr("dtopics.cluster.peers._LOOK_SECONDS", 0.001)
     machines.have(2)
     assert_same_model(fresh().fit(planted, SWEEPS, client=machines.client), undisturbed)

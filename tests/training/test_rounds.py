@@ -9,10 +9,10 @@ import pytest
 
 import dtopics
 from dtopics import TopicModel
-from dtopics.corpus.documents import even_bounds
+from dtopics.sampler.documents import even_bounds
 from dtopics.settings import MODELS
-from dtopics.training.crew import share_out
 from dtopics.training.job import default_partitions
+from dtopics.training.workers import share_out
 from tests.planted import TOPICS, WORDS, assert_same_model, planted_pairs, prepare
 
 

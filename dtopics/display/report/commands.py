@@ -3,10 +3,10 @@
 import shlex
 from typing import Any
 
-from dtopics.model.stored import StoredModel
+from dtopics.model.fitted import FittedModel
 from dtopics.settings import Columns, Files, Preparing, Sampling, Training
 from dtopics.text.analyzer import TextSettings
-from dtopics.validation import Group, flag
+from dtopics.validation import SettingsGroup, flag
 
 _NOTES = {
     "PAIRS": "PAIRS is the input: its file, or its files or folders in the same order.",
@@ -21,7 +21,7 @@ _UNRECORDED = (
 )
 
 
-def commands(model: StoredModel) -> tuple[list[str], list[str]]:
+def commands(model: FittedModel) -> tuple[list[str], list[str]]:
     """The commands, and what a reader must know to run them."""
     origin = model.manifest.get("origin") or {}
     subsets = origin.get("subsets", [])
@@ -36,7 +36,7 @@ def commands(model: StoredModel) -> tuple[list[str], list[str]]:
     return [shlex.join(["dtopics", *line]) for line in lines], notes
 
 
-def _prepare(model: StoredModel, origin: dict[str, Any]) -> list[str]:
+def _prepare(model: FittedModel, origin: dict[str, Any]) -> list[str]:
     text, reading = model.text, origin.get("reading", {})
     words = ["--langs", ",".join(model.langs), *["--no-stem"] * (not text.stem)]
     words += _flags(Files, **Files.among(reading)) + _flags(Columns, **Columns.among(reading))
@@ -52,7 +52,7 @@ def _prepare(model: StoredModel, origin: dict[str, Any]) -> list[str]:
     return words
 
 
-def _train(model: StoredModel) -> list[str]:
+def _train(model: FittedModel) -> list[str]:
     words, coupling = _flags(Sampling, **vars(model.sampling)), model.coupling
     words += _flags(Training, sweeps=model.sweep, average=model.manifest["average"])
     if model.sampling.uses_lambdas:
@@ -65,7 +65,7 @@ def _train(model: StoredModel) -> list[str]:
     return words + ["--from", "EARLIER_MODEL"] * ("start_from" in model.manifest["run"])
 
 
-def _flags(group: type[Group], **values: Any) -> list[str]:
+def _flags(group: type[SettingsGroup], **values: Any) -> list[str]:
     words = []
     for name, value in values.items():
         if value is not False:

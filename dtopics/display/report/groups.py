@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from dtopics.analysis.comparison import dates
-from dtopics.analysis.comparison.compare import Comparison, compare
-from dtopics.analysis.comparison.words import group_name, verdict
 from dtopics.cluster import OnStage
 from dtopics.errors import InputError, LeftOut
-from dtopics.model.stored import StoredModel
+from dtopics.findings import dates
+from dtopics.findings.compare import Comparison, compare
+from dtopics.findings.words import group_name, verdict
+from dtopics.model.fitted import FittedModel
 from dtopics.settings import Comparing
 
 _MOST_COLUMNS, _MOST_GROUPS, _MOST_YEARS = 4, 60, 300
@@ -21,7 +21,7 @@ _FINDINGS = 10
 _LONGEST_NAME = 80
 
 
-def describe_groups(model: StoredModel, tell: OnStage) -> list[dict[str, Any]]:
+def describe_groups(model: FittedModel, tell: OnStage) -> list[dict[str, Any]]:
     """A comparison that the data cannot support has its reason in place of its figures."""
     is_multilingual = len(model.langs) > 1
     columns = [*["language"] * is_multilingual, *_columns(model)]
@@ -41,7 +41,7 @@ def describe_groups(model: StoredModel, tell: OnStage) -> list[dict[str, Any]]:
     return found
 
 
-def _columns(model: StoredModel) -> list[str]:
+def _columns(model: FittedModel) -> list[str]:
     """The first column of dates, and then those whose few values each have several documents."""
     own = ["id", "title", "language"]
     parts = model.parts[:: -(-len(model.parts) // 8)]

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from dtopics.cluster import OnStage
-from dtopics.model.stored import StoredModel
-from dtopics.training.coupling import histogram
+from dtopics.model.coupling import histogram
+from dtopics.model.fitted import FittedModel
 
 _TYPICAL = 5
 _LEAST_COMPARABLE = 20
@@ -26,7 +26,7 @@ class _Leaders(NamedTuple):
     shares: np.ndarray
 
 
-def describe_pairs(model: StoredModel, progress: OnStage) -> dict[str, Any]:
+def describe_pairs(model: FittedModel, progress: OnStage) -> dict[str, Any]:
     names, bounds = model.names, model.part_bounds
     n_topics = len(names.shown)
     couples = list(combinations(range(len(model.langs)), 2))
@@ -105,7 +105,7 @@ def _least(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     return rows[np.argsort(values[rows], kind="stable")[:_LEAST_COMPARABLE]]
 
 
-def _labels(model: StoredModel, rows: np.ndarray) -> list[list[str]]:
+def _labels(model: FittedModel, rows: np.ndarray) -> list[list[str]]:
     """The title, or else the id, and the openings of pairs given in rising order."""
     bounds = np.array(model.part_bounds)
     parts = bounds.searchsorted(rows, "right") - 1

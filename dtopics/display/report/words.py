@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from dtopics.lexicon.sparse import row_numbers
-from dtopics.model.stored import StoredModel
+from dtopics.model.fitted import FittedModel
 from dtopics.sampler.words import best_words
 
 #: The slider's stops. Each topic carries its best words at every one, so the page ranks exactly.
@@ -27,7 +27,7 @@ _BIGRAM_TOKENS = 20_000_000
 
 
 def describe_words(
-    model: StoredModel, lang: str, table: csr_array, totals: np.ndarray
+    model: FittedModel, lang: str, table: csr_array, totals: np.ndarray
 ) -> dict[str, Any]:
     """Words, most frequent first, each with its count and flat (topic, count) pairs.
 
@@ -59,7 +59,7 @@ def describe_words(
     }
 
 
-def topic_bigrams(model: StoredModel, lang: str) -> list[list[str]]:
+def topic_bigrams(model: FittedModel, lang: str) -> list[list[str]]:
     """Each topic's most frequent bigrams as they were written, from a sample of a large corpus."""
     vocabulary, shown = model.vocabulary(lang), model.names.shown
     size, n_tokens = len(vocabulary), int(vocabulary.counts.sum())

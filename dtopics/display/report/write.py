@@ -3,7 +3,6 @@
 from typing import Any
 
 from dtopics import __version__
-from dtopics.analysis.topics import topic_alignment
 from dtopics.cluster import OnStage, no_progress
 from dtopics.display.pages import build_page
 from dtopics.display.report.commands import commands
@@ -12,9 +11,10 @@ from dtopics.display.report.layout import topic_map
 from dtopics.display.report.pairs import describe_pairs
 from dtopics.display.report.words import SHOWN, describe_words, topic_bigrams
 from dtopics.errors import InputError
-from dtopics.model.stored import StoredModel
+from dtopics.model.fitted import FittedModel
+from dtopics.model.topics import topic_alignment
 from dtopics.storage import MemoryFolder, Path, new_file, refuse_existing
-from dtopics.topic_model import TopicModel, open_model
+from dtopics.topic_model import TopicModel, as_fitted
 
 MOST_TOPICS = 5000
 _MOST_SWEEPS = 1000
@@ -28,7 +28,7 @@ def write_report(
     progress: OnStage | None = None,
 ) -> None:
     """Write one HTML file for exploring a model, given fitted or by its path. It works offline."""
-    tables = open_model(model)
+    tables = as_fitted(model)
     refuse_existing(out, overwrite, ".html", ".htm")
     if tables.sampling.n_topics > MOST_TOPICS:
         raise InputError(
@@ -41,7 +41,7 @@ def write_report(
         file.write(page.encode())
 
 
-def report_data(model: StoredModel, tell: OnStage = no_progress) -> dict[str, Any]:
+def report_data(model: FittedModel, tell: OnStage = no_progress) -> dict[str, Any]:
     pairs, unaligned = describe_pairs(model, tell), model.unaligned()
     model.tell_if_unaligned()
     names = model.names
@@ -87,7 +87,7 @@ def report_data(model: StoredModel, tell: OnStage = no_progress) -> dict[str, An
     }
 
 
-def _settings(model: StoredModel, seconds: float) -> list[tuple[str, str]]:
+def _settings(model: FittedModel, seconds: float) -> list[tuple[str, str]]:
     settings, (alpha, beta) = model.sampling, model.priors
     rows = [
         ("Model", settings.model),

@@ -6,13 +6,13 @@ from itertools import cycle
 
 import numpy as np
 
-from dtopics.embeddings.files import vector_langs
 from dtopics.errors import InputError, notice
 from dtopics.evaluation.vectors.spaces import Spaces, Vectors, nearest, open_spaces
 from dtopics.settings import Metric, Nearness
 from dtopics.storage import Path, new_file, refuse_existing
 from dtopics.text.spelling import spell
 from dtopics.validation import documented, listed, split
+from dtopics.vectors.files import vector_langs
 
 #: More labels than this cannot be read.
 MAX_POINTS = 2000
@@ -119,7 +119,7 @@ def _open(
 def _save(out: Path, points: list[tuple[str, str]], places: np.ndarray, n_asked: int) -> None:
     from matplotlib.figure import Figure
 
-    from dtopics.analysis import figures
+    from dtopics.findings import figures
 
     size = max(8.0, 0.95 * len(points) ** 0.5)
     figure = Figure(figsize=(1.3 * size, size), layout="constrained")

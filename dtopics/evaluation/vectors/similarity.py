@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from dtopics import storage
-from dtopics.embeddings.means import unit_rows
 from dtopics.errors import InputError
 from dtopics.evaluation.vectors.spaces import Vectors, open_spaces
+from dtopics.readers.wordlists import read_scores
 from dtopics.settings import Files, Nearness
-from dtopics.sources.wordlists import read_scores
 from dtopics.validation import documented
+from dtopics.vectors.means import unit_rows
 
 _MIN_PAIRS = 3
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from dtopics import storage
-from dtopics.embeddings.files import WordVectors, load_vectors
-from dtopics.embeddings.means import unit_rows
 from dtopics.settings import Metric, Nearness
+from dtopics.vectors.files import WordVectors, load_vectors
+from dtopics.vectors.means import unit_rows
 
 Spaces = Mapping[str, WordVectors]
 #: A folder of vectors, or its languages already read.

@@ -7,13 +7,13 @@ from itertools import compress
 import numpy as np
 
 from dtopics import storage
-from dtopics.embeddings.files import WordVectors
 from dtopics.errors import InputError
 from dtopics.evaluation.vectors.spaces import Vectors, nearest, open_spaces
+from dtopics.readers.dictionaries import read_dictionary
 from dtopics.settings import Files, Metric, Nearness
-from dtopics.sources.dictionaries import read_dictionary
 from dtopics.text.languages import two_langs
 from dtopics.validation import documented
+from dtopics.vectors.files import WordVectors
 
 
 @dataclass(frozen=True)

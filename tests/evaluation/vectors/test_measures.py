@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 
 from dtopics import DtopicsWarning, InputError
-from dtopics.embeddings.files import WordVectors
 from dtopics.evaluation.classification import classify_documents
 from dtopics.evaluation.vectors import spaces as search
 from dtopics.evaluation.vectors.neighbours import draw_words, nearest_words
 from dtopics.evaluation.vectors.similarity import word_similarity
 from dtopics.evaluation.vectors.translation import Precision, word_translation
+from dtopics.vectors.files import WordVectors
 from tests.folders import write_vectors
 
 

@@ -1,1 +1,0 @@
-"""Questions put to a model: its topics, compare, search, match and export."""

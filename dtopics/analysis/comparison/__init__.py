@@ -1,1 +1,0 @@
-"""Comparing the topics of groups of documents: by language, by metadata and over time."""

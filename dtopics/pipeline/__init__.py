@@ -1,1 +1,0 @@
-"""Resumable stages, and the two recipes that use them: experiments and Wikipedia."""

@@ -1,0 +1,1 @@
+"""Search and match: the documents closest to a text, or to each document of a collection."""

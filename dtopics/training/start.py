@@ -1,0 +1,79 @@
+"""A fitted model as the start of another, on a corpus that may have other words."""
+
+import numpy as np
+
+from dtopics.corpus.tables import Corpus
+from dtopics.corpus.vocabulary import read_counts
+from dtopics.errors import InputError, notice
+from dtopics.kernels.counts import Counts, chain
+from dtopics.model.fitted import FittedModel
+from dtopics.sampler.state import Priors, Shape
+from dtopics.settings import MAX_WHOLE, Sampling
+from dtopics.training.job import Earlier
+from dtopics.training.trainer import Aids
+
+# Under this share of known tokens, the earlier topics say too little of the corpus.
+_LEAST_KNOWN = 0.2
+# A word's earlier counts weigh this share of its tokens, and a rare word's as much as its tokens.
+_WEIGHT, _RARE = 0.25, 4
+
+
+def with_start(aids: Aids, model: FittedModel | None, corpus: Corpus, sampling: Sampling) -> Aids:
+    """A run's aids with an earlier model, whose own λ and dictionary were for its own corpus."""
+    if model is None:
+        return aids
+    earlier, coupled = _as_start(model, corpus, sampling), model.sampling.uses_lambdas
+    had = {
+        "lambdas": coupled and sampling.uses_lambdas and model.coupling.kind != "auto",
+        "dictionary": model.manifest.get("bridge", {}).get("kind") in ("file", "vectors"),
+    }
+    for name in had:
+        if had[name] and getattr(aids, name) is None:
+            notice(f"`{name}` is not kept from the earlier model. Give it again to use it.")
+    return aids._replace(earlier=earlier)
+
+
+def _as_start(model: FittedModel, corpus: Corpus, sampling: Sampling) -> Earlier:
+    if model.shape.n_topics != sampling.n_topics:
+        raise InputError(
+            f"`start_from` keeps the earlier model's {model.shape.n_topics} topics, and "
+            f"`n_topics` is {sampling.n_topics}. Set `n_topics={model.shape.n_topics}`."
+        )
+    shared = [lang for lang in corpus.langs if lang in model.langs]
+    if not shared:
+        raise InputError(
+            f"The earlier model is in {', '.join(model.langs)}, and the corpus in "
+            f"{', '.join(corpus.langs)}. `start_from` needs a language that both have."
+        )
+    words = map(corpus.vocabulary, shared)
+    known = sum(own.counts[model.ids_of(own) >= 0].sum() for own in words)
+    if (share := known / sum(map(corpus.n_tokens, shared))) < _LEAST_KNOWN:
+        raise InputError(
+            f"The earlier model knows only {share:.0%} of the corpus's tokens. Prepare the corpus "
+            "as that model's was, with or without stemming, or leave out `start_from`."
+        )
+    priors, learned = None, dict(zip(model.langs, model.priors.beta.tolist(), strict=True))
+    if sampling.optimize_priors and model.sampling.optimize_priors:
+        beta = [learned.get(lang, sampling.beta) for lang in corpus.langs]
+        priors = Priors(model.priors.alpha, np.array(beta))
+    return Earlier(model.fingerprint, _counts(model, corpus), priors, model.names.to_json())
+
+
+def _counts(model: FittedModel, corpus: Corpus) -> Counts:
+    """The model's Ψ in the corpus's rows, scaled to the corpus, whatever the size of its own."""
+    shape, tables = Shape(model.shape.n_topics, tuple(map(corpus.n_words, corpus.langs))), []
+    for language, lang in enumerate(corpus.langs):
+        if lang in model.langs:
+            ids = model.ids_of(corpus.vocabulary(lang))
+            words = np.flatnonzero(ids >= 0)
+            table = model.word_topics(lang)[ids[words]]
+            uses = read_counts(corpus.folder, lang)[words]
+            weights = np.maximum(_WEIGHT * uses, np.minimum(uses, _RARE))
+            # Rounding at most doubles them, and the kernels' totals must stay whole numbers.
+            weights *= min(1, (MAX_WHOLE - corpus.n_tokens(lang)) / max(2 * weights.sum(), 1))
+            scales = weights / table.sum(axis=1).clip(1)
+            table = table.tocoo()
+            values = (table.data * scales[table.row] + 0.5).astype(np.int32)
+            cells = (shape.first_row(language) + words[table.row]) * shape.width + table.col
+            tables.append(Counts(cells[values > 0].astype(np.uint32), values[values > 0]))
+    return chain(tables)
