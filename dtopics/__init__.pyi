@@ -20,6 +20,8 @@ from .evaluation.vectors.similarity import word_similarity as word_similarity
 from .evaluation.vectors.translation import word_translation as word_translation
 from .experiments.runner import run_experiment as run_experiment
 from .experiments.tuning.runner import tune as tune
+from .findings.compare import Comparison as Comparison
+from .findings.export import export_gensim as export_gensim
 from .topic_model import TopicModel as TopicModel
 from .topic_model import load as load
 from .training.events import Progress as Progress

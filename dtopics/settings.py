@@ -37,6 +37,8 @@ Measure = Literal["perplexity", "retrieval", "coherence", "top_words", "sizes", 
 Lambda = Annotated[Number, Interval(ge=0, le=1)] | Text
 
 MODELS = get_args(Model)
+#: The endings of the files that tables and figures can be written to.
+TABLES, FIGURES = (".csv", ".tsv", ".parquet"), (".png", ".svg", ".pdf")
 MAX_DIM = 4096
 #: A lexicon keeps so many of each word's best translations.
 TRANSLATIONS = 10

@@ -1,4 +1,9 @@
-"""`TopicModel`, the public face of training and inference."""
+"""`TopicModel`, the public class.
+
+Reading a model loads neither Dask nor Numba, so each method imports the machinery that it needs.
+"""
+
+from __future__ import annotations
 
 import copy
 import html
@@ -8,27 +13,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from distributed import Client
+import pyarrow as pa
 
-from dtopics import cluster
-from dtopics.cluster.internals import MEMORY_LIMIT
 from dtopics.corpus.tables import Corpus, open_corpus
-from dtopics.errors import InputError, notice
-from dtopics.findings.compare import compare
+from dtopics.errors import InputError
+from dtopics.findings.tables import to_frame, write_table
+from dtopics.model import topics as topic_tables
 from dtopics.model.alignment import Alignment
-from dtopics.model.coupling import Given
 from dtopics.model.fitted import FittedModel
-from dtopics.model.infer import check_out, write_collection
-from dtopics.model.inference import Inference, Inferred
-from dtopics.model.topics import for_pyldavis, names_table, shown_topics
 from dtopics.model.translations import lexicon_table
-from dtopics.readers.batch import Reading
-from dtopics.readers.memory import pair_columns, text_columns
 from dtopics.readers.names import Naming
-from dtopics.readers.pairs import Source
-from dtopics.search import matching
-from dtopics.search.index import Index, index_of
 from dtopics.settings import (
+    TABLES,
     Bridging,
     Cluster,
     Columns,
@@ -44,27 +40,40 @@ from dtopics.settings import (
     Training,
     Translating,
 )
-from dtopics.storage import Path, locate
-from dtopics.training.events import Progress
-from dtopics.training.output import Output
-from dtopics.training.start import with_start
-from dtopics.training.trainer import Aids, train
-from dtopics.validation import documented, suggest
+from dtopics.storage import Path, locate, refuse_existing
+from dtopics.validation import documented, noting_given, suggest
 
 if TYPE_CHECKING:
     import dask.dataframe as dd
+    from distributed import Client
 
+    from dtopics.cluster import OnStage
+    from dtopics.findings.compare import Comparison
+    from dtopics.model.coupling import Given
+    from dtopics.readers.pairs import Source
+    from dtopics.search.index import Index
+    from dtopics.training.events import Progress
     from dtopics.transformer import TopicTransformer
 
 _SHOWN_TOPICS = 10
+_SURELY_FITS = 2**28  # bytes
 
 
 @documented(Sampling)
+@noting_given
 @dataclass(eq=False)
 class TopicModel:
     """A topic model whose topics have one number and a list of words in every language.
 
-    The corpus and the settings decide every bit of it. The cluster decides none.
+    The constructor only stores settings, and `fit` trains. The corpus, the settings and the seed
+    decide the model exactly, whatever machine or cluster it is trained on.
+
+    Examples
+    --------
+    >>> corpus = dtopics.prepare("pairs.jsonl", ["en", "es"])
+    >>> model = dtopics.TopicModel(n_topics=5).fit(corpus)
+    >>> len(model.topics())
+    5
     """
 
     model: str = Sampling.model
@@ -78,6 +87,7 @@ class TopicModel:
     sync_every: int = Sampling.sync_every
     _fitted: FittedModel | None = field(default=None, init=False, repr=False)
     _index: Index | None = field(default=None, init=False, repr=False)
+    _given: frozenset[str] = field(init=False, repr=False)  # `start_from` supplies the others
 
     @documented(Training, Bridging, Cluster)
     def fit(
@@ -85,7 +95,7 @@ class TopicModel:
         corpus: Corpus | Path,
         sweeps: int | None = Training.sweeps,
         *,
-        start_from: "TopicModel | Path | None" = None,
+        start_from: TopicModel | Path | None = None,
         lambdas: Given = None,
         dictionary: Path | None = None,
         average: int = Training.average,
@@ -97,13 +107,14 @@ class TopicModel:
         callback: Callable[[Progress], object] | None = None,
         client: Client | None = None,
         workers: int | None = None,
-    ) -> "TopicModel":
+    ) -> TopicModel:
         """Train on a corpus, and return the model.
 
         Parameters
         ----------
         start_from
             An earlier model. This one starts from its topics, and keeps their numbers and names.
+            It also takes that model's kind, number of topics and priors, unless it was given them.
         lambdas
             For the λ models: ``"auto"`` (the default), a number, one number per pair, a λ file, a
             folder of word vectors, or the result of `pair_lambdas`.
@@ -117,24 +128,42 @@ class TopicModel:
             Called with a `Progress` for each sweep. An exception from it stops the run.
         client
             A Dask cluster, which is left open.
+
+        Examples
+        --------
+        >>> updated = dtopics.TopicModel().fit(corpus, 50, start_from=model, out="updated")
+        >>> updated.n_topics
+        5
         """
-        corpus, sampling = open_corpus(corpus), Sampling.of(**vars(self))
+        from dtopics.training.output import Output
+        from dtopics.training.start import inherited
+        from dtopics.training.trainer import Request, train
+
+        earlier = None if start_from is None else as_fitted(start_from)
+        taken = {
+            name: value
+            for name, value in (inherited(earlier) if earlier else {}).items()
+            if name not in self._given and getattr(self, name) == getattr(Sampling, name)
+        }
+        sampling = Sampling.of(**self.get_params() | taken)
         # None is what a scikit-learn pipeline passes second, for no labels.
         sweeps = Training.sweeps if sweeps is None else sweeps
         training = Training.of(sweeps=sweeps, average=average, checkpoint_every=checkpoint_every)
+        request = Request(open_corpus(corpus), sampling, training, lambdas, dictionary, earlier)
         output = Output(out, overwrite, checkpoint, resume)
-        earlier = None if start_from is None else as_fitted(start_from)
-        given = with_start(Aids(lambdas, dictionary), earlier, corpus, sampling)
-        self._fitted = train(corpus, sampling, training, given, output, callback, client, workers)
+        self._fitted, self._index = train(request, output, callback, client, workers), None
+        vars(self).update(taken)
         return self
 
     @property
     def langs(self) -> list[str]:
+        """The language codes, in the corpus's order."""
         return as_fitted(self).langs
 
     @property
     def pair_ids(self) -> list[str]:
-        return list(as_fitted(self).table("lambdas", ["id"])["id"].to_pylist())
+        """The ids of the training pairs, from the corpus."""
+        return list(as_fitted(self).corpus.pairs(columns=["id"])["id"].to_pylist())
 
     @property
     def lambdas(self) -> np.ndarray:
@@ -149,7 +178,7 @@ class TopicModel:
 
     @property
     def alignment(self) -> Alignment | None:
-        """Whether topics agree, in the two languages where they do least. Format 1 has None."""
+        """Whether the topics agree, in the two languages where they do least, if that is known."""
         return as_fitted(self).alignment()
 
     @property
@@ -160,13 +189,38 @@ class TopicModel:
     @property
     def names(self) -> pd.DataFrame:
         """A row for every topic: topic, name, hide and merge_into."""
-        return names_table(as_fitted(self)).to_pandas().astype({"merge_into": "Int64"})
+        return topic_tables.names_table(as_fitted(self)).to_pandas().astype({"merge_into": "Int64"})
 
-    def name(self, names: Naming) -> "TopicModel":
+    @documented(Listing)
+    def topics(self, n: int = Listing.n, *, relevance: float = Listing.relevance) -> pd.DataFrame:
+        """The topics and their words, as `dtopics topics` prints them.
+
+        Returns
+        -------
+        A row for each topic that is not hidden or merged into another. It has the number `topic`,
+        its `share` of the tokens, and a list of words under each language's code. Once topics have
+        been named there are also `name` and `merged`. With several languages, `alignment` says from
+        0 to 1 how far a topic's words translate each other.
+
+        Examples
+        --------
+        >>> list(model.topics())
+        ['topic', 'share', 'en', 'es', 'alignment']
+        """
+        model = as_fitted(self)
+        model.tell_if_unaligned()
+        return topic_tables.shown_topics(model, Listing.of(n=n, relevance=relevance))
+
+    def name(self, names: Naming) -> TopicModel:
         """Name, hide and merge topics, in place of what was said before, and return the model.
 
         `names` is a file or a DataFrame with the columns of `names`, or a dict from topics to
         names. A model that has a folder keeps them there. Its counts and arrays do not change.
+
+        Examples
+        --------
+        >>> model.name({0: "Sport"}).topics()["name"][0]
+        'Sport'
         """
         self._fitted = as_fitted(self).named(names)
         return self
@@ -178,29 +232,60 @@ class TopicModel:
     def topic_word(self, lang: str) -> np.ndarray:
         """φ as (topics, words). Rows sum to 1."""
         model = as_fitted(self)
-        n_words = len(model.vocabulary(lang))
-        _check_fits("topic_word", model.shape.n_topics, n_words, "Use top_words")
-        phi = model.topics.phi(model.language(lang), np.arange(n_words))
-        return np.ascontiguousarray(phi.T)
+        _check_fits("topic_word", model.n_topics, model.n_words(lang), "Use top_words")
+        beta, masses = model.smoothing(lang)
+        return (model.word_topics(lang).T.toarray(order="C") + beta) / masses[:, None]
 
     @documented(Listing)
     def top_words(
         self, lang: str, n: int = Listing.n, *, relevance: float = Listing.relevance
     ) -> list[list[str]]:
-        """Each topic's `n` best words, in their most frequent spelling."""
+        """Each topic's `n` best words, in their most frequent spelling.
+
+        Examples
+        --------
+        >>> [len(words) for words in model.top_words("es", 3)]
+        [3, 3, 3, 3, 3]
+        """
         return as_fitted(self).top_words(lang, Listing.of(n=n, relevance=relevance))
 
     def doc_topics(self, lang: str, *, linked: bool = True) -> np.ndarray:
         """θ of the training documents as (pairs, topics), in the order of `pair_ids`.
 
         With `linked=False` it comes from this side's words alone, and an empty side's row is NaN.
+
+        Examples
+        --------
+        >>> model.doc_topics("en").shape
+        (60, 5)
         """
         model = as_fitted(self)
-        _check_fits("doc_topics", model.n_pairs, model.shape.n_topics, "Use dtopics export")
+        _check_fits("doc_topics", model.n_pairs, model.n_topics, "Use dtopics export")
         theta = np.concatenate(list(model.doc_topics(lang, linked=linked)))
         if not linked:
-            theta[model.lengths(lang) == 0] = np.nan
+            sizes = [model.pair_counts(lang, part).sum(axis=1) for part in model.parts]
+            theta[np.concatenate(sizes) == 0] = np.nan
         return theta
+
+    @documented(Comparing)
+    def comparison(
+        self,
+        by: str | Sequence[str] = "language",
+        *,
+        every: str | None = None,
+        collections: Path | Sequence[Path] = (),
+    ) -> Comparison:
+        """What `compare`, `differences` and `plot` give, from one pass over the documents.
+
+        Examples
+        --------
+        >>> found = model.comparison("subject")
+        >>> found.write("shares.csv")
+        >>> found.plot("shares.pdf")
+        """
+        from dtopics.findings.compare import compare
+
+        return compare(as_fitted(self), Comparing.of(by=by, every=every), collections)
 
     @documented(Comparing)
     def compare(
@@ -215,8 +300,7 @@ class TopicModel:
         A share is the mean θ of a group's documents, and low to high is its 95% interval. The
         documents are those of training, or those of `collections` that `infer` wrote.
         """
-        how = Comparing.of(by=by, every=every)
-        return compare(as_fitted(self), how, collections).shares().to_pandas(date_as_object=False)
+        return self.comparison(by, every=every, collections=collections).shares
 
     @documented(Comparing)
     def differences(
@@ -230,10 +314,7 @@ class TopicModel:
 
         `finding` marks those beyond chance, allowing for all the tests. They come first.
         """
-        how = Comparing.of(by=by, every=every)
-        return (
-            compare(as_fitted(self), how, collections).differences().to_pandas(date_as_object=False)
-        )
+        return self.comparison(by, every=every, collections=collections).differences
 
     @documented(Comparing, Plotting)
     def plot(
@@ -247,12 +328,10 @@ class TopicModel:
         overwrite: bool = False,
     ) -> None:
         """Draw `compare` as a figure, in a .png, .svg or .pdf file."""
-        from dtopics.findings.plot import plot
+        found = self.comparison(by, every=every, collections=collections)
+        found.plot(out, topics=topics, overwrite=overwrite)
 
-        how, chosen = Comparing.of(by=by, every=every), Plotting.of(topics=topics).topics
-        plot(compare(as_fitted(self), how, collections), out, chosen, overwrite)
-
-    def assignments(self, lang: str) -> "dd.DataFrame":
+    def assignments(self, lang: str) -> dd.DataFrame:
         """A Dask DataFrame with a row per training token: id, position, word, term and topic."""
         from dtopics.model.assignments import lazy_assignments
 
@@ -271,12 +350,22 @@ class TopicModel:
 
         A text may be a list of tokens. Unknown words are skipped. A text with no known word
         gets the prior, with a warning.
+
+        Examples
+        --------
+        >>> model.transform(["El equipo marcó dos goles."], lang="es").shape
+        (1, 5)
         """
+        from dtopics.model.inference import Inference
+        from dtopics.readers.memory import text_columns
+
         model = as_fitted(self)
         model.language(lang)
         columns = text_columns({lang: texts}, "texts")
         inference = Inference(model, Inferring.of(sweeps=sweeps).sweeps)
-        return _flagged(inference.of_texts(columns, client, workers))[0]
+        inferred = inference.of_texts(columns, client, workers)
+        inferred.tell_of_blanks()
+        return inferred.theta[0]
 
     def transform_pairs(
         self,
@@ -292,14 +381,24 @@ class TopicModel:
         `pairs` is a DataFrame, a dict of lists, or a list of dicts or of tuples in the order of
         `langs`. `lambdas`, for the λ models, is ``"auto"``, a number, a list or a folder of word
         vectors. By default the pairs get their λ as the training pairs did.
+
+        Examples
+        --------
+        >>> theta = model.transform_pairs([("The team scored.", "El equipo marcó.")])
+        >>> theta["en"].shape
+        (1, 5)
         """
+        from dtopics.model.inference import Inference
+        from dtopics.readers.memory import pair_columns
+
         model = as_fitted(self)
         columns = pair_columns(pairs, model.langs)
         rows = list(map(str, range(len(columns[model.langs[0]]))))
         coupling = model.coupling.for_new_pairs(lambdas, model, rows, Coupled.means)
         inference = Inference(model, Inferring.of(sweeps=sweeps).sweeps, coupling)
-        theta = _flagged(inference.of_texts(columns, client, workers))
-        return dict(zip(model.langs, theta, strict=True))
+        inferred = inference.of_texts(columns, client, workers)
+        inferred.tell_of_blanks()
+        return dict(zip(model.langs, inferred.theta, strict=True))
 
     @documented(Columns, Files)
     def infer(
@@ -318,13 +417,23 @@ class TopicModel:
         overwrite: bool = False,
         client: Client | None = None,
         workers: int | None = None,
-        progress: cluster.OnStage | None = None,
+        progress: OnStage | None = None,
     ) -> dict[str, Any]:
         """`transform` for a collection of any size: from any source of pairs to a Parquet file.
 
         Returns counts of the documents, their known and unknown tokens, and what was skipped.
+
+        Examples
+        --------
+        >>> model.infer("pairs.jsonl", "es", "es.parquet")["documents"]
+        60
         """
         columns, model = Columns.of(**locals()), as_fitted(self)
+        from dtopics import cluster
+        from dtopics.model.infer import check_out, write_collection
+        from dtopics.model.inference import Inference
+        from dtopics.readers.batch import Reading
+
         model.language(lang)
         inference = Inference(model, Inferring.of(sweeps=sweeps).sweeps)
         reading = Reading.of([lang], encoding, format, columns)
@@ -347,14 +456,39 @@ class TopicModel:
 
         It searches the training documents in `in_lang` (by default the other language), or a
         `collection` that `infer` wrote. What was searched last stays loaded.
+
+        Examples
+        --------
+        >>> model.search("a rice dish with saffron", "en", "es", top=1)["id"].tolist()
+        ['paella']
         """
+        from dtopics.search.index import index_of
+
         model, how = as_fitted(self), Searching.of(top=top, by=by)
         self._index = index_of(model, (lang, in_lang), collection, how.by, self._index)
         return self._index.search(model, query, how.top)
 
-    def lexicon(self, lang: str, into: str, top: int = Translating.top) -> pd.DataFrame:
-        """Each word's `top` translations into another language: word, translation, rank, score."""
-        return lexicon_table(as_fitted(self), lang, into, Translating.of(top=top).top).to_pandas()
+    @documented(Translating)
+    def lexicon(
+        self,
+        lang: str,
+        into: str,
+        top: int = Translating.top,
+        *,
+        out: Path | None = None,
+        overwrite: bool = False,
+    ) -> pd.DataFrame:
+        """Each word's `top` translations into another language: word, translation, rank, score.
+
+        With `out`, the table is also written to a .csv, .tsv or .parquet file.
+
+        Examples
+        --------
+        >>> model.lexicon("en", "es", top=1).set_index("word")["translation"]["water"]
+        'agua'
+        """
+        table = lexicon_table(as_fitted(self), lang, into, Translating.of(top=top).top)
+        return _deliver(table, out, overwrite)
 
     @documented(Matching, Columns, Files)
     def match(
@@ -372,19 +506,85 @@ class TopicModel:
         unpaired: bool = Columns.unpaired,
         encoding: str = Files.encoding,
         format: str | None = None,
+        out: Path | None = None,
+        overwrite: bool = False,
         client: Client | None = None,
         workers: int | None = None,
-        progress: cluster.OnStage | None = None,
+        progress: OnStage | None = None,
     ) -> pd.DataFrame:
         """For each document of `first`, the `top` closest in `second`, and how sure each match is.
 
         Each is a collection that `infer` wrote or, given the two `langs`, a file of texts.
+        With `out`, the table is also written to a .csv, .tsv or .parquet file.
+
+        Examples
+        --------
+        >>> found = model.match("pairs.jsonl", "pairs.jsonl", langs=["en", "es"])
+        >>> found.set_index("id")["match_id"]["paella"]
+        'paella'
         """
         how = Matching.of(**locals()), Files.of(**locals()), Columns.of(**locals())
-        where = client, workers, progress
-        return matching.match(as_fitted(self), (first, second), langs, *how, *where).to_pandas()
+        from dtopics.search.matching import match
 
-    def transformer(self, lang: str, **settings: Any) -> "TopicTransformer":
+        if out is not None:
+            refuse_existing(out, overwrite, *TABLES)
+        table = match(as_fitted(self), (first, second), langs, *how, client, workers, progress)
+        return _deliver(table, out, overwrite)
+
+    @documented(Listing)
+    def export_topics(
+        self,
+        out: Path,
+        n: int = 20,
+        *,
+        relevance: float = Listing.relevance,
+        by_word: bool = False,
+        overwrite: bool = False,
+    ) -> int:
+        """Write the topics to a .csv, .tsv or .parquet file, and return the number of rows.
+
+        It has a row for every topic, and can be edited and given to `name`. With `by_word` it has a
+        row for each topic, language and word, with the word's probability.
+
+        Examples
+        --------
+        >>> model.export_topics("topics.csv")
+        5
+        """
+        tabulate = topic_tables.words_table if by_word else topic_tables.topics_table
+        table = tabulate(as_fitted(self), Listing.of(n=n, relevance=relevance))
+        write_table(out, [table], overwrite)
+        return len(table)
+
+    def export_theta(
+        self,
+        out: Path,
+        lang: str | None = None,
+        *,
+        collection: Path | None = None,
+        linked: bool = True,
+        overwrite: bool = False,
+    ) -> int:
+        """Write each document's θ to a .csv, .tsv or .parquet file, and return the number of rows.
+
+        The documents are those of training in `lang`, or else those of a `collection` that `infer`
+        wrote. With `linked=False`, θ comes from a document's own words, without its pair's.
+
+        Examples
+        --------
+        >>> model.export_theta("theta.csv", "es")
+        60
+        """
+        from dtopics.findings.export import write_theta
+        from dtopics.model.collection import Collection
+
+        model = as_fitted(self)
+        if (lang is None) == (collection is None):
+            raise InputError(f"Give either `lang` ({', '.join(model.langs)}) or `collection`.")
+        source = str(lang) if collection is None else Collection.open(collection, model)
+        return write_theta(model, source, out, overwrite, linked)
+
+    def transformer(self, lang: str, **settings: Any) -> TopicTransformer:
         """A scikit-learn transformer from texts to θ. It is fitted if this model is.
 
         Otherwise its `fit` trains a copy of the model. `settings` are its other parameters.
@@ -398,19 +598,24 @@ class TopicModel:
     def to_pyldavis(self, lang: str) -> dict[str, Any]:
         """The keyword arguments of `pyLDAvis.prepare`, which keep the topics' numbers."""
         model = as_fitted(self)
-        _check_fits("doc_topics", model.n_pairs, model.shape.n_topics, "Use dtopics report")
-        return for_pyldavis(model, lang, self.topic_word(lang))
+        _check_fits("doc_topics", model.n_pairs, model.n_topics, "Use dtopics report")
+        return topic_tables.for_pyldavis(model, lang, self.topic_word(lang))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The settings, as scikit-learn asks for them."""
         return Sampling.among(vars(self))
 
-    def set_params(self, **settings: Any) -> "TopicModel":
+    def set_params(self, **settings: Any) -> TopicModel:
         """Change settings for the next `fit`."""
         for name in settings.keys() - (known := Sampling.declared()):
             raise InputError(f"A TopicModel has no setting {name!r}. {suggest(name, known)}")
-        vars(self).update(settings)
+        vars(self).update(settings, _given=self._given.union(settings))
         return self
+
+    def __sklearn_clone__(self) -> TopicModel:
+        made = copy.copy(self)
+        made._fitted = made._index = None
+        return made
 
     def __sklearn_is_fitted__(self) -> bool:
         return self._fitted is not None
@@ -421,29 +626,50 @@ class TopicModel:
         return BaseEstimator().__sklearn_tags__()
 
     def save(self, path: Path, *, overwrite: bool = False) -> None:
-        """Write the model as a folder of Parquet tables, to a path or an fsspec URL."""
+        """Write the model as a folder of Parquet tables, to a path or an fsspec URL.
+
+        The folder holds no document, so it can be published. It names the corpus by a relative
+        path. A corpus that has no folder of its own is written beside it, as ``<path>.corpus``.
+
+        Examples
+        --------
+        >>> model.save("saved")
+        >>> dtopics.load("saved").n_topics
+        5
+        """
         model = as_fitted(self)
-        saved = model.copy_to(path, overwrite)
-        if model.folder.url == locate(path):
+        saved = model.save(path, overwrite)
+        if model.url == locate(path):
             self._fitted = saved
 
     def _repr_html_(self) -> str:
         if self._fitted is None:
             return f"<p>{html.escape(repr(self))}, not fitted</p>"
-        rows = {
-            each["topic"]: {"name": each.get("name") or None}
-            | {lang: " ".join(words) for lang, words in each["words"].items()}
-            for each in shown_topics(self._fitted, Listing(8))
-        }
-        table = pd.DataFrame.from_dict(rows, "index").dropna(axis=1, how="all")
-        return f"<p>{html.escape(repr(self))}</p>{table.fillna('').to_html(max_rows=_SHOWN_TOPICS)}"
+        table = topic_tables.shown_topics(self._fitted, Listing(8)).set_index("topic")
+        table[self.langs] = table[self.langs].map(" ".join)
+        shown = table.filter(["name", *self.langs]).dropna(axis=1, how="all").fillna("")
+        return f"<p>{html.escape(repr(self))}</p>{shown.to_html(max_rows=_SHOWN_TOPICS)}"
 
 
-def load(path: Path) -> TopicModel:
-    """Open a model from a path or an fsspec URL. Its tables are read when first needed."""
-    found = FittedModel.open(path)
-    model = TopicModel(**asdict(found.sampling))
-    model._fitted = found
+def load(path: Path, corpus: Corpus | Path | None = None) -> TopicModel:
+    """Open a model from a path or an fsspec URL.
+
+    Its tables are read when first needed, so leave its folder in place while you use it.
+
+    Parameters
+    ----------
+    corpus
+        Where the model's corpus is, if it has moved. Only what concerns the training documents
+        needs it.
+
+    Examples
+    --------
+    >>> dtopics.load("model", corpus="corpus").langs
+    ['en', 'es']
+    """
+    fitted = FittedModel.open(path).with_corpus(corpus)
+    model = TopicModel(**asdict(fitted.sampling))
+    model._fitted = fitted
     return model
 
 
@@ -456,17 +682,18 @@ def as_fitted(model: TopicModel | Path) -> FittedModel:
     return model._fitted
 
 
-def _flagged(inferred: Inferred) -> np.ndarray:
-    if len(blank := np.flatnonzero(inferred.known.sum(axis=0) == 0)):
-        notice(
-            f"{len(blank):,} of {inferred.known.shape[1]:,} rows have no known word and get the "
-            f"prior, the first being row {blank[0]}."
-        )
-    return inferred.theta
+def _deliver(table: pa.Table, out: Path | None, overwrite: bool) -> pd.DataFrame:
+    if out is not None:
+        write_table(out, [table], overwrite)
+    return to_frame(table)
 
 
 def _check_fits(name: str, rows: int, columns: int, instead: str) -> None:
-    if (need := 20 * rows * columns) > MEMORY_LIMIT:
+    if (need := 20 * rows * columns) < _SURELY_FITS:
+        return
+    from dtopics.cluster.internals import MEMORY_LIMIT
+
+    if need > MEMORY_LIMIT:
         raise InputError(
             f"{name} is a table of {rows:,} by {columns:,}, too large for memory: it needs "
             f"{need / 2**30:.1f} GiB. {instead}, or the model's Parquet tables."

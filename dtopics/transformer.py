@@ -1,7 +1,6 @@
 """A topic model as a step of a scikit-learn pipeline."""
 
 import copy
-import tempfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -49,12 +48,9 @@ class TopicTransformer(TransformerMixin, BaseEstimator):
             return self
         texts = list(X) if isinstance(X, Iterator) else _texts(X)
         text_columns({self.lang: texts}, "X")
-        with (
-            tempfile.TemporaryDirectory(prefix="dtopics-") as folder,
-            cluster.connect(None, self.workers) as client,
-        ):
+        with cluster.connect(None, self.workers) as client:
             table = pd.DataFrame({self.lang: list(texts)})
-            corpus = prepare(table, [self.lang], folder, min_count=self.min_count, client=client)
+            corpus = prepare(table, [self.lang], min_count=self.min_count, client=client)
             self.model_ = clone(self.model).fit(corpus, self.training_sweeps, client=client)
         return self
 

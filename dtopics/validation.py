@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import Field, field, fields
-from functools import cache
+from functools import cache, wraps
 from typing import Annotated, Any, Self, TypeVar
 
 from annotated_types import MinLen
@@ -114,3 +114,16 @@ def documented(*groups: type[SettingsGroup]) -> Callable[[T], T]:
         return function
 
     return extend
+
+
+def noting_given(cls: type[T]) -> type[T]:
+    """Have a class keep, as `_given`, the names of the arguments that it was made with."""
+    initialise, signature = cls.__init__, inspect.signature(cls)
+
+    @wraps(initialise)
+    def note(self: Any, *ordered: Any, **named: Any) -> None:
+        initialise(self, *ordered, **named)
+        self._given = frozenset(signature.bind(*ordered, **named).arguments)
+
+    cls.__init__ = note  # type: ignore[method-assign]
+    return cls

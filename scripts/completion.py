@@ -10,8 +10,9 @@ from dtopics.evaluation.heldout import Sides
 from dtopics.evaluation.perplexity import halves, log_likelihoods
 from dtopics.kernels.counts import no_counts
 from dtopics.sampler.documents import resegment
+from dtopics.sampler.estimates import Priors
 from dtopics.sampler.foldin import FixedTopics
-from dtopics.sampler.state import Priors, Shape, Snapshot
+from dtopics.sampler.state import Shape, Snapshot
 from dtopics.settings import Inferring
 
 # The kernel needs every cell above 0, the padding too.

@@ -1,13 +1,12 @@
-"""Write a release's stored files and interface, for the tests of all later releases.
+"""Write a release's stored files and manual's examples, for the tests of all later releases.
 
-    python scripts/make_fixtures.py tests/formats/v2
+    python scripts/make_fixtures.py tests/formats/v3
 
 The texts are model-written. Between them, the two models have every table and key of the format.
 """
 
 import argparse
-import subprocess
-import sys
+import re
 import tempfile
 from pathlib import Path
 
@@ -29,6 +28,15 @@ PAIRS = [
 ]
 DICTIONARY = "owl búho\nhunt caza\nnight noche\nteam equipo\ngoal gol\nscore marca\n"
 VECTORS = {"en": "2 2\nowl 1 0\nteam 0 1\n", "es": "2 2\nbúho 1 0\nequipo 0 1\n"}
+ROOT = Path(__file__).parents[1]
+# The pages for contributors show the inside, which may change.
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [page for page in PAGES if page.stem not in ("architecture", "contributing")]
+
+
+def examples_of(page: Path) -> str:
+    blocks = re.findall(r"(?ms)^```(?:sh|python)\n.*?^```", page.read_text("utf-8"))
+    return "\n".join([f"=== {page.name}", *blocks, ""]) if blocks else ""
 
 
 def main() -> None:
@@ -50,8 +58,7 @@ def main() -> None:
         updated = dtopics.TopicModel("lambda-bilda", 3, optimize_priors=True)
         how = {"start_from": model, "lambdas": scratch, "dictionary": "none", "average": 5}
         updated.fit(corpus, 30, out=out / "updated", **how)
-    interface = subprocess.check_output([sys.executable, "-m", "tests.formats.test_interface"])
-    (out / "interface.json").write_bytes(interface)
+    (out / "examples.txt").write_text("".join(map(examples_of, PAGES)), "utf-8")
 
 
 if __name__ == "__main__":

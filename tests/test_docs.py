@@ -1,21 +1,15 @@
 """Every `sh` and `python` example of the manual runs, page by page, beside the demo sample."""
 
 import re
-import shlex
-import shutil
-import subprocess
-from importlib.util import find_spec
-from itertools import zip_longest
 from pathlib import Path
 
 import pytest
 
 import dtopics
-from tests.processes import run_python
+from tests.examples import EXAMPLE, run_examples
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def text(page):
@@ -26,19 +20,7 @@ def text(page):
     "page", [p for p in PAGES if EXAMPLE.search(text(p))], ids=lambda p: p.name
 )
 def test_examples_run(page, tmp_path, cli):
-    shutil.copy(ROOT / "dtopics/cli/sample/pairs.jsonl", tmp_path)
-    for kind, code in EXAMPLE.findall(text(page)):
-        if re.search("from gensim|to_gensim", code) and not find_spec("gensim"):
-            continue
-        if kind == "python":
-            done = run_python(code, cwd=tmp_path)
-            assert done.returncode == 0, f"{code}\n{done.stderr}"
-            continue
-        parts = re.split(r"^dtopics (.*)", code.replace("\\\n", ""), flags=re.MULTILINE)
-        for script, command in zip_longest(parts[::2], parts[1::2]):
-            subprocess.run(["bash", "-ec", script], cwd=tmp_path, check=True)
-            if command:
-                cli(*shlex.split(command, comments=True), cwd=tmp_path)
+    run_examples(text(page), tmp_path, cli)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

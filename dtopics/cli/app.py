@@ -2,17 +2,40 @@
 
 import sys
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from dtopics import __version__
 from dtopics.cli.wording import spell_settings
 
-_MODULES = """demo corpus train tune topics compare infer search report export vectors experiment
+#: The commands as the help lists them. Each module of `_MODULES` defines a few.
+_SECTIONS = {
+    "Start here": "prepare train topics compare",
+    "Try it on a sample": "demo",
+    "Choose and name the topics": "tune stability name",
+    "Use a model": "report infer search match lexicon export",
+    "Research and large corpora": "subset embed lambdas evaluate experiment wikipedia",
+}
+_MODULES = """corpus train topics compare demo tune report infer search export vectors experiment
 wikipedia"""
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+class _InSections(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        given, self.commands = self.commands, {}
+        for section, names in _SECTIONS.items():
+            for name in names.split():
+                self.commands[name] = given.pop(name)
+                self.commands[name].rich_help_panel = section  # type: ignore[attr-defined]
+        self.commands.update(given)
+
+
+app = typer.Typer(
+    cls=_InSections, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 evaluate = typer.Typer(no_args_is_help=True, help="Score a topic model or word vectors.")
 for group, modules in ((app, _MODULES), (evaluate, "evaluate_topics evaluate_vectors")):
     for module in modules.split():
@@ -33,7 +56,10 @@ def _root(
         typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Bilingual topic models for comparable corpora. Start with: dtopics demo"""
+    """Topic models for text in several languages.
+
+    From a table of texts to findings, run prepare, train, topics and compare, in that order.
+    """
 
 
 def with_flags(message: str) -> str:

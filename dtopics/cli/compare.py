@@ -1,15 +1,13 @@
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
-from dtopics.cli.options import Json, ModelPath, Overwrite, options
-from dtopics.cli.output import print_json, print_table
+import dtopics
+from dtopics.cli.options import Json, ModelPath, MovedCorpus, Overwrite, options, refuse_taken
+from dtopics.cli.output import print_json, print_table, records, topic_labels
 from dtopics.errors import InputError
-from dtopics.settings import Comparing, Plotting
-
-if TYPE_CHECKING:
-    from dtopics.findings.compare import Comparison
+from dtopics.settings import FIGURES, TABLES, Comparing, Plotting
 
 commands = typer.Typer()
 
@@ -40,49 +38,40 @@ def compare(
         bool,
         Option("--differences", help="Give --out and --json the ranked tests, not the shares."),
     ] = False,
+    corpus: MovedCorpus = None,
     overwrite: Overwrite = False,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
     """Compare the topics' shares between languages, groups or periods, and test the differences."""
-    from dtopics.findings import compare as comparing
-    from dtopics.findings import plot as plotting
-    from dtopics.findings.figures import FIGURES
-    from dtopics.findings.tables import TABLES, write_table
-    from dtopics.model.fitted import FittedModel
-    from dtopics.storage import refuse_existing
-
-    how, topics = Comparing.of(**settings), Plotting.of(**settings).topics
+    topics = settings.pop("topics")
     if topics and plot is None:
         raise InputError("--topics chooses the topics of a figure. Add --plot FILE.")
-    for path, suffixes in ((out, TABLES), (plot, FIGURES)):
-        if path is not None:
-            refuse_existing(path, overwrite, *suffixes)
-    found = comparing.compare(FittedModel.open(model), how, collections or ())
-    table = found.differences() if differences else found.shares()
+    refuse_taken(out, overwrite, TABLES)
+    refuse_taken(plot, overwrite, FIGURES)
+    fitted = dtopics.load(model, corpus)
+    found = fitted.comparison(collections=collections or (), **settings)
     if plot is not None:
-        plotting.plot(found, plot, topics, overwrite)
+        found.plot(plot, topics=topics, overwrite=overwrite)
         typer.echo(f"Wrote {plot}.", err=True)
+    table = found.differences if differences else found.shares
     if out is not None:
-        write_table(out, [table], overwrite)
+        found.write(out, differences=differences, overwrite=overwrite)
         typer.echo(f"Wrote {len(table):,} rows to {out}.", err=True)
     if as_json:
-        print_json(table.to_pylist())
+        print_json(records(table))
     else:
-        _print_findings(found)
+        _print_findings(found, topic_labels(fitted))
 
 
-def _print_findings(found: "Comparison") -> None:
-    from dtopics.findings.words import group_name, verdict
-    from dtopics.model.topics import labels
-
-    print(verdict(found))
-    called, rows = labels(found.model), []
-    for row in found.differences()[:_PRINTED].to_pylist():
+def _print_findings(found: "dtopics.Comparison", called: dict[int, str]) -> None:
+    print(found.verdict)
+    rows = []
+    for row in records(found.differences[:_PRINTED]):
         rows.append(
             [
                 f"{row['topic']} {called[row['topic']]}",
-                group_name(found, row),
+                found.group_name(row),
                 "{share:.1%} ({low:.1%} to {high:.1%})".format_map(row),
                 f"{row['others']:.1%}",
                 f"{row['ratio']:.2f}",
@@ -91,6 +80,6 @@ def _print_findings(found: "Comparison") -> None:
             ]
         )
     if rows:
-        by = ", ".join(found.groups.table.column_names)
+        by = ", ".join(found.by)
         headers = ["share (95% interval)", "the others", "ratio", "adjusted p", "finding"]
         print_table(["topic", by, *headers], rows)

@@ -6,7 +6,16 @@ import typer
 from typer import Argument, Option
 
 import dtopics
-from dtopics.cli.options import CorpusPath, Json, Langs, Overwrite, by_language, options, run
+from dtopics.cli.options import (
+    CorpusPath,
+    Json,
+    Langs,
+    Overwrite,
+    by_language,
+    connected,
+    options,
+    run,
+)
 from dtopics.cli.output import print_json, print_table
 from dtopics.settings import Cluster, Columns, Files, Preparing
 
@@ -50,13 +59,8 @@ def subset(
     **settings: Any,
 ) -> None:
     """Write some of a corpus's pairs as a corpus of their own."""
-    from dtopics import cluster
-    from dtopics.corpus.origin import read_rows
-
-    whole = dtopics.Corpus.open(corpus)
-    chosen = read_rows(rows, whole.n_pairs)
-    with cluster.remote(settings.pop("scheduler")) as client:
-        part = dtopics.subset(whole, chosen, out, overwrite=overwrite, client=client, **settings)
+    with connected(settings.pop("scheduler")) as client:
+        part = dtopics.subset(corpus, rows, out, overwrite=overwrite, client=client, **settings)
     print_summary(part, json)
 
 

@@ -1,6 +1,7 @@
 import tempfile
 from contextlib import nullcontext
 from importlib.resources import as_file, files
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -31,18 +32,13 @@ def demo(
     **settings: Any,
 ) -> None:
     """Prepare, train and print topics on a small bundled sample."""
-    from dtopics.storage import Draft, exists, write_bytes
-
     place = tempfile.TemporaryDirectory(prefix="dtopics-") if out is None else nullcontext(out)
     with place as folder, as_file(files("dtopics.cli") / "sample" / "pairs.jsonl") as sample:
-        for kind in ("corpus", "model"):
-            with Draft(f"{folder}/{kind}", kind, overwrite):
-                pass  # refuses a folder that is taken
-        if not exists(f"{folder}/pairs.jsonl"):  # it may be the user's own by now
-            write_bytes(f"{folder}/pairs.jsonl", sample.read_bytes())
         corpus = dtopics.prepare(
-            sample, ["en", "es"], f"{folder}/corpus", min_count=2, overwrite=True, **settings
+            sample, ["en", "es"], f"{folder}/corpus", min_count=2, overwrite=overwrite, **settings
         )
+        if not (copy := Path(folder, sample.name)).exists():  # it may be the user's own by now
+            copy.write_bytes(sample.read_bytes())
         print(f"The sample has {corpus.n_pairs} model-written English and Spanish pairs.")
         typer.echo(
             "The first run compiles the sampler for this machine, which takes some seconds.",
@@ -50,7 +46,7 @@ def demo(
         )
         with dtopics.training_progress() as callback:
             dtopics.TopicModel("bilda", 5).fit(
-                corpus, out=f"{folder}/model", overwrite=True, callback=callback, **settings
+                corpus, out=f"{folder}/model", overwrite=overwrite, callback=callback, **settings
             )
         print()
         topics(f"{folder}/model", n=8)

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 import dtopics
-from dtopics.cli.options import Json, Langs, Overwrite, options
+from dtopics.cli.options import Json, Langs, Overwrite, connected, options
 from dtopics.cli.output import print_json, print_results, print_table
 from dtopics.settings import Cluster, Files, Nearness
 
@@ -92,8 +92,6 @@ def classification(
     **settings: Any,
 ) -> None:
     """Train a classifier on topics or word vectors in one language, and test it in the other."""
-    from dtopics import cluster
-
     columns = {
         "train → test": "{train_lang} → {test_lang}",
         "accuracy": "{accuracy:.1%}",
@@ -102,7 +100,7 @@ def classification(
         "token coverage": "{coverage:.1%}",
         "no known word": "{unknown_documents:,}",
     }
-    with cluster.remote(settings.pop("scheduler")) as client:
+    with connected(settings.pop("scheduler")) as client:
         found = dtopics.classify_documents(vectors, documents, langs, client=client, **settings)
     print_results(found, columns, json)
 

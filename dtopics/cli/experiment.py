@@ -4,7 +4,7 @@ import typer
 from typer import Argument, Option
 
 import dtopics
-from dtopics.cli.options import Json, options
+from dtopics.cli.options import Json, options, with_dashboard
 from dtopics.cli.output import print_json, print_table, records
 from dtopics.errors import DtopicsError
 from dtopics.settings import Cluster
@@ -30,21 +30,14 @@ def experiment(
     **settings: Any,
 ) -> None:
     """Train and score a grid of corpora, models, topics, folds and seeds."""
-    from dtopics import cluster
-    from dtopics.display.dashboard import announce
-    from dtopics.experiments.tables import summaries
-
     names = [] if only is None else split(only)
     chosen: Any = {"data": data, "only": names, "overwrite": overwrite}
-    where = Cluster.of(**settings)
-    with cluster.remote(where.scheduler) as given, cluster.connect(given, where.workers) as client:
-        announce(client)
-        with dtopics.stage_progress() as progress:
-            done = dtopics.run_experiment(config, out, **chosen, client=client, progress=progress)
+    with with_dashboard(settings) as client, dtopics.stage_progress() as progress:
+        done = dtopics.run_experiment(config, out, **chosen, client=client, progress=progress)
     if json:
         print_json({**vars(done), "results": records(done.results)})
     else:
-        for table in summaries(done.results, headlines=True):
+        for table in done.headlines():
             print(table.title)
             print_table(table.headers, table.rows)
             print()

@@ -2,13 +2,15 @@
 
 import inspect
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import Field
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
-from typer import Argument, Option
+from typer import Argument, Context, Option
 
 import dtopics
 from dtopics.errors import InputError
+from dtopics.settings import Cluster
 from dtopics.validation import SettingsGroup, flag, listed
 
 T = TypeVar("T")
@@ -18,6 +20,9 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Langs = Annotated[str, Option(metavar="CODES", help="Language codes, such as en,es.")]
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A folder written by train.")]
 CorpusPath = Annotated[str, Argument(metavar="CORPUS", help="A folder written by prepare.")]
+MovedCorpus = Annotated[
+    str | None, Option("--corpus", metavar="CORPUS", help="The model's corpus, if it has moved.")
+]
 
 
 def options(group: type[SettingsGroup], *names: str, **defaults: Any) -> Callable[[T], T]:
@@ -36,12 +41,50 @@ def options(group: type[SettingsGroup], *names: str, **defaults: Any) -> Callabl
     return extend
 
 
-def run(function: Callable[..., T], *arguments: Any, scheduler: str | None, **named: Any) -> T:
-    """Call the library on the cluster that the options name, with progress bars."""
+@contextmanager
+def connected(scheduler: str | None) -> Iterator[Any]:
+    """A client of the cluster that --scheduler names, or None for this machine."""
     from dtopics import cluster
 
-    with cluster.remote(scheduler) as client, dtopics.stage_progress() as progress:
+    with cluster.remote(scheduler) as client:
+        yield client
+
+
+def run(function: Callable[..., T], *arguments: Any, scheduler: str | None, **named: Any) -> T:
+    """Call the library on the cluster that the options name, with progress bars."""
+    with connected(scheduler) as client, dtopics.stage_progress() as progress:
         return function(*arguments, **named, client=client, progress=progress)
+
+
+@contextmanager
+def with_dashboard(settings: dict[str, Any]) -> Iterator[Any]:
+    """A client of the cluster that the options name, whose dashboard's URL has been printed."""
+    from dtopics import cluster
+
+    where = Cluster.of(**settings)
+    with connected(where.scheduler) as given, cluster.connect(given, where.workers) as client:
+        announce_dashboard(client)
+        yield client
+
+
+def announce_dashboard(client: Any) -> None:
+    from dtopics.display.dashboard import announce
+
+    announce(client)
+
+
+def refuse_taken(path: str | None, overwrite: bool, suffixes: tuple[str, ...]) -> None:
+    """Check an optional output file before the work, for a command that writes several."""
+    from dtopics.storage import refuse_existing
+
+    if path is not None:
+        refuse_existing(path, overwrite, *suffixes)
+
+
+def typed(context: Context, settings: dict[str, Any]) -> dict[str, Any]:
+    """The settings that the user gave, rather than left at their defaults."""
+    sources = {name: context.get_parameter_source(name) for name in settings}
+    return {name: settings[name] for name, at in sources.items() if at and at.name != "DEFAULT"}
 
 
 def _parameter(setting: Field[Any], defaults: dict[str, Any]) -> inspect.Parameter:

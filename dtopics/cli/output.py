@@ -3,10 +3,12 @@
 import json
 import re
 import sys
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
+_PIPE_COLUMNS = 100
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -15,8 +17,30 @@ def print_json(result: Any) -> None:
 
 
 def records(frame: Any) -> list[dict[str, Any]]:
-    """A DataFrame's rows, with None for what is missing."""
+    """A DataFrame's rows, with None for what is missing, and dates without a time of day."""
+    days = {
+        name: column.dt.date
+        for name, column in frame.select_dtypes("datetime").items()
+        if column.dt.normalize().equals(column)
+    }
+    frame = frame.assign(**days)
     return list(frame.astype(object).where(frame.notna(), None).to_dict("records"))
+
+
+def topic_words(model: Any, n: int) -> dict[int, dict[str, list[str]]]:
+    """A few words of each shown topic of a `TopicModel`, by language, to say which is meant."""
+    return {row["topic"]: {k: row[k] for k in model.langs} for row in _topics(model, n, 1)}
+
+
+def topic_labels(model: Any) -> dict[int, str]:
+    """What each shown topic is called: its name, or else a few of its words."""
+    lang = model.langs[0]
+    return {row["topic"]: row.get("name") or ", ".join(row[lang]) for row in _topics(model, 3, 0.6)}
+
+
+def _topics(model: Any, n: int, relevance: float) -> list[dict[str, Any]]:
+    with warnings.catch_warnings(action="ignore"):  # the command's own result has given them
+        return records(model.topics(n, relevance=relevance))
 
 
 def print_results(results: Sequence[Any], columns: Mapping[str, Any], as_json: bool) -> None:
@@ -44,8 +68,7 @@ def print_table(
         table.add_column(Text(_CONTROL.sub(" ", header)), overflow="fold")
     for row in rows:
         table.add_row(*(Text(_CONTROL.sub(" ", str(cell))) for cell in row))
-    # A pipe has no width, and whatever reads it wants one line per row.
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    Console(width=None if sys.stdout.isatty() else _PIPE_COLUMNS).print(table)
 
 
 def _plain(value: Any) -> Any:

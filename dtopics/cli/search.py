@@ -4,9 +4,9 @@ import typer
 from typer import Argument, Option
 
 import dtopics
-from dtopics.cli.options import Json, ModelPath, Overwrite, options, run
-from dtopics.cli.output import print_json, print_table, records
-from dtopics.settings import Cluster, Columns, Files, Listing, Matching, Searching
+from dtopics.cli.options import Json, ModelPath, MovedCorpus, Overwrite, options, run
+from dtopics.cli.output import print_json, print_table, records, topic_words
+from dtopics.settings import Cluster, Columns, Files, Matching, Searching
 from dtopics.validation import split
 
 commands = typer.Typer()
@@ -35,17 +35,15 @@ def search(
             show_default="the training pairs",
         ),
     ] = None,
+    corpus: MovedCorpus = None,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
     """Find the documents in one language that are closest to a text in another."""
-    from dtopics.model.topics import shown_topics
-    from dtopics.topic_model import as_fitted
-
-    fitted = dtopics.load(model)
+    fitted = dtopics.load(model, corpus)
     found = fitted.search(query, lang, in_lang, collection=collection, **settings)
     hits = records(found)
-    words = {t["topic"]: t["words"] for t in shown_topics(as_fitted(fitted), Listing(_LABEL_WORDS))}
+    words = topic_words(fitted, _LABEL_WORDS)
     for hit in hits:
         for shared in hit["topics"]:
             shared["words"] = words[shared["topic"]]
@@ -88,25 +86,16 @@ def match(
     **settings: Any,
 ) -> None:
     """Pair each document of one collection with the closest in another."""
-    from dtopics.findings.tables import TABLES, write_table
-    from dtopics.model.fitted import FittedModel
-    from dtopics.search import matching
-    from dtopics.storage import refuse_existing
-
-    stored, codes = FittedModel.open(model), langs and split(langs)
+    settings.update(langs=langs and split(langs), out=out, overwrite=overwrite)
+    table = run(dtopics.load(model).match, first, second, **settings)
     if out is not None:
-        refuse_existing(out, overwrite, *TABLES)
-    how = Matching.of(**settings), Files.of(**settings), Columns.of(**settings)
-    table = run(matching.match, stored, (first, second), codes, *how, **Cluster.among(settings))
-    if out is not None:
-        write_table(out, [table], overwrite)
-        mutual = int(table["mutual"].to_numpy().sum())
+        mutual = int(table["mutual"].sum())
         if as_json:
             print_json({"rows": len(table), "mutual": mutual})
         else:
             print(f"Wrote {len(table):,} rows to {out}. In {mutual:,}, each is the other's best.")
     elif as_json:
-        print_json(table.to_pylist())
+        print_json(records(table))
     else:
         rows = (
             [
@@ -116,7 +105,7 @@ def match(
                 "yes" if row["mutual"] else "",
                 "" if row["confidence"] is None else f"{row['confidence']:.2f}",
             ]
-            for row in table.to_pylist()
+            for row in records(table)
         )
         print_table(["document", "match", "score", "mutual", "confidence"], rows)
 

@@ -1,11 +1,10 @@
-from itertools import zip_longest
 from typing import Annotated, Any
 
 import typer
 
 import dtopics
 from dtopics.cli.options import Json, ModelPath, options
-from dtopics.cli.output import print_json, print_table
+from dtopics.cli.output import print_json, print_table, records
 from dtopics.settings import Listing
 
 commands = typer.Typer()
@@ -14,29 +13,36 @@ commands = typer.Typer()
 @commands.command()
 @options(Listing)
 def topics(model: ModelPath, as_json: Json = False, **settings: Any) -> None:
-    """Print each topic's most likely words, with the languages side by side."""
-    from dtopics.model.fitted import FittedModel
-    from dtopics.model.topics import shown_topics, topic_alignment
-
-    fitted = FittedModel.open(model)
-    found, alignment = shown_topics(fitted, Listing.of(**settings)), fitted.alignment()
-    if alignment:
-        for each, score in zip_longest(found, topic_alignment(fitted) or []):
-            each["alignment"] = score
-    fitted.tell_if_unaligned()
+    """Print each topic's words in every language."""
+    fitted = dtopics.load(model)
+    found, langs = records(fitted.topics(**settings)), fitted.langs
     if as_json:
-        print_json(found)
+        print_json([_with_words_by_language(topic, langs) for topic in found])
         return
-    columns = {"topic": ["+".join(map(str, [t["topic"], *t.get("merged", ())])) for t in found]}
-    if any(each.get("name") for each in found):
-        columns["name"] = [each["name"] or "" for each in found]
-    columns["share"] = [f"{each['share']:.1%}" for each in found]
-    columns |= {lang: [" ".join(each["words"][lang]) for each in found] for lang in fitted.langs}
-    if alignment and alignment.aligned and fitted.had_glosses:
-        columns["alignment"] = [f"{each['alignment']:.2f}" for each in found]
-    print_table(list(columns), zip(*columns.values(), strict=True))
-    if hidden := int((fitted.names.owners < 0).sum()):
-        typer.echo(f"Hidden: {hidden} of {fitted.shape.n_topics} topics.", err=True)
+    columns = {
+        "topic": ["+".join(map(str, [row["topic"], *row.get("merged", ())])) for row in found],
+        "name": [row.get("name") or "" for row in found],
+        "share": [f"{row['share']:.1%}" for row in found],
+        "alignment": [_score(row.get("alignment")) for row in found],
+    }
+    columns = {header: cells for header, cells in columns.items() if any(cells)}
+    rows = []
+    for topic, about in zip(found, zip(*columns.values(), strict=True), strict=True):
+        for lang in langs:  # a line each, so that any number of languages fits the screen
+            first = about if lang == langs[0] else [""] * len(about)
+            rows.append([*first, lang, " ".join(topic[lang])])
+    print_table([*columns, "language", "words"], rows)
+    if hidden := fitted.names["hide"].sum():
+        typer.echo(f"Hidden: {hidden} of {fitted.n_topics} topics.", err=True)
+
+
+def _with_words_by_language(topic: dict[str, Any], langs: list[str]) -> dict[str, Any]:
+    about = {name: value for name, value in topic.items() if name not in langs}
+    return about | {"words": {lang: topic[lang] for lang in langs}}
+
+
+def _score(value: float | None) -> str:
+    return "" if value is None else f"{value:.2f}"
 
 
 @commands.command()

@@ -4,13 +4,10 @@ import typer
 from typer import Option
 
 import dtopics
-from dtopics.cli.options import CorpusPath, Overwrite, options
+from dtopics.cli.options import CorpusPath, Overwrite, connected, options, typed
 from dtopics.settings import Bridging, Cluster, Coupled, Sampling, Training
 
 commands = typer.Typer()
-
-# With --from, these are the earlier model's unless they are given.
-_INHERITED = ("model", "n_topics", "alpha", "beta", "optimize_priors")
 
 
 @commands.command()
@@ -42,21 +39,11 @@ def train(
     **settings: Any,
 ) -> None:
     """Train a topic model on a prepared corpus."""
-    from dtopics import cluster
-    from dtopics.model.fitted import FittedModel
-    from dtopics.training import trainer
-    from dtopics.training.output import Output
-    from dtopics.training.start import with_start
-
-    before = None if start_from is None else FittedModel.open(start_from)
-    for name in _INHERITED:
-        if before and getattr(context.get_parameter_source(name), "name", "") == "DEFAULT":
-            settings[name] = getattr(before.sampling, name)
-    how = Sampling.of(**settings), Training.of(**settings)
-    pairs, output = dtopics.Corpus.open(corpus), Output(out, overwrite, checkpoint, resume)
-    aids = with_start(
-        trainer.Aids(settings["lambdas"], settings["dictionary"]), before, pairs, how[0]
-    )
-    with cluster.remote(settings["scheduler"]) as client, dtopics.training_progress() as callback:
-        trainer.train(pairs, *how, aids, output, callback, client, settings["workers"])
+    # What was not typed is left to the library, which may take it from the earlier model.
+    model = dtopics.TopicModel(**typed(context, Sampling.among(settings)))
+    how = {name: settings[name] for name in ("lambdas", "dictionary", "workers")}
+    how |= Training.among(settings) | {"start_from": start_from, "checkpoint": checkpoint}
+    with connected(settings["scheduler"]) as client, dtopics.training_progress() as callback:
+        how |= {"client": client, "callback": callback}
+        model.fit(corpus, out=out, resume=resume, overwrite=overwrite, **how)
     typer.echo(f"The model is in {out}. See its topics with: dtopics topics {out}", err=True)

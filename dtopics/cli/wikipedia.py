@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Option, Typer
 
 import dtopics
-from dtopics.cli.options import Json, options
+from dtopics.cli.options import Json, announce_dashboard, connected, options
 from dtopics.cli.output import print_json, print_table
 from dtopics.settings import Cluster, Selection, Training, Wikipedia
 
@@ -32,12 +32,9 @@ def wikipedia(
     **settings: Any,
 ) -> None:
     """Go from Wikipedia dumps to trained and scored models. Finished stages are skipped."""
-    from dtopics import cluster
-    from dtopics.display.dashboard import announce
-
-    with cluster.remote(settings.pop("scheduler")) as client, dtopics.stage_progress() as progress:
+    with connected(settings.pop("scheduler")) as client, dtopics.stage_progress() as progress:
         if client is not None and not dry_run:
-            announce(client)
+            announce_dashboard(client)
         result = dtopics.run_wikipedia(
             out,
             config=config,
@@ -45,7 +42,7 @@ def wikipedia(
             client=client,
             overwrite=overwrite,
             progress=progress,
-            callback=lambda sweep: announce(sweep.client),
+            callback=lambda sweep: announce_dashboard(sweep.client),
             **settings,
         )
     if json:

@@ -1,7 +1,9 @@
 """`prepare`: from text to a corpus, as Dask tasks."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 
 from distributed import Client, Future
 
@@ -9,7 +11,7 @@ from dtopics import cluster
 from dtopics.cluster import FAN_IN, groups, merge_tree
 from dtopics.corpus import labels, learning, origin, staging
 from dtopics.corpus.phrases import with_phrases
-from dtopics.corpus.tables import Corpus
+from dtopics.corpus.tables import Corpus, in_memory
 from dtopics.corpus.terms import find_terms, merge_spellings
 from dtopics.corpus.writer import Provisional, Recipe, finish
 from dtopics.errors import InputError
@@ -29,7 +31,7 @@ StopWords = Mapping[str, Path | Iterable[str]]
 def prepare(
     source: Source,
     langs: Sequence[str],
-    out: Path,
+    out: Path | None = None,
     *,
     min_count: int = Preparing.min_count,
     max_df: float = Preparing.max_df,
@@ -60,11 +62,18 @@ def prepare(
         Language codes. They name the text columns of a table with a row per pair, or are the
         values of the language column of one with a row per document.
     out
-        The folder to write: a path or an fsspec URL that all workers reach.
+        The folder to write: a path or an fsspec URL that all workers reach. Without one, the corpus
+        stays in memory.
     stopwords
         For any language, a file or a list of words to use in place of the built-in list.
     client, workers
         The Dask cluster to use, or else the number of local cores.
+
+    Examples
+    --------
+    >>> pairs = pd.read_json("pairs.jsonl", lines=True)
+    >>> dtopics.prepare(pairs, ["en", "es"])
+    <Corpus of 60 en-es pairs in memory>
     """
     files, columns = (
         Files.of(encoding=encoding or Files.encoding, format=format),
@@ -80,7 +89,13 @@ def prepare(
     )
     as_is = _pretokenized(how, reading.langs)
     _check_stop_lists(given := stopwords or {}, reading.langs, encoding)
-    with Draft(out, "corpus", overwrite) as draft, cluster.connect(client, workers) as client:
+    with (
+        tempfile.TemporaryDirectory(prefix="dtopics-")
+        if out is None
+        else nullcontext(out) as place,
+        Draft(place, "corpus", overwrite) as draft,
+        cluster.connect(client, workers) as client,
+    ):
         folder, staged, done = draft.folder, [], 0
         cluster.check_writable(client, folder.url)
         reading.scratch, reading.progress = folder, progress or cluster.no_progress
@@ -95,7 +110,8 @@ def prepare(
         text = learning.learn(client, samples, text, given)
         recipe = Recipe(reading.langs, text, how, origin.of_text(given, files, columns))
         provisional = _provisional(client, folder, recipe, staged, samples, reading)
-        return finish(client, draft, recipe, provisional, progress)
+        corpus = finish(client, draft, recipe, provisional, progress)
+        return in_memory(corpus) if out is None else corpus
 
 
 def _provisional(

@@ -26,13 +26,11 @@ def of_text(stop_lists: Iterable[str], *reading: SettingsGroup) -> dict[str, Any
     return {"reading": changed, "stop_lists": list(stop_lists), "subsets": []}
 
 
-def of_subset(whole: dict[str, Any] | None, rows: np.ndarray | None) -> dict[str, Any]:
+def of_subset(whole: dict[str, Any], rows: np.ndarray | None) -> dict[str, Any]:
     """A subset's rows are None where they are too many to keep, or do not say all that it is."""
     text = None if rows is None else write_rows(rows)
-    earlier = (whole or {}).get("subsets", [])
-    return (whole or {}) | {
-        "subsets": [*earlier, text if len(text or "") <= _LONGEST_ROWS else None]
-    }
+    kept = text if len(text or "") <= _LONGEST_ROWS else None
+    return whole | {"subsets": [*whole["subsets"], kept]}
 
 
 def write_rows(rows: np.ndarray) -> str:

@@ -20,7 +20,7 @@ from dtopics.readers.batch import PairBatch
 from dtopics.sampler.documents import Documents, ranges
 from dtopics.storage import Folder
 from dtopics.text.analyzer import TextSettings
-from dtopics.text.tokens import is_packed
+from dtopics.text.tokens import is_packed, unpack
 from dtopics.text.words import Words, split_words
 
 _WORDS = "staged-words"
@@ -51,6 +51,9 @@ def stage(number: int, batch: PairBatch, folder: Folder, pretokenized: Collectio
             columns[f"{name}_{lang}"] = pa.LargeListArray.from_arrays([0, len(array)], array)
         tokens[lang] = len(words.tokens)
     folder.stage(_WORDS, number, pa.table(columns))
+    # Texts need no vocabulary, so they are written at once and never wait in memory.
+    whole = {lang: unpack(texts).cast(pa.large_string()) for lang, texts in batch.texts.items()}
+    folder.write("texts", number, pa.table(whole), plain=True)
     labelled = labels.stage(number, batch, folder, {*pretokenized, *lists})
     return Staged(batch.size, labelled, tokens, lists, strings)
 

@@ -1,5 +1,7 @@
 """A corpus of some of another's pairs, made without the text."""
 
+from functools import partial
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -9,31 +11,43 @@ from numpy.typing import ArrayLike, NDArray
 from dtopics import cluster
 from dtopics.corpus import origin
 from dtopics.corpus.parts import Part
-from dtopics.corpus.tables import Corpus, take_pairs
+from dtopics.corpus.tables import Corpus, on_disk, open_corpus, take_pairs, take_texts
 from dtopics.corpus.writer import Provisional, Recipe, finish
 from dtopics.errors import InputError
 from dtopics.sampler.documents import Documents
 from dtopics.settings import Preparing
-from dtopics.storage import Draft, Path, locate
+from dtopics.storage import Draft, Folder, Path, locate
 
 
 def subset(
-    corpus: Corpus,
-    rows: ArrayLike,
+    corpus: Corpus | Path,
+    rows: ArrayLike | str,
     out: Path,
     *,
     client: Client | None = None,
     workers: int | None = None,
     overwrite: bool = False,
 ) -> Corpus:
-    """Write the pairs at `rows`, in that order, as a corpus of their own.
+    """Write some of a corpus's pairs as a corpus of their own.
 
-    Words are pruned and numbered, and bigrams found, from those pairs alone. From the whole corpus
-    come the spellings of terms, learned text settings, and the absence of words that `max_df` cut.
-    Rising rows are quickest, since each stored part is then read about once.
-    Many threads may call this at once with one client.
+    Words are pruned and numbered, and bigrams found, from those pairs alone. Three things come from
+    the whole corpus: the spellings of terms, the text settings that were learned from it, and the
+    absence of words that `max_df` removed.
+
+    Parameters
+    ----------
+    rows
+        The pairs to keep, counted from 0, in their new order: numbers, a mask, or text such as
+        ``"0-99,120"``. Rising rows are quickest.
+
+    Examples
+    --------
+    >>> dtopics.subset(corpus, "0-39", "part").n_pairs
+    40
     """
-    return thinned(corpus, _checked(rows, corpus.n_pairs), None, out, client, workers, overwrite)
+    with on_disk(open_corpus(corpus)) as whole:
+        chosen = _checked(rows, whole.n_pairs)
+        return thinned(whole, chosen, None, out, client, workers, overwrite)
 
 
 def thinned(
@@ -48,23 +62,24 @@ def thinned(
     """`subset` with only the documents that are `present`, given as (languages, chosen pairs)."""
     if locate(out) == corpus.url:
         raise InputError(f"A subset cannot replace its own corpus. Name a folder other than {out}.")
-    made = origin.of_subset(corpus.manifest.get("origin"), chosen if present is None else None)
+    made = origin.of_subset(corpus.manifest["origin"], chosen if present is None else None)
     recipe = Recipe(corpus.langs, corpus.text, Preparing.of(**corpus.manifest), made)
     runs = np.array_split(chosen, -(-len(chosen) * (len(corpus.parts)) // corpus.n_pairs))
     with Draft(out, "corpus", overwrite) as draft, cluster.connect(client, workers) as client:
         cluster.check_writable(client, draft.folder.url)
-        parts = [client.submit(take_pairs, corpus, run, pure=False) for run in runs]
-        if present is not None:
-            masks = np.array_split(present, len(runs), axis=1)
-            parts = client.map(_with_only, parts, masks, pure=False)
+        shape = len(corpus.langs), len(chosen)
+        masks = np.array_split(np.ones(shape, bool) if present is None else present, len(runs), 1)
+        take = partial(_take_part, corpus, draft.folder)
+        parts = client.map(take, range(len(runs)), runs, masks, pure=False)
         words = {lang: client.submit(_words, corpus, lang, pure=False) for lang in corpus.langs}
         provisional = Provisional(parts, list(map(len, runs)), words)
-        provisional.document_columns = corpus.document_columns
+        provisional.document_columns = corpus.manifest["document_columns"]
+        provisional.whole_texts = corpus.manifest["whole_texts"]
         return finish(client, draft, recipe, provisional)
 
 
-def _checked(rows: ArrayLike, n_pairs: int) -> NDArray[np.int64]:
-    chosen = np.asarray(rows)
+def _checked(rows: ArrayLike | str, n_pairs: int) -> NDArray[np.int64]:
+    chosen = origin.read_rows(rows, n_pairs) if isinstance(rows, str) else np.asarray(rows)
     if chosen.dtype == bool and chosen.shape == (n_pairs,):
         chosen = np.flatnonzero(chosen)
     if (
@@ -76,6 +91,19 @@ def _checked(rows: ArrayLike, n_pairs: int) -> NDArray[np.int64]:
     ):
         raise InputError(f"A subset needs one or more different rows from 0 to {n_pairs - 1}.")
     return chosen.astype(np.int64)
+
+
+def _take_part(
+    corpus: Corpus, folder: Folder, number: int, rows: np.ndarray, present: np.ndarray
+) -> Part:
+    """One part of the subset. Its texts are written at once."""
+    texts = {
+        lang: pc.if_else(kept, take_texts(corpus, lang, rows), None).cast(pa.large_string())
+        for lang, kept in zip(corpus.langs, present, strict=True)
+    }
+    folder.write("texts", number, pa.table(texts), plain=True)
+    part = take_pairs(corpus, rows)
+    return part if present.all() else _with_only(part, present)
 
 
 def _with_only(part: Part, present: np.ndarray) -> Part:

@@ -2,41 +2,75 @@
 
 import html
 import os
-from collections.abc import Iterator, Sequence
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
-from itertools import pairwise
-from typing import Any
+from itertools import pairwise, product
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from dtopics.corpus.exchange import BagsOfWords, gensim_dictionary
 from dtopics.corpus.folder import PairFolder
 from dtopics.corpus.parts import Part, from_lists
 from dtopics.errors import InputError
+from dtopics.readers import metadata
 from dtopics.sampler.documents import Documents, concatenate
 from dtopics.settings import Segmentation
-from dtopics.storage import MANIFEST, Path, is_file, open_folder
+from dtopics.storage import MANIFEST, Draft, MemoryFolder, Path, is_file, open_folder
 
-_KEYS = ("langs", "text", "min_count", "max_df", "sizes", "part_bounds", "fingerprint", "skipped")
 _SEGMENT_COLUMNS = {"token": None, "sentence": "sentences", "bigram": "bigrams"}
 
 
-class Corpus(PairFolder):
-    """Pairs of documents as word ids, in a folder of Parquet tables.
+class Labels(NamedTuple):
+    """A row for each pair."""
 
-    `prepare` makes one and `Corpus.open` opens one.
+    given: pa.Table  #: id, title and metadata
+    openings: pa.ChunkedArray  #: null where the pair has no document in the language
+    tokens: pa.ChunkedArray
+
+    @property
+    def is_there(self) -> np.ndarray:
+        """Which pairs have a document in the language. An empty cell is none."""
+        return np.array(pc.binary_length(self.openings).fill_null(0)) + np.array(self.tokens) > 0
+
+
+class Corpus(PairFolder):
+    """Documents that are ready for training: their texts, their metadata and their word ids.
+
+    `prepare` makes one, and `Corpus.open` opens one that is stored. It has a row for each pair of
+    documents, and a document with no counterpart is a pair with one side.
+
+    Examples
+    --------
+    >>> corpus = dtopics.Corpus.open("corpus")
+    >>> corpus.langs, corpus.n_pairs
+    (['en', 'es'], 60)
     """
 
     @classmethod
     def open(cls, path: Path) -> "Corpus":
         """Open the corpus at a path or an fsspec URL."""
-        return cls(*open_folder(path, "corpus", _KEYS))
+        return cls(*open_folder(path, "corpus"))
+
+    def save(self, path: Path, *, overwrite: bool = False) -> "Corpus":
+        """Write a copy to a path or an fsspec URL, and return the copy."""
+        with Draft(path, "corpus", overwrite) as draft:
+            self.folder.copy_to(draft.folder, self._files)
+            manifest = draft.commit(self.manifest)
+        return Corpus(draft.folder, manifest)
 
     @property
     def fingerprint(self) -> str:
         """A hash of the settings, terms, pair ids, tokens and sentences, however stored."""
         return str(self.manifest["fingerprint"])
+
+    @property
+    def has_own_folder(self) -> bool:
+        """Whether it is stored by itself, rather than in memory or within a model."""
+        return not isinstance(self.folder, MemoryFolder) and not self.folder.is_borrowed
 
     def n_tokens(self, lang: str) -> int:
         return self._sizes(lang)["tokens"]
@@ -63,6 +97,24 @@ class Corpus(PairFolder):
             tables.append(table.slice(first, last - first))
         return pa.concat_tables(tables)
 
+    def texts(self, lang: str, start: int = 0, stop: int | None = None) -> pa.ChunkedArray:
+        """One language's texts of pairs `start` up to `stop`, with null where a pair has none."""
+        self.language(lang)
+        tables = (
+            self.folder.read("texts", part, [lang]).slice(first, last - first)
+            for part, first, last, _ in self._overlaps(start, stop)
+        )
+        return pa.concat_tables(tables)[lang]
+
+    def labels(self, lang: str, start: int = 0, stop: int | None = None) -> Labels:
+        """The id, title and metadata of one language's documents in pairs `start` up to `stop`."""
+        self.language(lang)
+        pairs = self.pairs(start, stop)
+        ours = [f"{name}_{each}" for name in ("opening", "tokens") for each in self.langs]
+        own_columns = self.manifest["document_columns"]
+        given = metadata.of_side(pairs.drop_columns(ours), lang, self.langs, own_columns)
+        return Labels(given, pairs[f"opening_{lang}"], pairs[f"tokens_{lang}"])
+
     def lengths(self) -> np.ndarray:
         """The tokens of each document, as (languages, pairs)."""
         return np.array(self.pairs(columns=[f"tokens_{lang}" for lang in self.langs]).columns)
@@ -87,6 +139,11 @@ class Corpus(PairFolder):
         if segmentation not in _SEGMENT_COLUMNS:
             raise InputError(f"A segmentation is token, sentence or bigram, not {segmentation!r}.")
         kind = _SEGMENT_COLUMNS[segmentation]
+        if kind and not self.manifest["has_sentences"]:
+            raise InputError(
+                f"The documents in {self.url} have no sentences, which this needs. Prepare the "
+                "corpus again from its texts."
+            )
         runs = []
         for part, first, last, size in self._overlaps(start, stop):
             words = self._lists("tokens", part, lang)
@@ -97,19 +154,26 @@ class Corpus(PairFolder):
             runs.append(documents.slice(first, last))
         return concatenate(runs)
 
-    def to_gensim(self, lang: str) -> tuple[BagsOfWords, Any]:
+    def to_gensim(self, lang: str) -> tuple[Iterable[list[tuple[int, int]]], Any]:
         """One language as a streamed gensim corpus, and its dictionary of spellings."""
-        bags = BagsOfWords(partial(self.documents, lang), self.part_bounds)
+        from dtopics.corpus.gensim import BagsOfWords, gensim_dictionary
+
+        bags = BagsOfWords(partial(self.documents, lang, segmentation="token"), self.part_bounds)
         return bags, gensim_dictionary(self.vocabulary(lang), self.n_pairs)
 
     def __repr__(self) -> str:
-        return f"<Corpus of {self.n_pairs:,} {'-'.join(self.langs)} pairs at {self.url}>"
+        return f"<Corpus of {self.n_pairs:,} {'-'.join(self.langs)} pairs in {self.url}>"
 
     def _repr_html_(self) -> str:
         import pandas as pd
 
         sizes = pd.DataFrame(self.summary()["languages"]).T
         return f"<p>{html.escape(repr(self))}</p>{sizes.to_html()}"
+
+    @property
+    def _files(self) -> list[tuple[str, int]]:
+        tables = ["pairs", "texts", "tokens", *["segments"] * self.manifest["has_sentences"]]
+        return [("vocabulary", 0), ("bigrams", 0), *product(tables, self.parts)]
 
     def _sizes(self, lang: str) -> dict[str, int]:
         self.language(lang)
@@ -131,6 +195,22 @@ class Corpus(PairFolder):
         if found.schema.types not in ([pa.large_list(pa.int32())], [pa.list_(pa.int32())]):
             raise self.folder.damaged(table, part)
         return found[column]
+
+
+def in_memory(corpus: Corpus) -> Corpus:
+    """A copy that needs no folder."""
+    corpus.folder.copy_to(folder := MemoryFolder(), corpus._files)
+    return Corpus(folder, corpus.manifest)
+
+
+@contextmanager
+def on_disk(corpus: Corpus) -> Iterator[Corpus]:
+    """The corpus in a folder, which is a temporary one if it has none, for workers to read."""
+    if not isinstance(corpus.folder, MemoryFolder):
+        yield corpus
+        return
+    with tempfile.TemporaryDirectory(prefix="dtopics-") as folder:
+        yield corpus.save(folder)
 
 
 def open_corpus(corpus: Corpus | Path) -> Corpus:
@@ -161,3 +241,11 @@ def take_pairs(corpus: Corpus, rows: np.ndarray) -> Part:
         sides[lang] = concatenate(runs).take(order)
     pairs = pa.concat_tables(corpus.pairs(start, stop).take(some) for start, stop, some in spans)
     return Part(pairs.take(order).drop_columns([f"tokens_{lang}" for lang in sides]), sides)
+
+
+def take_texts(corpus: Corpus, lang: str, rows: np.ndarray) -> pa.ChunkedArray:
+    """One language's texts at `rows`, in that order."""
+    rising = np.unique(rows)
+    found = [corpus.texts(lang, r[0], r[-1] + 1).take(r - r[0]) for r in corpus.by_part(rising)]
+    chunks = [chunk.cast(pa.large_string()) for each in found for chunk in each.chunks]
+    return pa.chunked_array(chunks, pa.large_string()).take(rising.searchsorted(rows))

@@ -16,9 +16,8 @@ from numpy.typing import NDArray
 
 from dtopics import cluster
 from dtopics.corpus.bigrams import Tallies, find_bigrams, word_ids
-from dtopics.corpus.folder import Labels
 from dtopics.corpus.parts import Part, segment_lists, word_lists
-from dtopics.corpus.tables import Corpus
+from dtopics.corpus.tables import Corpus, Labels
 from dtopics.corpus.tally import Tally, add_tallies, count_couples
 from dtopics.corpus.vocabulary import Vocabulary, write_vocabularies
 from dtopics.errors import InputError
@@ -35,7 +34,7 @@ class Recipe:
     langs: list[str]
     text: TextSettings
     pruning: Preparing
-    origin: dict[str, Any] | None = None  #: which decides none
+    origin: dict[str, Any]  #: for the record only
 
     def to_json(self) -> dict[str, Any]:
         pruning = {"min_count": self.pruning.min_count, "max_df": self.pruning.max_df}
@@ -52,6 +51,7 @@ class Provisional:
     rare_tokens: dict[str, int] = field(default_factory=dict)  #: dropped already, by language
     skipped: dict[str, int] = field(default_factory=dict)  #: input rows, by reason
     document_columns: list[str] = field(default_factory=list)
+    whole_texts: bool = True  #: whether `texts`, which the caller writes, has more than openings
 
 
 class _Numbering(NamedTuple):
@@ -95,6 +95,8 @@ def finish(
         "sizes": sizes,
         "skipped": provisional.skipped,
         "document_columns": provisional.document_columns,
+        "whole_texts": provisional.whole_texts,
+        "has_sentences": True,
         "part_bounds": bounds,
         "origin": recipe.origin,
         **recipe.to_json(),

@@ -113,7 +113,7 @@ def _classify_by_topics(
         model.language(lang)
         rows = np.flatnonzero(list(map(bool, texts)))
         found = Inference(model).of_texts({lang: pa.array(texts).take(rows)}, client, None)
-        theta, counts = np.zeros((len(texts), model.shape.n_topics)), np.zeros((2, len(texts)), int)
+        theta, counts = np.zeros((len(texts), model.n_topics)), np.zeros((2, len(texts)), int)
         theta[rows] = found.theta[0]
         counts[:, rows] = np.concatenate([found.known + found.unknown, found.known])
         features[lang] = Features(theta, *counts)

@@ -27,7 +27,7 @@ Sides = dict[str, Documents]
 _BATCH_TOKENS = 250_000
 
 
-class Side(NamedTuple):
+class AnalysedSide(NamedTuple):
     """One language's documents, whose word ids index `terms` and `spellings`."""
 
     documents: Documents
@@ -40,7 +40,7 @@ class HeldOut:
     """Pairs in memory, with all their words, known to a model or not."""
 
     ids: list[str]
-    sides: dict[str, Side]
+    sides: dict[str, AnalysedSide]
 
     @classmethod
     def of_corpus(cls, corpus: Corpus, rows: np.ndarray) -> "HeldOut":
@@ -48,7 +48,7 @@ class HeldOut:
         part, sides = take_pairs(corpus, np.sort(rows)), {}
         for lang, documents in part.sides.items():
             words = corpus.vocabulary(lang)
-            sides[lang] = Side(documents, words.terms, words.spellings)
+            sides[lang] = AnalysedSide(documents, words.terms, words.spellings)
         return cls(part.pairs["id"].to_pylist(), sides)
 
     def in_terms_of(self, model: FittedModel) -> "HeldOut":
@@ -86,7 +86,8 @@ def read_held_out(
             held = held.in_terms_of(model)
     # Ids alone would not do: a file without ids is numbered from 0, as the training file was.
     named = {name for row, name in enumerate(held.ids) if name != str(row)}
-    if seen := len(named.intersection(model.table("lambdas", ["id"])["id"].to_pylist())):
+    trained = model.corpus.pairs(columns=["id"])["id"].to_pylist() if model.has_corpus else []
+    if seen := len(named.intersection(trained)):
         notice(
             f"{seen:,} of the {len(held.ids):,} pairs have the id of a training pair. If they are "
             "the same pairs, the scores flatter the model."
@@ -157,16 +158,16 @@ def _analyse(
     _: int, batch: PairBatch, text: TextSettings, langs: Sequence[str], with_numbers: bool
 ) -> HeldOut:
     """Pairs whose terms are still their spellings."""
-    sides: dict[str, Side] = {}
+    sides: dict[str, AnalysedSide] = {}
     for lang in langs:
         documents, spellings = tokenise(batch.texts[lang], lang, text, with_numbers)
         words = spellings.to_pylist()
-        sides[lang] = Side(documents, words, words)
+        sides[lang] = AnalysedSide(documents, words, words)
     return HeldOut(batch.ids.to_pylist(), sides)
 
 
-def _joined(sides: Sequence[Side]) -> Side:
+def _joined(sides: Sequence[AnalysedSide]) -> AnalysedSide:
     firsts = offsets([len(side.terms) for side in sides])
     runs = [side.documents.remap(np.arange(*firsts[i : i + 2])) for i, side in enumerate(sides)]
     words = [word for side in sides for word in side.spellings]
-    return Side(concatenate(runs), words, words)
+    return AnalysedSide(concatenate(runs), words, words)

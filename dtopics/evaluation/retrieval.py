@@ -12,7 +12,7 @@ from scipy.sparse import vstack
 
 from dtopics import cluster
 from dtopics.errors import InputError, notice
-from dtopics.evaluation.heldout import HeldOut, Side, infer_alone, map_pairs, read_held_out
+from dtopics.evaluation.heldout import AnalysedSide, HeldOut, infer_alone, map_pairs, read_held_out
 from dtopics.lexicon.bags import Bags, summed
 from dtopics.lexicon.sparse import word_counts
 from dtopics.model.collection import Block
@@ -196,7 +196,7 @@ def _rank_scores(distances: np.ndarray) -> list[float]:
     return [reciprocal.mean(), *(np.clip((n - closer) / tied, 0, 1).mean() for n in (1, 10))]
 
 
-def _tfidf(sides: Mapping[str, Side], text: TextSettings) -> dict[str, Any]:
+def _tfidf(sides: Mapping[str, AnalysedSide], text: TextSettings) -> dict[str, Any]:
     """Unit rows of log tf × idf, over the words that occur in two or more languages."""
     from sklearn.feature_extraction.text import TfidfTransformer
 

@@ -70,7 +70,7 @@ def _similarity(model: FittedModel, other: FittedModel) -> np.ndarray:
             f"{model.url} is in {', '.join(model.langs)}, and {other.url} in "
             f"{', '.join(other.langs)}. Their topics can be matched only by a shared language."
         )
-    if (most := max(model.shape.n_topics, other.shape.n_topics)) > MOST_TOPICS:
+    if (most := max(model.n_topics, other.n_topics)) > MOST_TOPICS:
         raise InputError(f"A model has {most:,} topics, and up to {MOST_TOPICS:,} can be matched.")
     summed, tokens = 0, 0
     for lang in langs:

@@ -18,6 +18,7 @@ from dtopics.experiments.cells import describe, read_results
 from dtopics.experiments.config import Config, read_config
 from dtopics.experiments.reports import write_reports
 from dtopics.experiments.stages import Runner, Stage
+from dtopics.experiments.tables import Table, summaries
 from dtopics.experiments.topic_cells import CorpusGrid
 from dtopics.experiments.vector_cells import VectorGrid
 
@@ -44,6 +45,10 @@ class Experiment:
     ran: int
     kept: int
     failed: dict[str, str]
+
+    def headlines(self) -> list[Table]:
+        """The main figures as tables, each with a `title`, `headers` and `rows`."""
+        return list(summaries(self.results, headlines=True))
 
 
 def run_experiment(

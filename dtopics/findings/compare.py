@@ -1,21 +1,24 @@
 """`compare`: one pass over the documents, and the tables that come of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from dtopics.errors import InputError, LeftOut, notice
 from dtopics.findings import statistics
 from dtopics.findings.documents import blocks, find_sides
 from dtopics.findings.groups import Groups, check_columns, chosen, group
+from dtopics.findings.tables import to_frame, write_table
 from dtopics.model.fitted import FittedModel
 from dtopics.model.topics import with_names
 from dtopics.readers import metadata
-from dtopics.readers.cells import column_key
-from dtopics.settings import Comparing
+from dtopics.readers.cells import column_key, label
+from dtopics.settings import Comparing, Plotting
 from dtopics.storage import Path
 
 #: The most groups × topics.
@@ -25,9 +28,19 @@ _SHARES = ("topic", "documents", "share", "low", "high")
 _DIFFERENCES = ("others", "difference", "ratio", "p", "p_adjusted", "finding")
 
 
+_PERIODS = {
+    "decade": "{0.year}s",
+    "year": "{0.year}",
+    "quarter": "{0.year} Q{1}",
+    "month": "{0.year}-{0.month:02}",
+    "week": "week of {0}",
+    "day": "{0}",
+}
+
+
 @dataclass(frozen=True)
 class Comparison:
-    """Arrays have a row per group, and a column per shown topic."""
+    """Each topic's share in each group of documents, and the tests of their differences."""
 
     model: FittedModel
     groups: Groups
@@ -53,7 +66,60 @@ class Comparison:
                 return self.groups.time or str(name)
         return self.groups.time
 
-    def shares(self) -> pa.Table:
+    @property
+    def shares(self) -> pd.DataFrame:
+        """What `TopicModel.compare` gives."""
+        return to_frame(self.shares_table, date_as_object=False)
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """What `TopicModel.differences` gives."""
+        return to_frame(self.differences_table, date_as_object=False)
+
+    @property
+    def by(self) -> list[str]:
+        """The columns of both tables that say which group a row is about."""
+        return list(self.groups.table.column_names)
+
+    def write(self, out: Path, *, differences: bool = False, overwrite: bool = False) -> None:
+        """Write the shares, or else the differences, to a .csv, .tsv or .parquet file."""
+        write_table(out, [self.differences_table if differences else self.shares_table], overwrite)
+
+    def plot(
+        self, out: Path, *, topics: Sequence[int] | None = None, overwrite: bool = False
+    ) -> None:
+        """Draw the shares of these topics, or of those that differ most, as .png, .svg or .pdf."""
+        from dtopics.findings.plot import plot
+
+        plot(self, out, Plotting.of(topics=topics).topics, overwrite)
+
+    def group_name(self, row: Mapping[str, Any]) -> str:
+        table, _, time, every = self.groups
+        values = {name: row[name] for name in table.column_names}
+        if time and every:
+            values[time] = _PERIODS[every].format(row[time], (row[time].month + 2) // 3)
+        return ", ".join(str(label(value)) for value in values.values())
+
+    @property
+    def verdict(self) -> str:
+        adjusted, groups = self.contrasts.adjusted, self.groups
+        names = {groups.time: groups.every}
+        by = names.get(self.compared, self.compared)
+        others = [names.get(n, n) for n in groups.table.column_names if n != self.compared]
+        by = f"{by}, within each {others[0]}" if others else by
+        if not adjusted.size:
+            return (
+                f"By {by}, nothing can be tested: that takes several groups of several documents."
+            )
+        differing = int((adjusted < statistics.RISK).any(axis=0).sum())
+        count = {0: "none", adjusted.shape[1]: "all"}.get(differing, differing)
+        return (
+            f"By {by}, {count} of the {adjusted.shape[1]} topics differ{'s' * (differing < 2)} by "
+            f"more than chance would give in {adjusted.size:,} tests."
+        )
+
+    @cached_property
+    def shares_table(self) -> pa.Table:
         """A row per group and topic."""
         if lone := int((~self.sums.has_spread).sum()):
             notice(
@@ -65,7 +131,8 @@ class Comparison:
         columns = dict(zip(("low", "high"), self.intervals, strict=True))
         return self._table(np.arange(len(self.groups.table)), columns)
 
-    def differences(self) -> pa.Table:
+    @cached_property
+    def differences_table(self) -> pa.Table:
         """A row per tested group and topic: the findings, and then the rest, largest first."""
         rows, others, p, adjusted = self.contrasts
         shares, found = self.sums.shares[rows], adjusted < statistics.RISK
@@ -76,7 +143,7 @@ class Comparison:
 
     def leading_topics(self, n: int) -> list[int]:
         """Those with the largest findings, or else with the most varied shares."""
-        ranked = self.differences()["topic"].to_pylist()
+        ranked = self.differences_table["topic"].to_pylist()
         spread = np.ptp(self.sums.shares, axis=0) + 1e-9 * self.sums.shares.mean(axis=0)
         ranked += [self.model.names.shown[place] for place in np.argsort(-spread, kind="stable")]
         return list(dict.fromkeys(ranked))[:n]
@@ -126,7 +193,7 @@ def compare(
     for sides in batches:
         size = len(sides) * len(sides[0].is_there)
         own, start = groups.of_documents[start : start + size].reshape(len(sides), -1), start + size
-        for rows, theta in blocks(sides, model.shape.n_topics):
+        for rows, theta in blocks(sides, model.n_topics):
             folded = model.names.fold(theta.reshape(-1, theta.shape[2]))
             sums.add(folded.reshape(*theta.shape[:2], -1), own[:, rows])
     return Comparison(model, groups, groups.table.column_names[compared], sums)

@@ -14,7 +14,7 @@ from dtopics.storage import Path
 from dtopics.validation import listed
 
 
-class Side(NamedTuple):
+class LabelledSide(NamedTuple):
     """Documents in one language. Row i of the sides that come together is one pair."""
 
     labels: pa.Table  #: with the language
@@ -23,7 +23,9 @@ class Side(NamedTuple):
     theta: Callable[[], Iterator[np.ndarray]]  #: unlinked, in blocks
 
 
-def find_sides(model: FittedModel, collections: Path | Sequence[Path]) -> Iterator[list[Side]]:
+def find_sides(
+    model: FittedModel, collections: Path | Sequence[Path]
+) -> Iterator[list[LabelledSide]]:
     if not (paths := listed(collections)):
         for part in model.parts:
             yield [_of_training(model, lang, part) for lang in model.langs]
@@ -39,7 +41,7 @@ def find_sides(model: FittedModel, collections: Path | Sequence[Path]) -> Iterat
         yield [side for side, own in zip(sides, firsts, strict=True) if own == first]
 
 
-def blocks(sides: Sequence[Side], n_topics: int) -> Iterator[tuple[slice, np.ndarray]]:
+def blocks(sides: Sequence[LabelledSide], n_topics: int) -> Iterator[tuple[slice, np.ndarray]]:
     """Ranges of rows, and their θ as (sides, rows, topics)."""
     streams, size = [side.theta() for side in sides], len(sides[0].labels)
     held, start = [np.empty((0, n_topics))] * len(sides), 0
@@ -50,14 +52,14 @@ def blocks(sides: Sequence[Side], n_topics: int) -> Iterator[tuple[slice, np.nda
         held, start = [own[step:] for own in held], start + step
 
 
-def _of_training(model: FittedModel, lang: str, part: int) -> Side:
+def _of_training(model: FittedModel, lang: str, part: int) -> LabelledSide:
     labels = model.labels(lang, part)
     theta = partial(model.doc_topics, lang, [part], linked=False)
     has_words = np.array(labels.tokens) > 0
-    return Side(_with(labels.given, "language", lang), labels.is_there, has_words, theta)
+    return LabelledSide(_with(labels.given, "language", lang), labels.is_there, has_words, theta)
 
 
-def _of_collection(every: list[Collection], collection: Collection) -> Side:
+def _of_collection(every: list[Collection], collection: Collection) -> LabelledSide:
     names = [each.url.rpartition("/")[2] for each in every]
     name = names[every.index(collection)] if len(set(names)) == len(names) else collection.url
     labels = _with(_with(collection.labels(), "language", collection.lang), "collection", name)
@@ -66,7 +68,7 @@ def _of_collection(every: list[Collection], collection: Collection) -> Side:
     def theta() -> Iterator[np.ndarray]:
         return (block.theta for block in collection.blocks())
 
-    return Side(labels, np.ones(len(collection), bool), has_words, theta)
+    return LabelledSide(labels, np.ones(len(collection), bool), has_words, theta)
 
 
 def _with(labels: pa.Table, name: str, value: str) -> pa.Table:

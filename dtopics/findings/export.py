@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv as csv
 
-from dtopics.corpus.tables import Corpus
+from dtopics.corpus.tables import Corpus, open_corpus
 from dtopics.errors import InputError
 from dtopics.findings.tables import is_csv, write_csv, write_table
 from dtopics.lexicon import sparse
@@ -28,7 +28,7 @@ def write_theta(
     document in the language has no row.
     """
     if isinstance(source, str):
-        lang, with_bags = source, not (is_csv(out) or model.is_of_format_1)
+        lang, with_bags = source, not is_csv(out)
         parts = [model.labels(lang, part) for part in model.parts]
         labels, known = pa.concat_tables(part.given for part in parts), model.lengths(lang)
         present = np.concatenate([part.is_there for part in parts])
@@ -42,7 +42,7 @@ def write_theta(
 
     def blocks() -> Iterator[pa.Table]:
         start = 0
-        for theta, bags in found if len(labels) else [(np.zeros((0, model.shape.n_topics)), None)]:
+        for theta, bags in found if len(labels) else [(np.zeros((0, model.n_topics)), None)]:
             kept = np.flatnonzero(present[start : start + len(theta)])
             own, (known, unknown) = labels.take(start + kept), counts.take(start + kept).columns
             start, theta, bags = start + len(theta), theta[kept], bags and bags.take(kept)
@@ -67,11 +67,21 @@ def _training_blocks(
             start += len(theta)
 
 
-def write_gensim(corpus: Corpus, lang: str, out: Path, overwrite: bool) -> list[str]:
-    """Write one language for gensim's `MmCorpus` and `Dictionary.load_from_text`.
+def export_gensim(
+    corpus: Corpus | Path, lang: str, out: Path, *, overwrite: bool = False
+) -> list[str]:
+    """Write one language of a corpus in gensim's formats, and return the paths of the three files.
 
-    gensim's own writers would add a pickle, and cannot write to every URL or atomically.
+    The folder `out` gets the documents for `MmCorpus`, the words for `Dictionary.load_from_text`,
+    and the id of each row. `Corpus.to_gensim` gives the same without files.
+
+    Examples
+    --------
+    >>> dtopics.export_gensim(corpus, "en", "gensim")
+    ['gensim/en.mm', 'gensim/en.dict.txt', 'gensim/en.ids.csv']
     """
+    # gensim's own writers would add a pickle, and cannot write to every URL or atomically.
+    corpus = open_corpus(corpus)
     vocabulary = corpus.vocabulary(lang)
     if is_file(out):
         raise InputError(f"{out} is a file. Name a folder for gensim's files.")

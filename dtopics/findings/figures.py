@@ -13,7 +13,6 @@ from matplotlib.text import Text
 
 from dtopics.errors import notice
 
-FIGURES = (".png", ".svg", ".pdf")
 #: Okabe and Ito's, which people with any colour vision can tell apart.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
 

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,10 +12,13 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from dtopics.errors import InputError
 from dtopics.findings import figures
-from dtopics.findings.compare import Comparison
 from dtopics.model.topics import labels
 from dtopics.readers.cells import label
+from dtopics.settings import FIGURES
 from dtopics.storage import Path, new_file, refuse_existing
+
+if TYPE_CHECKING:
+    from dtopics.findings.compare import Comparison
 
 _USUAL_TOPICS, _MOST_TOPICS = 12, 60
 _MOST_SERIES, _MOST_ROWS = 14, 60
@@ -25,9 +28,11 @@ _WIDTH = 7.0  # inches: a page's text
 _MARKERS = "osD^vPX"
 
 
-def plot(comparison: Comparison, out: Path, topics: Sequence[int] | None, overwrite: bool) -> None:
+def plot(
+    comparison: "Comparison", out: Path, topics: Sequence[int] | None, overwrite: bool
+) -> None:
     """Write a figure of these topics, or of those that differ most."""
-    refuse_existing(out, overwrite, *figures.FIGURES)
+    refuse_existing(out, overwrite, *FIGURES)
     names = comparison.model.names
     topics = topics or comparison.leading_topics(_USUAL_TOPICS)
     if absent := [topic for topic in topics if topic not in names.shown]:
@@ -44,7 +49,7 @@ def plot(comparison: Comparison, out: Path, topics: Sequence[int] | None, overwr
 
 
 class _Drawing:
-    def __init__(self, comparison: Comparison, topics: Sequence[int]) -> None:
+    def __init__(self, comparison: "Comparison", topics: Sequence[int]) -> None:
         self._table, self._along = comparison.groups.table, comparison.scale
         self._every, called = comparison.groups.every, labels(comparison.model)
         places = np.searchsorted(comparison.model.names.shown, topics)

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable
 from typing import IO
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as csv
@@ -12,9 +13,8 @@ import pyarrow.csv as csv
 from dtopics.errors import notice
 from dtopics.readers import metadata
 from dtopics.readers.cells import FORMULA
+from dtopics.settings import TABLES
 from dtopics.storage import Path, new_file, refuse_existing, write_parquet
-
-TABLES = (".csv", ".tsv", ".parquet")
 
 # A spreadsheet runs a cell that starts with the sign of a formula. One that splits at semicolons or
 # tabs starts a cell after each of them, whatever the quotes say.
@@ -32,6 +32,15 @@ def write_table(out: Path, blocks: Iterable[pa.Table], overwrite: bool) -> None:
         rows, columns = write_csv(file, blocks, "\t" if _ends(out, ".tsv") else ",")
     if rows >= _SHEET_ROWS or columns > _SHEET_COLUMNS:
         notice(f"{out} has more rows or columns than a spreadsheet can show.")
+
+
+def to_frame(table: pa.Table, date_as_object: bool = True) -> pd.DataFrame:
+    """Whole numbers stay whole where some are missing."""
+    frame = table.to_pandas(date_as_object=date_as_object)
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if pa.types.is_integer(column.type) and column.null_count:
+            frame[name] = pd.array(column.to_pylist())
+    return frame
 
 
 def is_csv(out: Path) -> bool:

@@ -17,7 +17,7 @@ from dtopics.lexicon.bags import SCHEMA as BAGS
 from dtopics.lexicon.bags import Bags
 from dtopics.model.fitted import BLOCK_CELLS, FittedModel
 from dtopics.readers import metadata
-from dtopics.storage import FORMAT_VERSION, Path, exists, is_file, locate, open_file
+from dtopics.storage import FORMAT_VERSION, Path, exists, is_file, locate, open_file, refuse_newer
 
 #: The key, in the file's metadata, of the model and the language that its rows belong to.
 METADATA_KEY = b"dtopics"
@@ -71,7 +71,7 @@ class Collection:
     lang: str
     n_topics: int
     bounds: tuple[int, ...]  # row offsets of the file's row groups
-    has_bags: bool  # format 1 has none
+    has_bags: bool
 
     @classmethod
     def find(cls, path: Path, model: FittedModel) -> "Collection | None":
@@ -86,9 +86,8 @@ class Collection:
                 return None
             about = json.loads(schema.metadata[METADATA_KEY])
             version, owner, lang = int(about["format_version"]), about["model"], about["lang"]
-        if version > FORMAT_VERSION:
-            raise InputError(f"{path} has format version {version}. Upgrade dtopics to open it.")
-        if not model.is_known_as(owner):
+        refuse_newer(path, version)
+        if owner not in (model.fingerprint, *model.manifest["aliases"]):
             raise InputError(
                 f"{path} was inferred with another model, whose topics differ from this one's. "
                 "Name that model, or run dtopics infer again with this one."

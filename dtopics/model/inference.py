@@ -13,7 +13,7 @@ from distributed import Client, Future
 
 from dtopics import cluster, threads
 from dtopics.corpus.encoding import Encoded, encode
-from dtopics.errors import InputError
+from dtopics.errors import InputError, notice
 from dtopics.lexicon.bags import Bags
 from dtopics.model.coupling import Coupling
 from dtopics.model.fitted import FittedModel
@@ -36,6 +36,13 @@ class Inferred(NamedTuple):
     known: np.ndarray  # tokens in the vocabulary
     unknown: np.ndarray  # tokens skipped
 
+    def tell_of_blanks(self) -> None:
+        if len(blank := np.flatnonzero(self.known.sum(axis=0) == 0)):
+            notice(
+                f"{len(blank):,} of {self.known.shape[1]:,} rows have no known word and get the "
+                f"prior, the first being row {blank[0]}."
+            )
+
 
 @dataclass(frozen=True)
 class Inference:
@@ -57,7 +64,7 @@ class Inference:
             segmented[model.language(lang)] = cut
         lambdas = self.coupling.find(model.topics, sides, first)
         # One chain stays in the first mode that it finds, and several average over the modes.
-        n_chains = 1 if model.is_of_format_1 else math.isqrt(self.sweeps)
+        n_chains = math.isqrt(self.sweeps)
         return model.topics.infer(segmented, lambdas, self.sweeps, n_chains=n_chains)
 
     def of_batch(self, texts: Texts, first: int = 0) -> Inferred:

@@ -3,32 +3,33 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from dtopics.model.fitted import FittedModel
 from dtopics.settings import Listing
 
 
-def shown_topics(model: FittedModel, listing: Listing) -> list[dict[str, Any]]:
-    """Each topic that views list: its number, share and words, and any name and merged topics."""
-    names, totals = model.names, _totals(model).sum(axis=0)
-    words = {lang: model.top_words(lang, listing, shown=True) for lang in model.langs}
-    shares = names.fold(totals) / totals.sum()
-    found = []
-    for place, topic in enumerate(names.shown):
-        own = {lang: lists[place] for lang, lists in words.items()}
-        found.append({"topic": topic, "share": shares[place], "words": own})
-        if names:
-            merged = [each for each in names.members(topic) if each != topic]
-            found[-1] |= {"name": names.name(topic), "merged": merged}
-    return found
+def shown_topics(model: FittedModel, listing: Listing) -> pd.DataFrame:
+    """What `TopicModel.topics` gives."""
+    names, totals = model.names, model.topic_totals.sum(axis=0)
+    table = pd.DataFrame({"topic": names.shown})
+    if names:
+        table["name"] = list(map(names.name, names.shown))
+        table["merged"] = [[k for k in names.members(own) if k != own] for own in names.shown]
+    table["share"] = names.fold(totals) / totals.sum()
+    for lang in model.langs:
+        table[lang] = model.top_words(lang, listing, shown=True)
+    if model.alignment():
+        table["alignment"] = topic_alignment(model) or np.nan
+    return table
 
 
 def topic_alignment(model: FittedModel) -> list[float] | None:
     """Of each shown topic, if the model's are aligned. Merged ones count by their tokens."""
     if not (found := model.alignment()) or not found.aligned:
         return None
-    weights = _totals(model).sum(axis=0).clip(1)
+    weights = model.topic_totals.sum(axis=0).clip(1)
     return list((model.names.fold(weights * found.topics) / model.names.fold(weights)).round(3))
 
 
@@ -46,7 +47,7 @@ def names_table(model: FittedModel) -> pa.Table:
 
 def topics_table(model: FittedModel, listing: Listing) -> pa.Table:
     """A row for every topic, with its own shares and words, which can be edited into names."""
-    totals, names = _totals(model), names_table(model)
+    totals, names = model.topic_totals, names_table(model)
     columns = {"topic": names["topic"], "share": totals.sum(axis=0) / totals.sum()}
     for lang, own in zip(model.langs, totals, strict=True):
         columns[f"share_{lang}"] = own / own.sum()
@@ -59,12 +60,12 @@ def topics_table(model: FittedModel, listing: Listing) -> pa.Table:
 def words_table(model: FittedModel, listing: Listing) -> pa.Table:
     """A row per shown topic, language and word, with the word's probability in the topic."""
     names, rows = model.names, []
-    for language, lang in enumerate(model.langs):
-        beta, masses = model.topics.smoothing(language)
+    for lang in model.langs:
+        (beta, masses), table = model.smoothing(lang), model.word_topics(lang)
         spellings = model.vocabulary(lang).spellings
         for topic, ids in zip(names.shown, model.top_ids(lang, listing, shown=True), strict=True):
             members = names.members(topic)
-            counts = model.topics.counts(language, np.array(ids))[:, members]
+            counts = table[ids].toarray()[:, members]
             phi = (counts + beta).sum(axis=1) / masses[members].sum()
             for rank, (word, p) in enumerate(zip(ids, phi.tolist(), strict=True), 1):
                 rows.append((topic, lang, rank, spellings[word], p))
@@ -92,7 +93,3 @@ def for_pyldavis(model: FittedModel, lang: str, phi: np.ndarray) -> dict[str, An
         "sort_topics": False,
         "start_index": 0,
     }
-
-
-def _totals(model: FittedModel) -> np.ndarray:
-    return model.topics.snapshot.totals[:, : model.shape.n_topics]

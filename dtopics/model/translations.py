@@ -14,16 +14,17 @@ def lexicon_table(model: FittedModel, lang: str, into: str, top: int) -> pa.Tabl
     ours, theirs = model.vocabulary(lang), model.vocabulary(into)
     if lang == into:
         raise InputError(f"A lexicon is between two languages, and both of these are {lang}.")
-    if model.lexicon is None:
-        raise InputError("The model was trained before lexicons were learned. Train it again.")
     scores = model.lexicon.translations(lang, into, top)
-    if scores is None:
+    if scores is None and len(model.langs) > MOST_LANGUAGES and model.langs[0] not in (lang, into):
         raise InputError(
             f"With over {MOST_LANGUAGES} languages, lexicons are learned only to and from the "
             f"first, which is {model.langs[0]}."
         )
-    if not scores.nnz:
-        raise InputError(f"Nothing in the corpus links {lang} to {into}, so there is no lexicon.")
+    if scores is None or not scores.nnz:
+        raise InputError(
+            f"The model has learned no translations from {lang} to {into}. Train it again, with "
+            "pairs or a dictionary that link the two."
+        )
     model.tell_if_unaligned(lang, into)
     words = sparse.row_numbers(scores)
     order = np.lexsort((scores.indices, -scores.data, words))

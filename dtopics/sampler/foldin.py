@@ -1,18 +1,20 @@
 """The fold-in: θ of documents under fixed topics. All inference goes through it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array, vstack
 
-from dtopics.kernels.counts import add_rows
+from dtopics.kernels.counts import Counts, add_rows
 from dtopics.kernels.foldin import Chains, absorb, fold_in, multiply_rows, to_likelihoods
 from dtopics.kernels.layout import renumber
 from dtopics.kernels.random import seeded
 from dtopics.kernels.simd import aligned_zeros
 from dtopics.sampler.documents import Documents, owners, ranges
-from dtopics.sampler.state import Priors, Snapshot
+from dtopics.sampler.estimates import Priors, mixture
+from dtopics.sampler.state import Shape, Snapshot, padded_alpha
 
 # At most 128 MiB of likelihoods at a time, unless one pair needs more.
 _CHUNK_CELLS = 2**25
@@ -28,6 +30,17 @@ class FixedTopics:
     priors: Priors
     seed: int
     samples: int = 1
+
+    @classmethod
+    def of(
+        cls, tables: Sequence[csr_array], priors: Priors, seed: int, samples: int
+    ) -> "FixedTopics":
+        """From each language's Ψ as int32 (words, topics), with sorted columns."""
+        shape = Shape(len(priors.alpha), tuple(table.shape[0] for table in tables))
+        whole = vstack(tables, "csr")
+        cells = owners(whole.indptr, np.uint32) * np.uint32(shape.width)
+        cells += whole.indices.astype(np.uint32)
+        return cls(Snapshot.of(shape, Counts(cells, whole.data)), priors, seed, samples)
 
     def counts(self, language: int, words: np.ndarray) -> np.ndarray:
         """Dense int32 rows of Ψ, padded to the vector width."""
@@ -79,7 +92,7 @@ class FixedTopics:
                 i: topics[ranges(sides[i].starts, rows)[0]] for i, topics in (own or {}).items()
             }
             chains = self._chains(some, lambdas[rows], theirs)
-            how = self.priors.padded_alpha(), len(alpha), sweeps, burn_in
+            how = padded_alpha(alpha), len(alpha), sweeps, burn_in
             summed = fold_in(chains, *how)
             for chain in range(1, n_chains):
                 summed += fold_in(chains._replace(states=chains.states ^ seeded(chain)), *how)
@@ -117,12 +130,6 @@ class FixedTopics:
         bounds = np.array(offsets)
         starts, stops = bounds[:, :-1].copy(), bounds[:, 1:].copy()
         return Chains(table.ravel(), np.concatenate(rows), starts, stops, lambdas, states)
-
-
-def mixture(sides: Any, side: int, lambdas: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    """θ ∝ Ω + α + λ·Ω' of one side, from counts as (sides, pairs, topics)."""
-    weights = sides[side] + alpha + lambdas[:, None] * np.delete(sides, side, 0).sum(0)
-    return weights / weights.sum(axis=-1, keepdims=True)
 
 
 def _by_document(side: Documents) -> tuple[np.ndarray, np.ndarray]:

@@ -10,8 +10,9 @@ import numpy as np
 
 from dtopics import threads
 from dtopics.kernels.counts import add
+from dtopics.sampler.estimates import Priors
 from dtopics.sampler.run import Run
-from dtopics.sampler.state import Group, Priors, Shape, State
+from dtopics.sampler.state import Group, Shape, State
 from dtopics.settings import PRIOR_RANGE
 
 _STEPS = 50

@@ -32,6 +32,7 @@ from dtopics.sampler.state import (
     Priors,
     Snapshot,
     State,
+    padded_alpha,
 )
 from dtopics.sampler.sums import Team, exchange, in_waves, summed
 
@@ -95,7 +96,7 @@ def sweep_partition(
     There is a `RECORD` per sweep and language. The changes' tables are summed here only where a
     later step of the round must see them.
     """
-    shape, alpha = snapshot.shape, priors.padded_alpha()
+    shape, alpha = snapshot.shape, padded_alpha(priors.alpha)
     topics = [side.astype(np.uint16) for side in state.topics]
     documents = list(state.documents)
     totals = snapshot.totals.astype(np.int32)

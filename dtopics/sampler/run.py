@@ -11,7 +11,8 @@ from functools import partial
 import numpy as np
 
 from dtopics.sampler.documents import Documents
-from dtopics.sampler.state import Priors, Shape
+from dtopics.sampler.estimates import Priors
+from dtopics.sampler.state import Shape
 from dtopics.settings import MAX_SEED, Sampling, Training
 
 #: `auto` λ is set after this sweep.

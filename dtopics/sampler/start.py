@@ -9,9 +9,10 @@ from dtopics.kernels.counts import Counts, add, no_counts
 from dtopics.kernels.recount import count_documents, count_words
 from dtopics.sampler import order
 from dtopics.sampler.documents import offsets
+from dtopics.sampler.estimates import Priors
 from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.run import Run
-from dtopics.sampler.state import Averaged, Changes, Group, Partition, Priors, State
+from dtopics.sampler.state import Averaged, Changes, Group, Partition, State
 from dtopics.sampler.sums import Team, empty_table, exchange, in_waves
 
 #: Gives the topics, in layout order, and the λ of a group's i-th partition.

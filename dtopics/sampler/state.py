@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 from dtopics.kernels.counts import Counts, column_totals, no_counts, row_starts
 from dtopics.kernels.layout import Layout
 from dtopics.kernels.simd import aligned_zeros, padded
+from dtopics.sampler.estimates import Priors
 from dtopics.sampler.words import best_words
 
 
@@ -45,15 +46,11 @@ class Shape:
         return np.array([column_totals(side, self.width) for side in sides])
 
 
-class Priors(NamedTuple):
-    alpha: np.ndarray  # float64, one per topic
-    beta: np.ndarray  # float64, one per language
-
-    def padded_alpha(self) -> np.ndarray:
-        """α as the kernels take it."""
-        alpha = aligned_zeros(padded(len(self.alpha)), np.float32)
-        alpha[: len(self.alpha)] = self.alpha
-        return alpha
+def padded_alpha(alpha: np.ndarray) -> np.ndarray:
+    """α as the kernels take it."""
+    room = aligned_zeros(padded(len(alpha)), np.float32)
+    room[: len(alpha)] = alpha
+    return room
 
 
 class Snapshot(NamedTuple):

@@ -12,8 +12,10 @@ from dtopics.storage.files import (
     writing,
 )
 from dtopics.storage.folders import Folder, MemoryFolder, open_folder, unchanged
+from dtopics.storage.links import follow_link, link_to
 from dtopics.storage.locks import Lock, sign
-from dtopics.storage.manifests import FORMAT_VERSION, MANIFEST, read_manifest
+from dtopics.storage.manifests import MANIFEST, read_manifest
+from dtopics.storage.migration import FORMAT_VERSION, refuse_newer
 from dtopics.storage.paths import (
     Path,
     exists,

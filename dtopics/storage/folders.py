@@ -3,9 +3,9 @@
 import binascii
 import uuid
 from base64 import b64decode
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import IO, Any
 
@@ -15,7 +15,8 @@ import pyarrow.parquet as pq
 from dtopics.errors import InputError
 from dtopics.storage import files, paths
 from dtopics.storage.locks import read_lock, taken_over
-from dtopics.storage.manifests import MANIFEST, Manifest, lacks
+from dtopics.storage.manifests import MANIFEST, Manifest
+from dtopics.storage.migration import OlderTables, migrate
 from dtopics.storage.paths import Path
 
 
@@ -32,6 +33,7 @@ class Folder:
     stamp: str | None = None  #: its manifest's, once it has one
     draft: str | None = None  #: its draft's token, until then
     mode: int | None = None  #: the permissions of new files
+    older: OlderTables | None = None  #: for a folder of an earlier format
 
     def name(self, table: str, part: int) -> str:
         suffix = "arrow" if table.startswith("staged-") else "parquet"
@@ -45,19 +47,22 @@ class Folder:
         return f".g{self.generation}-{name}"
 
     def read(self, table: str, part: int = 0, columns: Sequence[str] | None = None) -> pa.Table:
-        data = self.read_bytes(table, part)
-        with self._reading(self.name(table, part)):
-            file = pq.ParquetFile(pa.BufferReader(data))
-            content = file.read(columns, use_threads=False)
-            if self.stamp and not self.listed():
-                _check_unlisted(file, content)
-            return content
+        if self.older:
+            return self.older.read(self._read_as_stored, table, part, columns)
+        return self._read_as_stored(table, part, columns)
 
-    def read_bytes(self, table: str, part: int = 0) -> bytes:
-        with self._reading(name := self.name(table, part)):
-            data = paths.read_bytes(f"{self.url}/{name}")
-        self._verify(name, paths.checksum(data))
-        return data
+    def copy_to(self, target: "Folder", tables: Iterable[tuple[str, int]]) -> None:
+        """Write these (table, part) files in another folder."""
+        for table, part in tables:
+            if self.older:
+                target.write(table, part, self.read(table, part))
+            else:
+                target.write_bytes(table, part, self._read_bytes(table, part))
+
+    @property
+    def is_borrowed(self) -> bool:
+        """Whether the tables are read from a folder that was written as another kind."""
+        return self.older is not None and self.older.corpus_in_model
 
     def manifest(self) -> Manifest:
         """The one that the folder was opened with, if it is still there."""
@@ -129,6 +134,21 @@ class Folder:
         """As much of the folder as a task needs to read these (table, part) files."""
         return self
 
+    def _read_as_stored(self, table: str, part: int, columns: Sequence[str] | None) -> pa.Table:
+        data = self._read_bytes(table, part)
+        with self._reading(self.name(table, part)):
+            file = pq.ParquetFile(pa.BufferReader(data))
+            content = file.read(columns, use_threads=False)
+            if self.stamp and not self.listed():
+                _check_unlisted(file, content)
+            return content
+
+    def _read_bytes(self, table: str, part: int) -> bytes:
+        with self._reading(name := self.name(table, part)):
+            data = paths.read_bytes(f"{self.url}/{name}")
+        self._verify(name, paths.checksum(data))
+        return data
+
     def _check_draft(self) -> None:
         if self.draft and self.draft != (read_lock(self.url) or {}).get("claims", {}).get("open"):
             raise taken_over(self.url)
@@ -146,7 +166,7 @@ class Folder:
         if self.stamp is None:
             return
         listed = _checksums(self.url, self.stamp)
-        if listed is None:  # format 1
+        if listed is None:  # with no checksums, only the manifest can show a replacement
             _manifest(self.url, self.stamp)
         elif listed.get(name) != found:
             raise self._unusable(name, "is damaged or was changed: its checksum does not match")
@@ -171,27 +191,26 @@ class MemoryFolder(Folder):
     def write_bytes(self, table: str, part: int, data: bytes) -> None:
         self.files[table, part] = data
 
-    def read_bytes(self, table: str, part: int = 0) -> bytes:
+    def _read_bytes(self, table: str, part: int) -> bytes:
         return self.files[table, part]
 
     def only(self, *files: tuple[str, int]) -> Folder:
         return MemoryFolder(files={file: self.files[file] for file in files})
 
 
-def open_folder(path: Path, kind: str, keys: Sequence[str] = ()) -> tuple[Folder, dict[str, Any]]:
-    """Open a finished folder of one kind ("corpus", "model", ...) whose manifest has these keys."""
+def open_folder(path: Path, kind: str) -> tuple[Folder, dict[str, Any]]:
+    """Open a finished folder of one kind ("corpus", "model", ...), in today's format."""
     manifest = Manifest.read(path)
     if manifest is None:
         why = f"it has no {MANIFEST}" if paths.exists(path) else "it does not exist"
         if read_lock(paths.locate(path)) is not None:
             why = "it is still being written, or its writing was cut off"
         raise InputError(f"{path} is not a dtopics {kind}: {why}. Check the path.")
-    facts = manifest.facts
+    folder = Folder(paths.locate(path), manifest.facts["generation"], manifest.content)
+    facts, older = migrate(manifest.facts, kind, folder.read)
     if facts["kind"] != kind:
         raise InputError(f"{path} holds a {facts['kind']}, but a {kind} is needed here.")
-    if missing := [key for key in keys if key not in facts]:
-        raise lacks(path, missing[0])
-    return Folder(paths.locate(path), facts["generation"], manifest.content), facts
+    return replace(folder, older=older), facts
 
 
 @contextmanager
@@ -206,7 +225,7 @@ def unchanged(path: Path) -> Iterator[None]:
 
 
 def _check_unlisted(file: pq.ParquetFile, content: pa.Table) -> None:
-    """Format 1 has no checksums, but a file holds its schema twice, and text must be UTF-8."""
+    """For a file with no checksum: it holds its schema twice, and text must be UTF-8."""
     content.validate(full=True)
     if copy := (file.metadata.metadata or {}).get(b"ARROW:schema"):
         schema = pa.ipc.read_schema(pa.py_buffer(b64decode(copy)))

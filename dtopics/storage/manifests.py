@@ -1,59 +1,44 @@
 """A folder's manifest: what the folder holds, and which files are its content."""
 
 import json
-import re
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple
 
 from dtopics.errors import InputError
-from dtopics.storage import paths
+from dtopics.storage import migration, paths
 from dtopics.storage.paths import Path
 
-FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
-
-# Format 1 lists no files. These are all the names that it wrote.
-_TABLES_1 = (
-    "articles|assignments|bigrams|doc_topics|held_out|history|lambdas|pairs|redirects|segments|"
-    "tokens|topic_word|vocabulary"
-)
-_REPORTS_1 = (
-    r"results\.parquet|tables\.(md|tex)|tests\.(parquet|md)|"
-    r"(perplexity_by_topics|perplexity_by_sweep|lambdas|mrr_by_model)\.png"
-)
 
 
 class Manifest(NamedTuple):
     facts: dict[str, Any]  #: with the kind, the format version and the generation
-    checksums: dict[str, str] | None  #: by file name; format 1 has none
+    checksums: dict[str, str] | None  #: by file name, if it lists its files
     stamp: str  #: the checksum of all this, so it changes whenever the folder is replaced
 
     @classmethod
     def new(cls, facts: dict[str, Any], checksums: dict[str, str]) -> "Manifest":
-        facts = {**facts, "format_version": FORMAT_VERSION}
+        if "amends" not in facts:  # an amended folder keeps its files, and so their format
+            facts = {**facts, "format_version": migration.FORMAT_VERSION}
         return cls(facts, checksums, _stamp({**facts, "files": checksums}))
 
     @classmethod
     def read(cls, path: Path) -> "Manifest | None":
-        match found := paths.read_json(f"{paths.locate(path)}/{MANIFEST}"):
-            case None:
-                return None
-            case {"format_version": int(version)} if version > FORMAT_VERSION:
+        file, found = f"{path}/{MANIFEST}", paths.read_json(f"{paths.locate(path)}/{MANIFEST}")
+        if found is None:
+            return None
+        if isinstance(version := found.get("format_version"), int):
+            migration.refuse_newer(path, version)
+        if isinstance(found.get("files"), dict) and "checksum" in found:
+            if (stamp := found.pop("checksum")) != _stamp(found):
                 raise InputError(
-                    f"{path} has format version {version}, and this dtopics reads up to version "
-                    f"{FORMAT_VERSION}. Upgrade dtopics to open it."
-                )
-            case {"files": dict(), "checksum": str(stamp)}:
-                del found["checksum"]
-                if stamp == _stamp(found):
-                    checksums = found.pop("files")
-                    return cls(found, checksums, stamp)
-                raise InputError(
-                    f"{path}/{MANIFEST} is damaged or was edited: its checksum does not match. "
+                    f"{file} is damaged or was edited: its checksum does not match. "
                     "Restore it, or remove the folder and build it again."
                 )
-            case {"format_version": 1, "kind": str(), "generation": int()}:
-                return cls(_Unchecked.of(found, path), None, _stamp(found))
-        raise InputError(f"{path}/{MANIFEST} is damaged, or is not from dtopics. Check the path.")
+            checksums = found.pop("files")
+            return cls(found, checksums, stamp)
+        if (facts := migration.unlisted_facts(found, file)) is None:
+            raise InputError(f"{file} is damaged, or is not from dtopics. Check the path.")
+        return cls(facts, None, _stamp(found))
 
     @property
     def content(self) -> str:
@@ -65,35 +50,9 @@ class Manifest(NamedTuple):
 
     def own(self, names: list[str]) -> list[str]:
         """Those of a folder's files that are its content."""
-        if self.checksums is not None:
-            return [name for name in names if name in self.checksums]
-        match self.facts:
-            case {"kind": "set of word vectors", "langs": langs}:
-                pattern = "|".join(re.escape(f"{lang}.vec") for lang in langs)
-            case {"kind": "experiment"}:
-                pattern = _REPORTS_1
-            case _:
-                pattern = rf"({_TABLES_1})/g{self.facts['generation']}-\d{{5,}}\.parquet"
-        return [name for name in names if re.fullmatch(pattern, name)]
-
-
-class _Unchecked(dict[str, Any]):
-    """The facts of format 1. With no checksum, damage to a key shows only when it is wanted."""
-
-    path: Path
-
-    @classmethod
-    def of(cls, facts: dict[str, Any], path: Path) -> "_Unchecked":
-        made = cls({k: cls.of(v, path) if isinstance(v, dict) else v for k, v in facts.items()})
-        made.path = path
-        return made
-
-    def __missing__(self, key: str) -> NoReturn:
-        raise lacks(self.path, key)
-
-
-def lacks(path: Path, key: str) -> InputError:
-    return InputError(f"{path}/{MANIFEST} is damaged: it has no {key!r}. Restore it.")
+        if self.checksums is None:
+            return migration.unlisted_files(self.facts, names)
+        return [name for name in names if name in self.checksums]
 
 
 def read_manifest(path: Path) -> dict[str, Any] | None:

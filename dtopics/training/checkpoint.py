@@ -2,15 +2,16 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
-from dtopics.corpus.folder import PairFolder
 from dtopics.errors import InputError, notice
+from dtopics.sampler.estimates import Priors
 from dtopics.sampler.run import Run
-from dtopics.sampler.state import Priors
-from dtopics.storage import open_folder, read_manifest
+from dtopics.storage import Folder, open_folder, read_manifest
 from dtopics.training.job import Job
 
 #: By default a checkpoint is due after this many rounds, which bounds the history that Dask keeps,
@@ -19,12 +20,20 @@ ROUNDS = 200
 SECONDS = 300.0
 
 
-class Saved(PairFolder):
-    """A checkpoint, or a model, which holds all that a checkpoint does."""
+@dataclass(frozen=True, eq=False)
+class Checkpoint:
+    """A run's state after some sweep. A finished model's folder serves as one too."""
+
+    folder: Folder
+    manifest: dict[str, Any]
 
     @classmethod
-    def find(cls, url: str | None, kind: str) -> "Saved | None":
+    def find(cls, url: str | None, kind: str) -> "Checkpoint | None":
         return cls(*open_folder(url, kind)) if url and read_manifest(url) else None
+
+    @property
+    def url(self) -> str:
+        return self.folder.url
 
     @property
     def sweep(self) -> int:
@@ -34,21 +43,14 @@ class Saved(PairFolder):
     def priors(self) -> Priors:
         return Priors(*(np.array(self.manifest[name], np.float64) for name in Priors._fields))
 
-    @property
-    def warm_sweeps(self) -> int:
-        """Those before sweep 1. A run that began in format 1 had none."""
-        return int(self.manifest.get("warm_sweeps", 0))
-
-    @property
-    def had_glosses(self) -> bool:
-        return "dictionary" in self.manifest["run"]
-
     def difference(self, job: Job) -> str | None:
         """The first way in which the job is not this run, in words."""
         changes = {
             name: f"`{name}` has changed" for name in ("lambdas", "dictionary", "start_from")
         }
         changes["corpus"] = "the corpus has changed"
+        if "dictionary" not in self.manifest["run"]:
+            changes["dictionary"] = "it was trained as with `dictionary='none'`"
         for name, wanted in (job.identity() | {"dictionary": job.dictionary}).items():
             if (stored := self.manifest["run"].get(name)) != wanted:
                 return changes.get(name, f"`{name}` was {stored} and is now {wanted}")

@@ -12,8 +12,8 @@ from dtopics.errors import InputError
 from dtopics.kernels.counts import MAX_CELLS, Counts
 from dtopics.kernels.layout import MAX_DOCUMENTS
 from dtopics.sampler.documents import MAX_PAIR_TOKENS, Documents, even_bounds
+from dtopics.sampler.estimates import Priors
 from dtopics.sampler.run import Run
-from dtopics.sampler.state import Priors
 from dtopics.settings import MAX_WHOLE, Sampling, Segmentation, Training
 
 # Partitions grow in number as this power of the tokens. Each pays for its distinct words, so a
@@ -43,7 +43,8 @@ class Job:
     run: Run
     lambdas: str  # the coupling's key
     bounds: list[int]  # pair offsets of the partitions
-    dictionary: str | None = None  # the bridge's key, if there are glosses
+    has_glosses: bool = False
+    dictionary: str | None = None  # the glossary's key, if any word has a gloss
     start_from: str | None = None  # the earlier model's fingerprint
 
     @classmethod
@@ -80,17 +81,15 @@ class Job:
         """For each language, the tokens of each word."""
         return [read_counts(self.corpus.folder, lang) for lang in self.corpus.langs]
 
-    def glossed(self, dictionary: str | None) -> "Job":
-        """With a bridge's key. Its glosses can bring any language up to all the tokens."""
+    def with_glosses(self) -> "Job":
+        """Glosses can bring any language up to all the tokens."""
         most = MAX_WHOLE // self.run.samples
-        if dictionary and (
-            self.n_tokens > MAX_WHOLE or sum(each[:100].sum() for each in self.word_uses()) > most
-        ):
+        if self.n_tokens > MAX_WHOLE or sum(each[:100].sum() for each in self.word_uses()) > most:
             raise InputError(
                 "With its glosses, the corpus would have more tokens than can be counted. Lower "
                 "`average`, or train on a subset."
             )
-        return replace(self, dictionary=dictionary)
+        return replace(self, has_glosses=True)
 
     def identity(self) -> dict[str, Any]:
         """What a stopped run must share with this one to be the start of it."""

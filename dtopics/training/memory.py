@@ -67,7 +67,7 @@ def estimate(job: Job, workers: dict[str, int]) -> dict[str, float]:
     """
     corpus, shape, segmentation = job.corpus, job.run.shape, job.run.sampling.segmentation
     counts, lengths = job.word_uses(), corpus.lengths().ravel()
-    tokens = max(job.n_tokens, 1) * (_WITH_GLOSSES if job.dictionary else 1)
+    tokens = max(job.n_tokens, 1) * (_WITH_GLOSSES if job.has_glosses else 1)
     segments_per_token = 0.5 if segmentation == "bigram" else 1  # sentences warm up as tokens
     # Words with the same count are reckoned together, since this is done for each worker.
     sizes, repeats = np.unique(np.concatenate(counts), return_counts=True)

@@ -3,17 +3,19 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from distributed import Client
 
 from dtopics import cluster
+from dtopics.corpus.tables import Corpus
 from dtopics.errors import ClusterError, InputError, notice
-from dtopics.settings import Sampling, Training
+from dtopics.model.publishing import place_beside
+from dtopics.settings import Training
 from dtopics.storage import Draft, Lock, Path, locate, locked, remove_folder
 from dtopics.training import checkpoint as checkpoints
-from dtopics.training.checkpoint import Saved
+from dtopics.training.checkpoint import Checkpoint
 from dtopics.training.job import Job
 
 
@@ -32,10 +34,14 @@ class Output:
             return locate(self.checkpoint)
         return None if self.out is None else f"{locate(self.out)}.checkpoint"
 
+    @property
+    def may_replace(self) -> bool:
+        return self.overwrite or self.resume
+
     @contextmanager
-    def claimed(self, training: Training) -> Iterator["Places"]:
+    def claimed(self, training: Training, corpus: Corpus) -> Iterator["Places"]:
         """Hold the folders against other runs, and refuse what can be refused before any work."""
-        url, may_replace = self.checkpoint_url, self.overwrite or self.resume
+        url, may_replace = self.checkpoint_url, self.may_replace
         if url is None and (self.resume or training.checkpoint_every):
             raise InputError("`resume` and `checkpoint_every` need `checkpoint` or `out`.")
         if self.out is not None and locate(self.out) == url:
@@ -44,9 +50,12 @@ class Output:
             draft = lock = None
             if self.out is not None:
                 draft = stack.enter_context(Draft(self.out, "model", may_replace))
+                if not corpus.has_own_folder:
+                    with Draft(place_beside(draft.folder.url), "corpus", may_replace):
+                        pass  # refuses a folder that is taken
             if url is not None:
                 lock = stack.enter_context(locked(url))
-                if Saved.find(url, "checkpoint") and not may_replace:
+                if Checkpoint.find(url, "checkpoint") and not may_replace:
                     raise InputError(
                         f"{url} holds a checkpoint of an earlier run. Pass `resume=True` to go on "
                         "from it, or `overwrite=True` to start again."
@@ -58,24 +67,7 @@ class Output:
             if lock and self.checkpoint is None:
                 remove_folder(lock, "checkpoint")
 
-    def resumes_without_glosses(self, corpus: str) -> bool:
-        """Whether there is such a run on the corpus to go on with, as all of format 1 are."""
-        saved = self._resumed(corpus)
-        return bool(saved and not saved.had_glosses)
-
-    def as_in_format_1(self, sampling: Sampling, corpus: str) -> Sampling:
-        """A run of that format goes on with its partitions, whose default was another."""
-        if (saved := self._resumed(corpus)) and not saved.warm_sweeps and not sampling.partitions:
-            return replace(sampling, partitions=saved.manifest["run"]["partitions"])
-        return sampling
-
-    def _resumed(self, corpus: str) -> Saved | None:
-        places = (self.checkpoint_url, "checkpoint"), (self.out and locate(self.out), "model")
-        found = (Saved.find(url or None, kind) for url, kind in places if self.resume)
-        saved = next(filter(None, found), None)
-        return saved if saved and saved.manifest["run"]["corpus"] == corpus else None
-
-    def starting_point(self, job: Job) -> Saved | None:
+    def starting_point(self, job: Job) -> Checkpoint | None:
         """What the job goes on from, or is the result of already. None is the beginning."""
         if not self.resume:
             return None
@@ -92,10 +84,10 @@ class Output:
                 return None
         return start
 
-    def _furthest(self, job: Job) -> Saved | None:
+    def _furthest(self, job: Job) -> Checkpoint | None:
         """The checkpoint, or the finished model if that is the same run further on."""
-        saved = Saved.find(self.checkpoint_url, "checkpoint")
-        model = Saved.find(None if self.out is None else locate(self.out), "model")
+        saved = Checkpoint.find(self.checkpoint_url, "checkpoint")
+        model = Checkpoint.find(None if self.out is None else locate(self.out), "model")
         if saved is None or model is None:
             return saved or model
         if saved.difference(job) and not self.overwrite:
@@ -116,7 +108,7 @@ class Places(NamedTuple):
     checkpoints: Lock | None
 
     @contextmanager
-    def shared(self, client: Client, job: Job, start: Saved | None) -> Iterator[Lock | None]:
+    def shared(self, client: Client, job: Job, start: Checkpoint | None) -> Iterator[Lock | None]:
         """Check that the workers reach them, and give the folder for this run's checkpoints."""
         if self.model:
             cluster.check_writable(client, self.model.folder.url)

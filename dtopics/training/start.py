@@ -1,5 +1,7 @@
 """A fitted model as the start of another, on a corpus that may have other words."""
 
+from typing import Any
+
 import numpy as np
 
 from dtopics.corpus.tables import Corpus
@@ -7,10 +9,10 @@ from dtopics.corpus.vocabulary import read_counts
 from dtopics.errors import InputError, notice
 from dtopics.kernels.counts import Counts, chain
 from dtopics.model.fitted import FittedModel
-from dtopics.sampler.state import Priors, Shape
+from dtopics.sampler.estimates import Priors
+from dtopics.sampler.state import Shape
 from dtopics.settings import MAX_WHOLE, Sampling
 from dtopics.training.job import Earlier
-from dtopics.training.trainer import Aids
 
 # Under this share of known tokens, the earlier topics say too little of the corpus.
 _LEAST_KNOWN = 0.2
@@ -18,26 +20,29 @@ _LEAST_KNOWN = 0.2
 _WEIGHT, _RARE = 0.25, 4
 
 
-def with_start(aids: Aids, model: FittedModel | None, corpus: Corpus, sampling: Sampling) -> Aids:
-    """A run's aids with an earlier model, whose own λ and dictionary were for its own corpus."""
-    if model is None:
-        return aids
-    earlier, coupled = _as_start(model, corpus, sampling), model.sampling.uses_lambdas
+def inherited(model: FittedModel) -> dict[str, Any]:
+    """The settings that a run takes from the model that it starts from, unless it is given them."""
+    names = ("model", "n_topics", "alpha", "beta", "optimize_priors")
+    return {name: getattr(model.sampling, name) for name in names}
+
+
+def tell_what_is_not_kept(model: FittedModel, sampling: Sampling, **given: object) -> None:
+    """An earlier model's λ and dictionary were for its own corpus."""
+    are_coupled = model.sampling.uses_lambdas and sampling.uses_lambdas
     had = {
-        "lambdas": coupled and sampling.uses_lambdas and model.coupling.kind != "auto",
-        "dictionary": model.manifest.get("bridge", {}).get("kind") in ("file", "vectors"),
+        "lambdas": are_coupled and model.manifest["coupling"]["kind"] != "auto",
+        "dictionary": model.manifest["bridge"]["kind"] in ("file", "vectors"),
     }
     for name in had:
-        if had[name] and getattr(aids, name) is None:
+        if had[name] and given[name] is None:
             notice(f"`{name}` is not kept from the earlier model. Give it again to use it.")
-    return aids._replace(earlier=earlier)
 
 
-def _as_start(model: FittedModel, corpus: Corpus, sampling: Sampling) -> Earlier:
-    if model.shape.n_topics != sampling.n_topics:
+def as_start(model: FittedModel, corpus: Corpus, sampling: Sampling) -> Earlier:
+    if model.n_topics != sampling.n_topics:
         raise InputError(
-            f"`start_from` keeps the earlier model's {model.shape.n_topics} topics, and "
-            f"`n_topics` is {sampling.n_topics}. Set `n_topics={model.shape.n_topics}`."
+            f"`start_from` keeps the earlier model's {model.n_topics} topics, and "
+            f"`n_topics` is {sampling.n_topics}. Set `n_topics={model.n_topics}`."
         )
     shared = [lang for lang in corpus.langs if lang in model.langs]
     if not shared:
@@ -61,7 +66,7 @@ def _as_start(model: FittedModel, corpus: Corpus, sampling: Sampling) -> Earlier
 
 def _counts(model: FittedModel, corpus: Corpus) -> Counts:
     """The model's Ψ in the corpus's rows, scaled to the corpus, whatever the size of its own."""
-    shape, tables = Shape(model.shape.n_topics, tuple(map(corpus.n_words, corpus.langs))), []
+    shape, tables = Shape(model.n_topics, tuple(map(corpus.n_words, corpus.langs))), []
     for language, lang in enumerate(corpus.langs):
         if lang in model.langs:
             ids = model.ids_of(corpus.vocabulary(lang))

@@ -1,26 +1,28 @@
 """A run's state as Parquet tables, in text order, so that no file depends on the kernels."""
 
+from collections import ChainMap
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from dtopics import threads
-from dtopics.corpus.parts import word_lists
-from dtopics.kernels.counts import Counts
+from dtopics.kernels.counts import Counts, add, chain, subtract
 from dtopics.sampler.documents import offsets
+from dtopics.sampler.estimates import Priors
 from dtopics.sampler.order import layout_topics, token_topics
 from dtopics.sampler.run import COUPLE_AT, Run
 from dtopics.sampler.start import count_glosses, counted
-from dtopics.sampler.state import Group, Partition, Priors, State
+from dtopics.sampler.state import Group, Partition, State
 from dtopics.sampler.sums import Team
 from dtopics.storage import Folder, MemoryFolder
 from dtopics.training.job import Job
 
 
 def write_checkpoint(job: Job, folder: Folder, partitions: list[Partition], group: Group) -> None:
-    threads.spread(partial(_write_state, job, folder, words=False), partitions, group.states)
+    threads.spread(partial(_write_state, job, folder), partitions, group.states)
 
 
 def write_pairs(
@@ -30,20 +32,17 @@ def write_pairs(
     target, langs = folder or MemoryFolder(), job.corpus.langs
 
     def write(partition: Partition, state: State, averaged: list[Counts]) -> None:
-        _write_state(job, target, partition, state, words=True)
-        number = partition.number
-        pairs = job.corpus.pairs(job.bounds[number], job.bounds[number + 1])
-        target.write("pairs", number, pairs)
-        columns = {"id": pairs["id"]}
+        _write_state(job, target, partition, state)
+        n_pairs, columns = len(state.lambdas), {}
         documents = (
             averaged if job.run.training.average > 1 else state.real_documents(job.run.shape.width)
         )
         for lang, (cells, counts) in zip(langs, documents, strict=True):
             rows, topics = np.divmod(cells, job.run.shape.width)
-            starts = rows.searchsorted(np.arange(len(pairs) + 1))
+            starts = rows.searchsorted(np.arange(n_pairs + 1))
             for name, values in (("topics", topics.astype(np.uint16)), ("counts", counts)):
                 columns[f"{name}_{lang}"] = pa.LargeListArray.from_arrays(starts, values)
-        target.write("doc_topics", number, pa.table(columns))
+        target.write("doc_topics", partition.number, pa.table(columns))
 
     threads.spread(write, partitions, group.states, group.averaged.documents)
     return target
@@ -52,6 +51,39 @@ def write_pairs(
 def glossed(job: Job, partitions: list[Partition], group: Group) -> Counts:
     """A group's glosses' part of Ψ."""
     return count_glosses(job.run, partitions, group.states)
+
+
+class Estimate(NamedTuple):
+    """A group's part of the model's Ψ."""
+
+    shard: Counts
+    glossed: Counts  #: to be taken off it, in any shard
+
+
+def estimate(job: Job, partitions: list[Partition], group: Group) -> Estimate:
+    if job.run.training.average > 1:
+        return Estimate(group.averaged.shard, group.averaged.glossed)
+    return Estimate(group.table.shard, glossed(job, partitions, group))
+
+
+def write_topics(job: Job, pairs: list[Folder], estimates: list[Estimate]) -> Folder:
+    """Add Ψ to the folder that the groups wrote to. One worker does it, and never the client."""
+    folder = pairs[0]
+    if isinstance(folder, MemoryFolder):
+        folder = MemoryFolder(files=dict(ChainMap(*(vars(each)["files"] for each in pairs))))
+    shards, glosses = zip(*estimates, strict=True)
+    cells, counts = subtract(chain(shards), add(glosses))
+    rows, topics = np.divmod(cells, job.run.shape.width)
+    firsts = np.cumsum([0, *job.run.n_words], dtype=np.uint32)
+    languages = (firsts.searchsorted(rows, "right") - 1).astype(np.int16)
+    columns = {
+        "language": pa.DictionaryArray.from_arrays(languages, job.corpus.langs),
+        "word": (rows - firsts[languages]).astype(np.int32),
+        "topic": topics.astype(np.uint16),
+        "count": counts,
+    }
+    folder.write("topic_word", 0, pa.table(columns))
+    return folder
 
 
 def restore(
@@ -89,16 +121,11 @@ def _topic_columns(langs: Sequence[str]) -> list[str]:
     return [f"{kind}_{lang}" for kind in ("topics", "glosses") for lang in langs]
 
 
-def _write_state(job: Job, folder: Folder, partition: Partition, state: State, words: bool) -> None:
-    number, langs = partition.number, job.corpus.langs
-    ids = job.corpus.pairs(job.bounds[number], job.bounds[number + 1], ["id"])["id"]
-    columns = {"id": ids}
-    for lang, side in zip(langs, job.run.documents(number) if words else (), strict=False):
-        columns[f"words_{lang}"] = word_lists(side)
-    by_token = token_topics(partition, state.topics)
-    for name, sizes, topics in zip(
-        _topic_columns(langs), partition.n_tokens, by_token, strict=False
-    ):
-        columns[name] = pa.LargeListArray.from_arrays(offsets(sizes), topics)
-    folder.write("assignments", number, pa.table(columns), plain=True)
-    folder.write("lambdas", number, pa.table({"id": ids, "lambda": state.lambdas}))
+def _write_state(job: Job, folder: Folder, partition: Partition, state: State) -> None:
+    names, by_token = _topic_columns(job.corpus.langs), token_topics(partition, state.topics)
+    columns = {
+        name: pa.LargeListArray.from_arrays(offsets(sizes), topics)
+        for name, sizes, topics in zip(names, partition.n_tokens, by_token, strict=False)
+    }
+    folder.write("assignments", partition.number, pa.table(columns), plain=True)
+    folder.write("lambdas", partition.number, pa.table({"lambda": state.lambdas}))

@@ -20,7 +20,7 @@ from dtopics.sampler.rounds import open_with, play
 from dtopics.sampler.run import Run
 from dtopics.sampler.state import Group
 from dtopics.sampler.sums import Team
-from dtopics.training.checkpoint import ROUNDS, Saved
+from dtopics.training.checkpoint import ROUNDS, Checkpoint
 from dtopics.training.job import Earlier, Job
 from dtopics.training.tables import restore
 
@@ -36,7 +36,7 @@ class WorkerPool:
 
     def __init__(self, client: Client, job: Job, glossary: Glossary | None = None) -> None:
         self._client, self._job, self.graph = client, job, Graph(client)
-        self._glossary, self._turns = glossary and self.hold(glossary), count()
+        self._glossary, self._turns = glossary and self._hold(glossary), count()
         self.workers = cluster.wait_for_workers(client)
         self._shares = shares = share_out(job.partitions, self.workers)
         self.numbers, self._rows = list(shares.values()), _shards(job, len(shares))
@@ -53,7 +53,7 @@ class WorkerPool:
         if warm.sampling.segmentation != run.sampling.segmentation:
             loaded = self._lay_out(warm)
         own = [lambdas[bounds[numbers.start] : bounds[numbers.stop]] for numbers in self.numbers]
-        guides = [earlier and self.hold(earlier.counts), *[None] * len(own)]
+        guides = [earlier and self._hold(earlier.counts), *[None] * len(own)]
         self._together(open_with, warm, loaded, own, guides)
         # A task for each round, since a running task cannot be stopped.
         for sweeps in warm.rounds(done=1):
@@ -69,7 +69,7 @@ class WorkerPool:
             repeat(bool(earlier)),
         )
 
-    def restore(self, saved: Saved) -> None:
+    def restore(self, saved: Checkpoint) -> None:
         """Go on from stored state. The scheduler then forgets every round before it.
 
         That costs a large corpus several sweeps, so groups that have the state do it seldom.
@@ -114,7 +114,7 @@ class WorkerPool:
             return True
         return _turns(partitions, now) < _turns(partitions, self.workers)
 
-    def hold(self, value: Any) -> Future:
+    def _hold(self, value: Any) -> Future:
         """Something large, in a task of its own, so that it is sent once."""
         return self._client.submit(partial(_itself, value), pure=False)
 

@@ -192,7 +192,7 @@ def test_a_stop_list_as_people_save_it(prepare_rows, tmp_path, saved):
 def test_only_the_tables_remain(prepare_rows, sample_rows, tmp_path):
     prepare_rows(sample_rows, out=tmp_path)
     prepare_rows(sample_rows[:30], out=tmp_path, overwrite=True)
-    tables = ["bigrams", "manifest.json", "pairs", "segments", "tokens", "vocabulary"]
+    tables = ["bigrams", "manifest.json", "pairs", "segments", "texts", "tokens", "vocabulary"]
     assert sorted(path.name for path in tmp_path.iterdir()) == tables
     assert len(pd.read_parquet(tmp_path / "tokens")) == 30
 

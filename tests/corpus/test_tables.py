@@ -67,7 +67,7 @@ def test_a_newer_format_or_a_broken_manifest_is_refused(corpus):
     lacking = {key: value for key, value in corpus.manifest.items() if key != "sizes"}
     manifest.write_text(json.dumps(lacking | {"format_version": 1}))
     with pytest.raises(InputError, match="no 'sizes'"):
-        Corpus.open(corpus.url)
+        Corpus.open(corpus.url).summary()
 
 
 def test_gensim_would_have_built_the_same_corpus(corpus):

@@ -128,7 +128,7 @@ def test_planted_faults_of_the_pairs_are_found(page, client, tmp_path):
 
 
 def test_bigrams_are_the_commonest_neighbours_within_a_topic(model):
-    written = as_fitted(model).vocabulary("en").written
+    written = as_fitted(model).corpus.vocabulary("en").written
     counts = [Counter() for _ in range(5)]
     for a, b in pairwise(model.assignments("en").compute().itertuples()):
         if (a.id, a.topic) == (b.id, b.topic) and a.word != b.word and written(a.word, b.word):

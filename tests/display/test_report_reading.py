@@ -1,12 +1,12 @@
 """The report as someone who was mailed it reads it: by keyboard, on a phone and on paper."""
 
 import re
-import shutil
 
 import pytest
 
 import dtopics
 from dtopics import TopicModel
+from dtopics.topic_model import as_fitted
 from tests.display.samples import SCRIPT, prepare_rows, sample_rows
 from tests.planted import home_of
 
@@ -46,7 +46,8 @@ def sample(tmp_path_factory, client):
 @pytest.fixture(scope="module")
 def named(studied, tmp_path_factory):
     folder = tmp_path_factory.mktemp("named")
-    model, homes = dtopics.load(shutil.copytree(studied.path, folder / "m")), range(4)
+    studied.save(folder / "m")
+    model, homes = dtopics.load(folder / "m"), range(4)
     first, hidden, merged, last = homes = [home_of(model, subject) for subject in homes]
     rows = f'topic,name,hide,merge_into\n{first},"{SCRIPT}",,\n{hidden},,x,\n{merged},,,{last}\n'
     (folder / "names.csv").write_text(rows)
@@ -62,7 +63,7 @@ def test_every_spelling_finds_its_term(page, sample):
     model, address = sample
     page.goto(address)
     assert "120 documents in English and Spanish" in page.inner_text("#introduction")
-    words = dtopics.topic_model.stored(model).vocabulary("es")
+    words = as_fitted(model).vocabulary("es")
     others = [(each, own[0]) for own in words.variants.to_pylist() for each in own[1:]]
     assert {"planetas", "planeta"} in map(set, others)
     found = page.evaluate(

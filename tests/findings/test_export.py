@@ -109,7 +109,7 @@ def test_refusals_write_nothing(folder, tmp_path):
     (tmp_path / "es.mm").write_text("earlier")
     calls = {
         ".csv, .tsv or .parquet": ["topics", folder / "model", "--out", tmp_path / "t.xlsx"],
-        "either --lang": ["theta", folder / "model", "--out", tmp_path / "t.csv"],
+        "either `lang`": ["theta", folder / "model", "--out", tmp_path / "t.csv"],
         "no 'fr'": ["theta", folder / "model", "--lang", "fr", "--out", tmp_path / "t.csv"],
         "overwrite=True": ["gensim", folder / "corpus", "--lang", "es", "--out", tmp_path],
     }

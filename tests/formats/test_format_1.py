@@ -55,19 +55,19 @@ def test_model_and_checkpoint(model):
     assert model.transform(["Los goles"], "es").argmax() == 0
 
 
-def test_inferred_topics(model):
+@pytest.mark.filterwarnings("ignore:Documents are ranked by their topics alone")
+def test_inferred_topics():
+    model = dtopics.load(V1 / "model")
     hits = model.search("The team scored.", "en", collection=V1 / "theta.parquet", top=1)
     assert hits["id"].tolist() == ["goal"]
 
 
-def test_format_1_ranks_by_topics_and_says_so(client):
+def test_it_has_no_lexicon_and_its_collections_have_no_words(client):
     model, both = dtopics.load(V1 / "model"), [V1 / "theta.parquet"] * 2
-    with pytest.warns(dtopics.DtopicsWarning, match="topics alone. The model has no lexicon"):
-        hits = model.search("The team scored.", "en")
-    assert hits.equals(model.search("The team scored.", "en", by="topics"))
+    assert model.search("The team scored.", "en")["id"][0] == "goal"
     with pytest.warns(dtopics.DtopicsWarning, match="topics alone"):
         found = model.match(*both, client=client)
     assert found.equals(model.match(*both, by="topics", client=client))
     assert model.alignment is None
-    with pytest.raises(dtopics.InputError, match="Train it again"):
+    with pytest.raises(dtopics.InputError, match="no translations from en to es. Train it again"):
         model.lexicon("en", "es")

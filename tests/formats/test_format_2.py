@@ -17,7 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:The dictionary covers")
 def test_corpus():
     corpus = dtopics.Corpus.open(V2 / "corpus")
     assert corpus.pairs()["id"].to_pylist() == ["owl", "goal", "night", "team", "lone", "solo"]
-    assert corpus.labels("es", 0).given["outlet"].to_pylist() == ["Clarín"] * 6
+    assert corpus.labels("es").given["outlet"].to_pylist() == ["Clarín"] * 6
     words = corpus.vocabulary("es")
     assert words.terms == ["buh", "equip", "gol", "caz", "marc", "noch"]
     assert (words.counts.tolist(), words.variants[2].as_py()) == (

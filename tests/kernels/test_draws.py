@@ -16,7 +16,7 @@ from dtopics.kernels.simd import padded
 from dtopics.kernels.singles import sweep_singles
 from dtopics.kernels.sparse import sweep_sparse
 from dtopics.kernels.view import View
-from dtopics.sampler.state import Priors
+from dtopics.sampler.state import padded_alpha
 
 N_WORDS = 20
 BETA = 0.05
@@ -84,7 +84,7 @@ class Fixed:
             np.add.at(topic_word[:, topic], words, 1)
             own[document, topic] += 1
         n_topics, table = len(self.alpha), sparse(topic_word)
-        alpha = Priors(self.alpha, np.array([BETA])).padded_alpha()
+        alpha = padded_alpha(self.alpha)
         totals = np.pad(topic_word.sum(0), (0, len(alpha) - n_topics)).astype(np.int32)
         index = row_starts(table, 0, N_WORDS, len(alpha))
         mixes = mix(sparse(own), sparse(self.other), self.lambdas, alpha)
@@ -194,7 +194,7 @@ def test_fold_in(coupling):
     states = rng.integers(2**63, size=n).astype(np.uint64)
     rows = np.arange(2, dtype=np.int32).repeat(n)
     chains = Chains(table, rows, starts, starts + 1, np.full(n, coupling), states)
-    first, second = fold_in(chains, Priors(alpha, alpha).padded_alpha(), n_topics, 1, 0).argmax(2)
+    first, second = fold_in(chains, padded_alpha(alpha), n_topics, 1, 0).argmax(2)
     given = (alpha + coupling * np.eye(n_topics)) * phi[1]
     joint = (alpha * phi[0] / (alpha @ phi[0]))[:, None] * given / given.sum(1, keepdims=True)
     assert fit(first * n_topics + second, joint.ravel()) > 1e-4

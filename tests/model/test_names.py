@@ -16,7 +16,8 @@ NAMES = "topic,name,hide,merge_into\n0,=Owls; -night,,\n1,,yes,\n3,,,0\n"
 
 @pytest.fixture
 def model(studied, tmp_path):
-    return dtopics.load(shutil.copytree(studied.path, tmp_path / "model"))
+    studied.save(tmp_path / "model")
+    return dtopics.load(tmp_path / "model")
 
 
 def write(folder, text):

@@ -7,8 +7,9 @@ import pytest
 from scipy.special import gammaln
 
 from dtopics.kernels.counts import Counts
+from dtopics.sampler.estimates import Priors
 from dtopics.sampler.foldin import FixedTopics
-from dtopics.sampler.state import Priors, Shape, Snapshot
+from dtopics.sampler.state import Shape, Snapshot
 from tests.sampler.test_posterior import flatten
 
 ALPHA = np.array([0.4, 0.9, 0.6])

@@ -9,9 +9,10 @@ from scipy.stats import chisquare
 
 from dtopics.sampler import rounds, start
 from dtopics.sampler.documents import Documents
+from dtopics.sampler.estimates import Priors
 from dtopics.sampler.order import token_topics
 from dtopics.sampler.run import Run
-from dtopics.sampler.state import Priors, Shape
+from dtopics.sampler.state import Shape
 from dtopics.sampler.sums import Team
 from dtopics.settings import Sampling, Training
 

@@ -41,7 +41,7 @@ def flips(file, how_many):
 
 def test_no_flipped_bit_of_a_model_goes_unnoticed(model, tmp_path):
     names = contents(tmp_path / "model").keys() - {"manifest.json"}
-    assert len(names) == 9
+    assert len(names) == 8
     for name in names:
         for _ in flips(tmp_path / "model" / name, 10):
             with pytest.raises(InputError, match=f"{name} is damaged or was changed"):

@@ -77,7 +77,7 @@ def test_a_model_on_sftp(planted, client, sftp, tmp_path):
         model = TopicModel("bilda", 3, seed=seed).fit(planted, 2, client=client)
         model.save(f"{sftp}/new/model [1]", overwrite=True)
     assert_same_model(dtopics.load(f"{sftp}/new/model [1]"), model)
-    assert len(contents(tmp_path / "new/model [1]")) == 10
+    assert len(contents(tmp_path / "new/model [1]")) == 9
     with pytest.raises(InputError, match="Cannot open") as refused:
         dtopics.load(sftp.replace("right", "wrong") + "/new/model")
     assert "Authentication failed" in str(refused.value)

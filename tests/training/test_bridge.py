@@ -152,10 +152,13 @@ def test_a_few_pairs_are_bridge_enough_by_default(tmp_path, client):
 
 
 @pytest.mark.filterwarnings("ignore:.*not aligned")
-def test_a_run_without_glosses_is_resumed_without_them(tmp_path, client):
+def test_a_run_without_glosses_says_how_to_resume_it(tmp_path, client):
     corpus, how = prepare(taken_apart(300, whole=160), tmp_path / "c", client), {"client": client}
     TopicModel(n_topics=4).fit(corpus, 2, dictionary="none", out=tmp_path / "m", **how)
-    resumed = TopicModel(n_topics=4).fit(corpus, 4, resume=True, out=tmp_path / "m", **how)
+    resume = partial(TopicModel(n_topics=4).fit, corpus, 4, resume=True, out=tmp_path / "m", **how)
+    with pytest.raises(InputError, match="trained as with `dictionary='none'`"):
+        resume()
+    resumed = resume(dictionary="none")
     assert_same_model(resumed, TopicModel(n_topics=4).fit(corpus, 4, dictionary="none", **how))
 
 
@@ -246,7 +249,7 @@ def test_with_no_link_everything_says_so(corpus, client, tmp_path):
         model.search(held["en"][0], "en")
     with pytest.warns(**told):
         model.match(held, held, langs=["en", "es"], client=client)
-    with pytest.raises(InputError, match="Nothing in the corpus links"):
+    with pytest.raises(InputError, match="learned no translations from en to es"):
         model.lexicon("en", "es")
     with warnings.catch_warnings(action="error"):
         assert len(model.search(held["en"][0], "en", "en")) == 10

@@ -50,8 +50,8 @@ def fresh():
 @pytest.fixture(autouse=True)
 def round_by_round(monkeypatch):
     """Or a run this short could be over before its callback brings the fault."""
-    monkeypatch.setattr("dtopics.training.trainer._MOST_ROUNDS", 1)
-    monkeypatch.setattr("dtopics.training.trainer._SETTLE_SECONDS", 0.2)
+    monkeypatch.setattr("dtopics.training.sampling._MOST_ROUNDS", 1)
+    monkeypatch.setattr("dtopics.training.sampling._SETTLE_SECONDS", 0.2)
 
 
 @pytest.fixture(scope="module")

@@ -1,8 +1,10 @@
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import dtopics
 from dtopics import InputError, TopicModel
+from dtopics.topic_model import as_fitted
 from tests.planted import TOPICS, assert_same_model, home_of, planted_pairs, prepare
 
 
@@ -70,3 +72,17 @@ def test_lambdas_that_are_not_given_again_bring_a_note(planted, client):
     model = TopicModel("lambda-bilda", 2).fit(planted, 1, lambdas=0.5, client=client)
     with pytest.warns(dtopics.DtopicsWarning, match="`lambdas` is not kept"):
         TopicModel("lambda-bilda", 2).fit(planted, 1, start_from=model, client=client)
+
+
+def test_python_inherits_the_settings_that_it_was_not_given(planted, client):
+    earlier = TopicModel("segbilda-b", 3, beta=0.2, optimize_priors=True, seed=5)
+    how = {"start_from": earlier.fit(planted, 1, client=client), "client": client}
+    for unset in (TopicModel(), clone(TopicModel())):
+        taken = unset.fit(planted, 1, **how).get_params()
+        assert taken == earlier.get_params() | {"alpha": 1 / 3, "seed": 0}
+        assert as_fitted(unset).sampling.model == "segbilda-b"
+    given = TopicModel("bilda", optimize_priors=False).set_params(beta=0.01).fit(planted, 1, **how)
+    kept = as_fitted(given).sampling
+    assert (kept.model, kept.n_topics, kept.beta, kept.optimize_priors) == ("bilda", 3, 0.01, False)
+    with pytest.raises(InputError, match="`n_topics` is 100"):
+        TopicModel(n_topics=100).fit(planted, 1, **how)

@@ -21,7 +21,7 @@ def fit(corpus, client, sweeps=4, **more):
 
 
 def test_a_round_costs_a_task_for_each_worker_and_one_more(planted, process_client, monkeypatch):
-    monkeypatch.setattr("dtopics.training.trainer._MOST_ROUNDS", 1)
+    monkeypatch.setattr("dtopics.training.sampling._MOST_ROUNDS", 1)
     monkeypatch.setattr("dtopics.training.events._LOOK_SECONDS", 1e9)
     counts = []
     for sweeps in (0, 4, 24):
@@ -59,7 +59,7 @@ def test_losses_without_progress_end_the_run(planted, process_client, monkeypatc
         raise WorkerLost("It is gone.")
 
     monkeypatch.setattr(Peers, "gather", lose)
-    monkeypatch.setattr("dtopics.training.trainer._SETTLE_SECONDS", 0)
+    monkeypatch.setattr("dtopics.training.sampling._SETTLE_SECONDS", 0)
     with pytest.warns(DtopicsWarning) as told, pytest.raises(ClusterError, match="keep dying"):
         fit(planted, process_client)
     assert [str(each.message) for each in told] == ["It is gone. The run goes on from sweep 0."] * 3

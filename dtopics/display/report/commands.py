@@ -5,7 +5,6 @@ from typing import Any
 
 from dtopics.model.fitted import FittedModel
 from dtopics.settings import Columns, Files, Preparing, Sampling, Training
-from dtopics.text.analyzer import TextSettings
 from dtopics.validation import SettingsGroup, flag
 
 _NOTES = {
@@ -23,8 +22,8 @@ _UNRECORDED = (
 
 def commands(model: FittedModel) -> tuple[list[str], list[str]]:
     """The commands, and what a reader must know to run them."""
-    origin = model.manifest.get("origin") or {}
-    subsets = origin.get("subsets", [])
+    origin = model.manifest["origin"]
+    subsets = origin["subsets"]
     corpora = [*(f"WHOLE{'_' * step}" for step in range(len(subsets))), "CORPUS"]
     lines = [["prepare", "PAIRS", *_prepare(model, origin), "--out", corpora[0]]]
     for rows, whole, part in zip(subsets, corpora, corpora[1:], strict=False):
@@ -32,12 +31,12 @@ def commands(model: FittedModel) -> tuple[list[str], list[str]]:
     lines.append(["train", "CORPUS", *_train(model), "--out", "MODEL"])
     lines += [["name", "MODEL", "NAMES.csv"]] * bool(model.names)
     notes = [note for word, note in _NOTES.items() if any(word in line for line in lines)]
-    notes += [_UNRECORDED] * ("reading" not in origin)
+    notes += [_UNRECORDED] * (origin["reading"] is None)
     return [shlex.join(["dtopics", *line]) for line in lines], notes
 
 
 def _prepare(model: FittedModel, origin: dict[str, Any]) -> list[str]:
-    text, reading = model.text, origin.get("reading", {})
+    text, reading = model.text, origin["reading"] or {}
     words = ["--langs", ",".join(model.langs), *["--no-stem"] * (not text.stem)]
     words += _flags(Files, **Files.among(reading)) + _flags(Columns, **Columns.among(reading))
     words += _flags(Preparing, **model.manifest["pruning"])
@@ -45,20 +44,18 @@ def _prepare(model: FittedModel, origin: dict[str, Any]) -> list[str]:
         words += _flags(Preparing, pretokenized_langs=",".join(text.pretokenized))
     else:
         words += _flags(Preparing, pretokenized=text.pretokenized)
-    usual = TextSettings.resolve(model.langs, pretokenized=text.pretokenized).stopwords
-    unusual = [lang for lang in model.langs if text.stopwords[lang] != usual[lang]]
-    for lang in origin.get("stop_lists", unusual):
+    for lang in origin["stop_lists"]:
         words += ["--stopwords", f"{lang}=STOPWORDS_{lang.upper()}"]
     return words
 
 
 def _train(model: FittedModel) -> list[str]:
     words, coupling = _flags(Sampling, **vars(model.sampling)), model.coupling
-    words += _flags(Training, sweeps=model.sweep, average=model.manifest["average"])
+    words += _flags(Training, sweeps=model.manifest["sweeps"], average=model.manifest["average"])
     if model.sampling.uses_lambdas:
         known = {"auto": "auto", "constant": str(coupling.value)}
         words += ["--lambdas", known.get(coupling.kind, "LAMBDAS")]
-    bridge = model.manifest.get("bridge", {"kind": "none", "lone_share": 0})
+    bridge = model.manifest["bridge"]
     if bridge["kind"] != "none" or bridge["lone_share"]:
         names = {"file": "DICTIONARY", "vectors": "VECTORS"}
         words += ["--dictionary", names.get(bridge["kind"], bridge["kind"])]

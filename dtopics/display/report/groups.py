@@ -11,7 +11,6 @@ from dtopics.cluster import OnStage
 from dtopics.errors import InputError, LeftOut
 from dtopics.findings import dates
 from dtopics.findings.compare import Comparison, compare
-from dtopics.findings.words import group_name, verdict
 from dtopics.model.fitted import FittedModel
 from dtopics.settings import Comparing
 
@@ -65,21 +64,21 @@ def _columns(model: FittedModel) -> list[str]:
 
 
 def _describe(comparison: Comparison) -> dict[str, Any]:
-    table, ranked = comparison.groups.table, comparison.differences()
+    table, ranked = comparison.groups.table, comparison.differences_table
     if comparison.sums.shares.size > _MOST_CELLS or len(table) > 2 * _MOST_YEARS:
-        return {"verdict": f"{verdict(comparison)} For its groups, run dtopics compare."}
-    names = [group_name(comparison, row) for row in table.to_pylist()]
+        return {"verdict": f"{comparison.verdict} For its groups, run dtopics compare."}
+    names = [comparison.group_name(row) for row in table.to_pylist()]
     firsts: dict[int, dict[str, Any]] = {}  # one for each topic, or the list could be all of one
     for row in ranked.filter(ranked["finding"]).to_pylist():
         firsts.setdefault(row["topic"], row)
     findings = [
-        [names.index(group_name(comparison, row)), row["topic"], row["others"]]
+        [names.index(comparison.group_name(row)), row["topic"], row["others"]]
         for row in list(firsts.values())[:_FINDINGS]
     ]
     values = np.array([comparison.sums.shares, *comparison.intervals]).round(5)
     scale = comparison.scale if table.num_columns == 1 else None
     return {
-        "verdict": verdict(comparison),
+        "verdict": comparison.verdict,
         "groups": [name[:_LONGEST_NAME] for name in names],
         "documents": comparison.sums.documents[:, 0].tolist(),
         "places": scale and table[scale].to_numpy().astype(float).tolist(),

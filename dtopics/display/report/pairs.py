@@ -107,12 +107,10 @@ def _least(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
 
 def _labels(model: FittedModel, rows: np.ndarray) -> list[list[str]]:
     """The title, or else the id, and the openings of pairs given in rising order."""
-    bounds = np.array(model.part_bounds)
-    parts = bounds.searchsorted(rows, "right") - 1
     names = ["id", "title", *(f"opening_{lang}" for lang in model.langs)]
     labels = []
-    for part in np.unique(parts).tolist():
-        table = model.folder.read("pairs", part, names).take(rows[parts == part] - bounds[part])
+    for some in model.corpus.by_part(rows):
+        table = model.corpus.pairs(some[0], some[-1] + 1, names).take(some - some[0])
         for name, title, *openings in zip(*(table[n].to_pylist() for n in names), strict=True):
             labels.append([(text or "")[:_LONGEST_TEXT] for text in (title or name, *openings)])
     return labels

@@ -61,16 +61,15 @@ def describe_words(
 
 def topic_bigrams(model: FittedModel, lang: str) -> list[list[str]]:
     """Each topic's most frequent bigrams as they were written, from a sample of a large corpus."""
-    vocabulary, shown = model.vocabulary(lang), model.names.shown
+    vocabulary, shown = model.corpus.vocabulary(lang), model.names.shown
     size, n_tokens = len(vocabulary), int(vocabulary.counts.sum())
     keys = []
     for part in model.parts[:: -(-n_tokens // _BIGRAM_TOKENS)]:
-        table = model.folder.read("assignments", part, [f"words_{lang}", f"topics_{lang}"])
-        lists = [column.combine_chunks() for column in table.columns]
-        words, topics = (each.flatten()[:_BIGRAM_TOKENS].to_numpy() for each in lists)
-        topics = model.names.owners[topics]
+        words, starts, _ = model.documents(lang, part)
+        words = words[:_BIGRAM_TOKENS]
+        topics = model.names.owners[model.token_topics(lang, part).flatten()[: len(words)]]
         joined = np.append((topics[1:] == topics[:-1]) & (words[1:] != words[:-1]), False)
-        ends = lists[0].offsets.to_numpy()[1:] - 1
+        ends = starts[1:] - 1
         joined[ends[(ends >= 0) & (ends < len(joined))]] = False
         at = np.flatnonzero(joined & (topics >= 0))
         first = topics[at].astype(np.int64) * size + words[at]

@@ -4,6 +4,7 @@ from typing import Any
 
 from dtopics import __version__
 from dtopics.cluster import OnStage, no_progress
+from dtopics.corpus.tables import Corpus
 from dtopics.display.pages import build_page
 from dtopics.display.report.commands import commands
 from dtopics.display.report.groups import describe_groups
@@ -24,11 +25,26 @@ def write_report(
     model: TopicModel | Path,
     out: Path,
     *,
+    corpus: Corpus | Path | None = None,
     overwrite: bool = False,
     progress: OnStage | None = None,
 ) -> None:
-    """Write one HTML file for exploring a model, given fitted or by its path. It works offline."""
-    tables = as_fitted(model)
+    """Write one HTML file for exploring a model. It works offline.
+
+    Unlike the model, the report holds the titles and openings of some documents.
+
+    Parameters
+    ----------
+    model
+        A fitted model, or its path.
+    corpus
+        Where the model's corpus is, if it has moved.
+
+    Examples
+    --------
+    >>> dtopics.write_report(model, "report.html")
+    """
+    tables = as_fitted(model).with_corpus(corpus)
     refuse_existing(out, overwrite, ".html", ".htm")
     if tables.sampling.n_topics > MOST_TOPICS:
         raise InputError(
@@ -92,7 +108,7 @@ def _settings(model: FittedModel, seconds: float) -> list[tuple[str, str]]:
     rows = [
         ("Model", settings.model),
         ("Topics", f"{settings.n_topics:,}"),
-        ("Sweeps", f"{model.sweep:,}, in {seconds:,.1f} s"),
+        ("Sweeps", f"{model.manifest['sweeps']:,}, in {seconds:,.1f} s"),
         ("Seed", str(settings.seed)),
         ("α", f"{alpha.min():.3g}" + f" to {alpha.max():.3g}" * settings.optimize_priors),
         ("β", ", ".join(f"{b:.3g} ({lang})" for lang, b in zip(model.langs, beta, strict=True))),

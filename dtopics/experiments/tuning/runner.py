@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from distributed import Client
 
 from dtopics import cluster, storage
-from dtopics.corpus.tables import Corpus, open_corpus
+from dtopics.corpus.tables import Corpus, on_disk, open_corpus
 from dtopics.errors import DtopicsError, InputError
 from dtopics.evaluation.stability import MOST_TOPICS, SAME, match_topics
 from dtopics.experiments.config import config_of
@@ -94,11 +95,14 @@ def tune(
         "held_out": min(corpus.n_pairs // _ONE_IN, _MOST_HELD_OUT),
         "measures": ["perplexity", "coherence"],
         "keep_models": True,
-        "corpora": {"corpus": {"source": corpus.url, "reference": corpus.url}},
     }
     del table["model"]
-    plan = config_of(table, "The number of topics", os.getcwd())
-    with finished_grid(plan, out, _KIND, overwrite, client, workers, progress) as (done, draft):
+    with ExitStack() as stack:
+        url = stack.enter_context(on_disk(corpus)).url
+        table["corpora"] = {"corpus": {"source": url, "reference": url}}
+        plan = config_of(table, "The number of topics", os.getcwd())
+        running = finished_grid(plan, out, _KIND, overwrite, client, workers, progress)
+        done, draft = stack.enter_context(running)
         for cell, reason in done.failed.items():
             raise DtopicsError(f"Training failed for {cell}: {reason} Finished models are kept.")
         models = _score(done.results, done.out)

@@ -2,15 +2,14 @@
 
 import hashlib
 import os
-from dataclasses import asdict, dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from distributed import Client, Future
+from distributed import Client
 from scipy.sparse import csr_array
 
-from dtopics import cluster, threads
+from dtopics import cluster
 from dtopics.cluster.internals import Graph
 from dtopics.corpus.tables import Corpus
 from dtopics.corpus.vocabulary import read_counts
@@ -18,14 +17,12 @@ from dtopics.errors import InputError
 from dtopics.lexicon import context, sparse
 from dtopics.lexicon.dictionary import read_lexicon, tell_coverage
 from dtopics.lexicon.from_vectors import lexicon_of_vectors
+from dtopics.lexicon.held_out import ENOUGH, Translations, hold_out
 from dtopics.lexicon.pairs import from_pairs
 from dtopics.lexicon.spellings import same_spelling
 from dtopics.lexicon.table import LEAST_SCORE, LONE_SHARE, Lexicon, couples
-from dtopics.model import alignment
 from dtopics.sampler.glosses import Glossary, turns_of
-from dtopics.sampler.state import Snapshot
-from dtopics.storage import Folder, Path, exists, is_folder
-from dtopics.training.job import Job
+from dtopics.storage import Path, exists, is_folder
 
 _SAME_SPELLING = 0.3
 # Given scores are scaled by this to match those that contexts give.
@@ -37,19 +34,21 @@ _FULL_GLOSS = 0.3
 
 @dataclass(frozen=True)
 class Bridge:
+    """What the user gave to link a corpus's languages, and where the corpus needs it."""
+
     kind: str  #: none, auto, file or vectors
+    langs: list[str]
     lengths: np.ndarray  #: of the documents, as (languages, pairs)
     given: Lexicon = field(default_factory=lambda: Lexicon({}))
     coverage: dict[str, float] | None = None  #: of the tokens, by `given`
 
     @classmethod
-    def asked(cls, dictionary: Path | None, corpus: Corpus, may_default: bool) -> "Bridge":
-        lengths = corpus.lengths()
+    def of(cls, dictionary: Path | None, corpus: Corpus) -> "Bridge":
+        plain = cls("none", corpus.langs, corpus.lengths())
         if dictionary is None:
-            is_needed = may_default and cls("none", lengths).lone_share >= LONE_SHARE
-            return cls("auto" if is_needed else "none", lengths)
+            return replace(plain, kind="auto") if plain.lone_share >= LONE_SHARE else plain
         if isinstance(dictionary, str) and dictionary.lower() in ("auto", "none"):
-            return cls(dictionary.lower(), lengths)
+            return replace(plain, kind=dictionary.lower())
         if not isinstance(dictionary, str | os.PathLike) or not exists(dictionary):
             raise InputError(
                 "`dictionary` takes auto, none, a file or a folder of aligned word vectors, and "
@@ -61,7 +60,8 @@ class Bridge:
             kind, given = "vectors", lexicon_of_vectors(dictionary, corpus)
         else:
             kind, given = "file", read_lexicon(dictionary, corpus)
-        return cls(kind, lengths, given, tell_coverage(given, corpus, dictionary))
+        coverage = tell_coverage(given, corpus, dictionary)
+        return replace(plain, kind=kind, given=given, coverage=coverage)
 
     @property
     def lone_share(self) -> float:
@@ -76,16 +76,27 @@ class Bridge:
         """A lone document and its gloss are one text, whatever λ the pairs have."""
         return np.where(self.has_glosses & ((self.lengths > 0).sum(axis=0) < 2), 1.0, given)
 
-    def learn(self, client: Client, corpus: Corpus, lessons: "Lessons") -> "Learned":
-        learned = Learned(self._known(corpus, lessons.results()), Lexicon({}), Lexicon({}), {})
+    def pairs(self, langs: tuple[str, str]) -> np.ndarray:
+        """The rows that have both languages."""
+        return np.flatnonzero(self._lengths_in(langs).all(axis=0))
+
+    def is_mostly_paired(self, langs: tuple[str, str]) -> bool:
+        lengths = self._lengths_in(langs)
+        return bool(2 * lengths[:, lengths.all(axis=0)].sum() > lengths.sum())
+
+    def to_json(self) -> dict[str, Any]:
+        return {"kind": self.kind, "coverage": self.coverage, "lone_share": self.lone_share}
+
+    def learn(self, client: Client, corpus: Corpus) -> "Lexicons":
+        found = Lexicons(self._known(client, corpus), Lexicon({}), Lexicon({}), {})
         contexts = _contexts(client, corpus, self.lengths) if self.has_glosses else {}
-        for langs, known in learned.known.scores.items():
-            unseen, learned.grown.scores[langs] = np.zeros(0, int), known
-            has_few_pairs = len(self._pairs(corpus, langs)) < alignment.ENOUGH
-            if has_few_pairs or not self._is_mostly_paired(corpus, langs):
-                chosen = alignment.choose_witnesses(known, *map(corpus.vocabulary, langs))
-                if has_few_pairs or len(chosen.words) >= alignment.ENOUGH:
-                    unseen, _ = learned.witnesses[langs] = chosen
+        for langs, known in found.known.scores.items():
+            unseen, found.grown.scores[langs] = np.zeros(0, int), known
+            has_few_pairs = len(self.pairs(langs)) < ENOUGH
+            if has_few_pairs or not self.is_mostly_paired(langs):
+                chosen = hold_out(known, *map(corpus.vocabulary, langs))
+                if has_few_pairs or len(chosen.words) >= ENOUGH:
+                    unseen, _ = found.held_out[langs] = chosen
             if self.has_glosses:
                 seen, graph = sparse.without_rows(known, unseen), Graph(client)
                 growing = graph.call(
@@ -93,48 +104,14 @@ class Bridge:
                 )
                 [sent] = graph.send([growing])
                 grown = _with_grown(seen, cluster.gather(client, sent)[0])
-                learned.glossing.scores[langs] = grown
-                learned.grown.scores[langs] = grown.maximum(known - seen)
-        return learned
+                found.glossing.scores[langs] = grown
+                found.grown.scores[langs] = grown.maximum(known - seen)
+        return found
 
-    def write(
-        self, folder: Folder, learned: "Learned", job: Job, topics: Snapshot
-    ) -> dict[str, Any]:
-        """Store a model's lexicon, and give what its manifest says of that and of its alignment."""
-        corpus, found = job.corpus, []
-        counts = {lang: topics.word_topics(index) for index, lang in enumerate(corpus.langs)}
-        for langs, scores in learned.grown.scores.items():
-            sides, words = [counts[lang] for lang in langs], learned.witnesses.get(langs)
-            if words is not None:
-                heard = [side[own] for side, own in zip(sides, words, strict=True)]
-            else:
-                where = folder, job.bounds, self._pairs(corpus, langs)
-                hear = partial(alignment.topics_of_pairs, *where, job.run.samples)
-                heard = threads.spread(hear, langs, sides)
-            presumed = self._is_mostly_paired(corpus, langs)
-            overlaps = alignment.overlaps(sides[0], sides[1], scores)
-            found.append(alignment.Alignment.of(langs, heard, words is None, overlaps, presumed))
-        found = alignment.joined(found, corpus.langs)
-        kept = {
-            a.langs: (learned.grown if a.aligned else learned.known).scores[a.langs] for a in found
-        }
-        return {
-            "lexicon": Lexicon(kept).write(folder),
-            "bridge": {"kind": self.kind, "coverage": self.coverage, "lone_share": self.lone_share},
-            "alignment": list(map(asdict, found)),
-        }
-
-    def _pairs(self, corpus: Corpus, langs: tuple[str, str]) -> np.ndarray:
-        """The rows that have both languages."""
-        return np.flatnonzero(self.lengths[list(map(corpus.language, langs))].all(axis=0))
-
-    def _is_mostly_paired(self, corpus: Corpus, langs: tuple[str, str]) -> bool:
-        lengths = self.lengths[list(map(corpus.language, langs))]
-        return bool(2 * lengths[:, lengths.all(axis=0)].sum() > lengths.sum())
-
-    def _known(self, corpus: Corpus, from_pairs: dict[tuple[str, str], csr_array]) -> Lexicon:
-        direct = Lexicon({})
-        for langs, learned in from_pairs.items():
+    def _known(self, client: Client, corpus: Corpus) -> Lexicon:
+        direct, every = Lexicon({}), couples(corpus.langs)
+        tables = cluster.gather(client, [from_pairs(client, corpus, langs) for langs in every])
+        for langs, learned in zip(every, tables, strict=True):
             direct.scores[langs] = learned.maximum(self.given.scores.get(langs, learned))
         known = direct.through_others()
         if self.lone_share >= LONE_SHARE or self.has_glosses:
@@ -143,35 +120,18 @@ class Bridge:
                 known.scores[langs] = scores.maximum(_SAME_SPELLING * shared)
         return known
 
-
-class Lessons:
-    """What the pairs say of each couple's words. It can be worked out while the sampler runs."""
-
-    def __init__(self, client: Client, corpus: Corpus) -> None:
-        self._client, self._corpus = client, corpus
-        self._futures: dict[tuple[str, str], Future] = {}
-
-    def start(self) -> None:
-        for langs in couples(self._corpus.langs):
-            if langs not in self._futures:
-                self._futures[langs] = from_pairs(self._client, self._corpus, langs)
-
-    def results(self) -> dict[tuple[str, str], csr_array]:
-        self.start()
-        tables = cluster.gather(self._client, list(self._futures.values()))
-        return dict(zip(self._futures, tables, strict=True))
-
-    def close(self) -> None:
-        for future in self._futures.values():
-            future.release()
+    def _lengths_in(self, langs: tuple[str, str]) -> np.ndarray:
+        return self.lengths[list(map(self.langs.index, langs))]
 
 
 @dataclass(frozen=True)
-class Learned:
+class Lexicons:
+    """What is learned of translations before sampling."""
+
     known: Lexicon  #: what the dictionary, the pairs and shared spellings say
     grown: Lexicon  #: with what contexts add, which is worth keeping only if the topics align
-    glossing: Lexicon  #: the same, but not told of the witnesses
-    witnesses: dict[tuple[str, str], alignment.Translations]  #: where pairs are not the witnesses
+    glossing: Lexicon  #: as `grown`, but learned without the held-out translations
+    held_out: dict[tuple[str, str], Translations]  #: for couples that pairs cannot test
 
     def glossary(self, corpus: Corpus) -> Glossary | None:
         langs, tables = corpus.langs, {}

@@ -1,0 +1,195 @@
+"""Sampling on a cluster: keep rounds submitted ahead, write checkpoints, and outlive workers."""
+
+import time
+from collections import Counter, deque
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from distributed import Client, Future
+
+from dtopics import cluster
+from dtopics.cluster.internals import DISCONNECTED
+from dtopics.cluster.peers import WorkerLost
+from dtopics.errors import ClusterError, notice
+from dtopics.sampler.glosses import Glossary
+from dtopics.sampler.history import history_rows
+from dtopics.storage import Draft, Folder, Lock
+from dtopics.training import tables
+from dtopics.training.checkpoint import Checkpoint, Schedule
+from dtopics.training.events import Events
+from dtopics.training.job import Earlier, Job
+from dtopics.training.workers import WorkerPool
+
+# A batch of rounds is one task for each group. It should outlast its submission by far, yet keep
+# progress lively.
+_BATCH_SECONDS, _SECONDS_PER_GROUP = 0.4, 0.05
+_MOST_ROUNDS = 50
+_BATCHES_AHEAD = 2
+# How often to look for workers that have come or gone.
+_REGROUP_SECONDS = 2.0
+# After a loss, how long to wait for more.
+_SETTLE_SECONDS = 3.0
+# So many losses of a worker are borne without the run getting any further.
+_MOST_LOSSES = 3
+
+
+class Start(NamedTuple):
+    """What the sampler is given besides the corpus."""
+
+    lambdas: np.ndarray
+    glossary: Glossary | None
+    earlier: Earlier | None
+
+
+class Sampler:
+    """The client's side of one run."""
+
+    def __init__(
+        self, client: Client, job: Job, start: Start, checkpoints: Lock | None, events: Events
+    ) -> None:
+        self._client, self._job, self._start = client, job, start
+        self._checkpoints, self._events = checkpoints, events
+        self._history: list[dict[str, Any]] = []
+        self._done = 0  # sweeps, which are fewer than the history's while a loss is made up for
+        self._names = start.earlier.names if start.earlier else []
+        self._saved: Checkpoint | None = None  # the last state that the run can go back to
+        self._schedule = Schedule(job.run, checkpoints is not None)
+        self._pending: deque[Future] = deque()
+        self._looked = time.monotonic()
+        self._new_pool = partial(WorkerPool, client, job, start.glossary)
+
+    def run(
+        self, resumed: Checkpoint | None, folder: Folder | None, keeps_checkpoint: bool
+    ) -> tuple[Folder, dict[str, Any]]:
+        """Do the sweeps, and write the counts to the folder, or to memory if there is none.
+
+        Returns where they are, and what a manifest says of them. If a worker is lost, the run goes
+        back to its last checkpoint.
+        """
+        if resumed:
+            self._saved, self._done = resumed, resumed.sweep
+            self._history = resumed.folder.read("history").to_pylist()
+            self._names = resumed.manifest["names"]
+        self._events.started(self._history)
+        losses = Counter[int]()
+        while True:
+            self._pool = self._new_pool()
+            try:
+                self._sweep()
+                if keeps_checkpoint:
+                    self._checkpoint()
+                return self._write_counts(folder)
+            except WorkerLost as error:
+                losses[len(self._history)] += 1
+                if losses[len(self._history)] > _MOST_LOSSES:
+                    raise ClusterError(
+                        f"Workers keep dying on one task, or cannot reach each other. {error} Use "
+                        "more or larger workers, then go on with `resume=True`."
+                    ) from error
+                self._done = self._saved.sweep if self._saved else 0
+                notice(f"{error} The run goes on from sweep {self._done}.")
+                self._events.regrouped()
+            finally:
+                while self._pending:
+                    self._pending.pop().release()
+                self._pool.release()
+            cluster.wait_until_settled(self._client, _SETTLE_SECONDS)
+
+    def _sweep(self) -> None:
+        self._schedule.written(self._done)
+        if self._saved:
+            self._pool.restore(self._saved)
+        else:
+            self._pool.begin(self._start.lambdas, self._start.earlier)
+        while self._sweep_to_checkpoint() < self._job.run.sweeps:
+            saved = self._checkpoint()
+            if self._pool.is_outdated():
+                self._pool.release()
+                self._pool = self._new_pool()
+            self._pool.restore(saved)
+
+    def _sweep_to_checkpoint(self) -> int:
+        """Play rounds until a checkpoint is due or all are done, and give the sweeps done."""
+        pool, corpus, sweeps = self._pool, self._job.corpus, self._job.run.sweeps
+        n_tokens = {lang: corpus.n_tokens(lang) for lang in corpus.langs}
+        submitted, size, due, since = self._done, 1, False, time.perf_counter()
+        wanted = _BATCH_SECONDS + _SECONDS_PER_GROUP * len(pool.numbers)
+        while True:
+            while len(self._pending) < _BATCHES_AHEAD and submitted < sweeps and not due:
+                batch = self._schedule.batch(submitted, size)
+                self._pending.append(pool.play(batch))
+                submitted = batch[-1][-1]
+                self._events.submitted(pool, submitted)
+                due = self._wants_checkpoint(submitted)
+            if not self._pending:
+                return submitted
+            (notes,) = pool.gather([self._pending[0]])
+            self._pending.popleft()
+            seconds, since = time.perf_counter() - since, time.perf_counter()
+            rows = history_rows(n_tokens, notes, seconds)
+            self._done += len(rows)
+            if (new := self._done - len(self._history)) > 0:
+                self._history += rows[-new:]
+                self._events.swept(self._history, new, notes)
+            size = max(1, min(int(wanted * len(notes) / seconds), 3 * size, _MOST_ROUNDS))
+
+    def _wants_checkpoint(self, sweep: int) -> bool:
+        """One is due, or the workers have changed and the partitions should be shared out again."""
+        if not self._schedule.allows(sweep):
+            return False
+        if self._schedule.is_due(sweep):
+            return True
+        if time.monotonic() < self._looked + _REGROUP_SECONDS:
+            return False
+        self._looked = time.monotonic()
+        return self._pool.is_outdated()
+
+    def _checkpoint(self) -> Checkpoint:
+        assert self._checkpoints
+        sweep, began = self._done, time.perf_counter()
+        self._events.saving("a checkpoint")
+        try:
+            with Draft(self._checkpoints, "checkpoint", overwrite=True) as draft:
+                writes = self._pool.per_group(tables.write_checkpoint, self._job, draft.folder)
+                self._pool.gather(writes)
+                self._write_history(draft.folder)
+                manifest = draft.commit(self._describe(), cluster.spread(self._client))
+        except DISCONNECTED:
+            raise
+        except OSError as error:
+            raise ClusterError(
+                f"The checkpoint at sweep {sweep} failed. {str(error).rstrip('.')}. The one before "
+                "it is intact, so you can go on with `resume=True`."
+            ) from error
+        self._schedule.written(sweep)
+        self._events.checkpointed(sweep, time.perf_counter() - began)
+        self._saved = Checkpoint(draft.folder, manifest)
+        return self._saved
+
+    def _write_counts(self, folder: Folder | None) -> tuple[Folder, dict[str, Any]]:
+        pool, job = self._pool, self._job
+        self._events.saving("the model")
+        facts = self._describe()
+        pairs = pool.per_group(tables.write_pairs, job, folder)
+        estimates = pool.per_group(tables.estimate, job)
+        written = pool.conclude([*pairs, *estimates], tables.write_topics, job, pairs, estimates)
+        self._write_history(written)
+        return written, facts
+
+    def _write_history(self, folder: Folder) -> None:
+        folder.write("history", 0, pa.Table.from_pylist(self._history[: self._done]))
+
+    def _describe(self) -> dict[str, Any]:
+        """The part of a manifest that checkpoints and models share."""
+        ((alpha, beta),) = self._pool.gather([self._pool.of_first("priors")])
+        return {
+            "langs": self._job.corpus.langs,
+            "sweeps": self._done,
+            "run": self._job.identity(),
+            "names": self._names,
+            "part_bounds": self._job.bounds,
+            "alpha": alpha.tolist(),
+            "beta": beta.tolist(),
+        }
