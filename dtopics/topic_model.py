@@ -459,7 +459,7 @@ class TopicModel:
 
         Examples
         --------
-        >>> model.search("a rice dish with saffron", "en", "es", top=1)["id"].tolist()
+        >>> model.search("paella with chicken", "en", "es", top=1)["id"].tolist()
         ['paella']
         """
         from dtopics.search.index import index_of

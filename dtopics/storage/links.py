@@ -4,19 +4,17 @@ import os
 import posixpath
 from urllib.parse import urlsplit
 
-from dtopics.storage.paths import is_local
-
 
 def link_to(target: str, start: str) -> str:
     """The way to the folder at `target` from the one at `start`. Both are given by `locate`.
 
     It is a relative path if they share a file system, and else a URL without any login.
     """
-    if is_local(target) and is_local(start):
+    if _is_path(target) and _is_path(start):
         target, start = os.path.realpath(target), os.path.realpath(start)
         is_same_drive = os.path.splitdrive(target)[0] == os.path.splitdrive(start)[0]
         return (os.path.relpath(target, start) if is_same_drive else target).replace(os.sep, "/")
-    if is_local(target):
+    if _is_path(target):
         return f"file://{target}"
     there, here = urlsplit(target), urlsplit(start)
     if (there.scheme, there.netloc) == (here.scheme, here.netloc):
@@ -28,7 +26,12 @@ def follow_link(link: str, start: str) -> str:
     """Where the result of `link_to` leads from the folder at `start`."""
     if "://" in link:
         return link
-    if is_local(start):
+    if _is_path(start):
         return os.path.normpath(os.path.join(os.path.realpath(start), link))
     here = urlsplit(start)
     return here._replace(path=posixpath.normpath(posixpath.join(here.path or "/", link))).geturl()
+
+
+def _is_path(located: str) -> bool:
+    """Told by its form, since asking a remote file system would log in to it."""
+    return "://" not in located

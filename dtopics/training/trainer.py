@@ -97,7 +97,7 @@ def _learn_links(client: Client, request: Request) -> tuple[Job, Links, Start]:
         tell_what_is_not_kept(start_from, sampling, lambdas=lambdas, dictionary=dictionary)
     coupling = Coupling.for_training(lambdas, sampling, corpus, client)
     job = Job.plan(corpus, sampling, training, coupling.key(corpus.n_pairs))
-    cluster.check_readable(client, corpus.folder.file("tokens"))
+    cluster.check_readable(client, corpus.folder.file("vocabulary"))
     bridge = Bridge.of(dictionary, corpus)
     job = job.with_glosses() if bridge.has_glosses else job
     check_memory(client, job)

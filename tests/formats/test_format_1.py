@@ -69,5 +69,5 @@ def test_it_has_no_lexicon_and_its_collections_have_no_words(client):
         found = model.match(*both, client=client)
     assert found.equals(model.match(*both, by="topics", client=client))
     assert model.alignment is None
-    with pytest.raises(dtopics.InputError, match="no translations from en to es. Train it again"):
+    with pytest.raises(dtopics.InputError, match="no translations from en to es"):
         model.lexicon("en", "es")

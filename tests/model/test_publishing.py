@@ -175,10 +175,10 @@ def test_whatever_takes_a_corpus_takes_one_in_memory(client, tmp_path):
     ("corpus", "model", "link"),
     [
         ("s3://bucket/a/corpus", "s3://bucket/a/b/model", "../../corpus"),
-        ("sftp://me:pw@host/corpus", "sftp://me:pw@host/model", "../corpus"),
+        ("sftp://me:pw@127.0.0.1/corpus", "sftp://me:pw@127.0.0.1/model", "../corpus"),
         ("s3://one/corpus", "s3://other/model", "s3://one/corpus"),
         ("/data/corpus", "s3://bucket/model", "file:///data/corpus"),
-        ("sftp://me:pw@host:22/corpus?key=pw", "/model", "sftp://host:22/corpus"),
+        ("sftp://me:pw@127.0.0.1:22/corpus?key=pw", "/model", "sftp://127.0.0.1:22/corpus"),
     ],
 )
 def test_links_hold_no_login(corpus, model, link):
