@@ -1,5 +1,6 @@
 """Paths and URLs: what they name, and reading what is there."""
 
+import errno
 import hashlib
 import json
 import os
@@ -8,6 +9,7 @@ from contextlib import suppress
 from typing import IO, Any
 
 import fsspec
+import tenacity
 from fsspec.implementations.local import LocalFileSystem, make_path_posix
 
 from dtopics.errors import InputError
@@ -15,6 +17,16 @@ from dtopics.errors import InputError
 Path = str | os.PathLike[str]
 
 _LOCAL_SCHEME = re.compile(r"^(?:file|local)://|^file:(?=/)")
+
+# A network file system gives these while a server restarts, or when another machine has just
+# replaced the file. Object stores' clients repeat their own requests.
+_TRANSIENT = {errno.ESTALE, errno.EIO, errno.ETIMEDOUT}
+_retried = tenacity.retry(
+    retry=tenacity.retry_if_exception(lambda error: getattr(error, "errno", None) in _TRANSIENT),
+    wait=tenacity.wait_exponential(0.05),
+    stop=tenacity.stop_after_attempt(8),
+    reraise=True,
+)
 
 
 def filesystem(path: Path) -> tuple[fsspec.AbstractFileSystem, str]:
@@ -61,21 +73,41 @@ def is_folder(path: Path) -> bool:
     return _ask("isdir", path)
 
 
+@_retried
 def names_in(path: Path) -> list[str]:
     """What a folder holds, one level down."""
     return sorted(name.rstrip("/").rpartition("/")[2] for name in _ask("ls", path, detail=False))
 
 
+@_retried
 def files_in(path: Path) -> list[str]:
-    """The files of a folder and of its subfolders, as `name` and `subfolder/name`."""
+    """The files of a folder and of its subfolders, as `name` and `subfolder/name`.
+
+    fsspec's `find` passes over a folder that it fails to list, which a commit would then leave out.
+    """
     fs, root = filesystem(path)
-    return [name[len(root) :].lstrip("/") for name in fs.find(root, maxdepth=2)]
+
+    def listing(folder: str) -> tuple[list[str], list[str]]:
+        try:
+            _, subfolders, names = next(fs.walk(folder, on_error="raise"))
+        except FileNotFoundError:
+            return [], []
+        except PermissionError:
+            if folder == root or fs.async_impl:  # an object store's login may have expired
+                raise
+            return [], []  # such as lost+found
+        return subfolders, list(filter(None, names))
+
+    subfolders, names = listing(root)
+    inner = (f"{sub}/{name}" for sub in subfolders for name in listing(f"{root}/{sub}")[1])
+    return sorted([*names, *inner])
 
 
 def open_file(path: Path, **options: Any) -> IO[bytes]:
     return _ask("open", path, "rb", **options)
 
 
+@_retried
 def read_bytes(path: Path) -> bytes:
     return _ask("cat_file", path)
 
@@ -94,6 +126,7 @@ def checksum(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
 
 
+@_retried
 def file_hash(path: Path) -> str:
     """The `checksum` of a file of any size."""
     with open_file(path) as file:
