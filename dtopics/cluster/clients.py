@@ -107,13 +107,13 @@ def check_readable(client: Client, url: str) -> None:
     """Raise unless every worker sees the file or folder at `url`."""
     if not storage.exists(url):
         raise InputError(f"{url} is missing. Check the path, or restore the folder.")
-    _refuse_blind(ask_workers(client, storage.exists, url), url)
+    _refuse_unshared(ask_workers(client, storage.exists, url), url)
 
 
 def check_writable(client: Client, url: str) -> None:
     """Raise unless every worker shares the folder at `url` with this process."""
-    with storage.sign(url) as sign:
-        _refuse_blind(ask_workers(client, storage.exists, sign), url)
+    with storage.probe_file(url) as probe:
+        _refuse_unshared(ask_workers(client, storage.exists, probe), url)
 
 
 def _check_packages(client: Client) -> None:
@@ -138,10 +138,9 @@ def _check_packages(client: Client) -> None:
             )
 
 
-def _refuse_blind(seen: dict[str, bool], url: str) -> None:
-    blind = [worker for worker, sees in seen.items() if not sees]
-    if blind:
+def _refuse_unshared(seen: dict[str, bool], url: str) -> None:
+    if workers := [worker for worker, sees in seen.items() if not sees]:
         raise ClusterError(
-            f"Worker {blind[0]} cannot see {url}. Use storage that all workers share, such as a "
+            f"Worker {workers[0]} cannot see {url}. Use storage that all workers share, such as a "
             "network file system or an s3:// URL."
         )

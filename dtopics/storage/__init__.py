@@ -12,7 +12,7 @@ from dtopics.storage.files import (
     writing,
 )
 from dtopics.storage.folders import Folder, MemoryFolder, open_folder, unchanged
-from dtopics.storage.locks import Lock, sign
+from dtopics.storage.locks import Lock, probe_file
 from dtopics.storage.manifests import FORMAT_VERSION, MANIFEST, read_manifest
 from dtopics.storage.paths import (
     Path,

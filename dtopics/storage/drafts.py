@@ -27,11 +27,11 @@ _WAITING = re.compile(r"\.g(\d+)-([^/]+)")
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[Lock]:
-    """Hold a folder against other writers, and clear what a dead one left in it."""
+def locked(path: Path, take_over: bool | None = None) -> Iterator[Lock]:
+    """Hold a folder's `Lock` against other writers, and clear what a dead one left in it."""
     if paths.is_file(path):
         raise InputError(f"{path} is a file. Name a folder to write.")
-    with Lock(path) as lock:
+    with Lock(path, take_over) as lock:
         _settle(lock)
         yield lock
 
@@ -40,7 +40,7 @@ class Draft:
     """A folder being written. Readers see the earlier content until `commit`.
 
     Use it as a context manager: leaving without a commit removes what was written. It locks the
-    folder, unless it is given a lock on it.
+    folder, unless it is given a lock on it. `overwrite` also lets it take the lock over.
     """
 
     folder: Folder
@@ -50,13 +50,16 @@ class Draft:
 
     def __enter__(self) -> "Draft":
         with ExitStack() as stack:
-            place = self._place
-            self.lock = place if isinstance(place, Lock) else stack.enter_context(locked(place))
+            if isinstance(self._place, Lock):
+                self.lock = self._place
+            else:
+                self.lock = stack.enter_context(locked(self._place, self._overwrite))
             url, token = self.lock.url, uuid.uuid4().hex[:12]
             _settle(self.lock)
             earlier, names = Manifest.read(self.lock.name), _names(url)
             self._check(earlier, names)
-            taken = set(map(_generation, names))
+            # A writer that was taken over may be in the middle of writing or removing a file.
+            taken = {*map(_generation, names), self.lock.inherited.get("generation")}
             first = earlier.facts["generation"] + 1 if earlier else 0
             generation = next(number for number in count(first) if number not in taken)
             mode = files.permissions(f"{url}/{MANIFEST}")
@@ -133,26 +136,26 @@ def _settle(lock: Lock) -> None:
     """Make the files that a lock claims agree with the manifest, however their draft ended."""
     if not (claims := lock.claims):
         return
-    with suppress(OSError):  # a full disk has room again below
+    with suppress(OSError):  # on a full disk, the removals below must still happen
         lock.claim(**claims | {"open": None})
+    # Every file, the manifest too, gets its name by a move from a temporary one. Once those are
+    # gone, a task or a writer that still runs can change nothing that is read below.
+    _remove(lock, [name for name in _names(lock.url) if f".{claims['token']}-" in name])
     manifest, names, replaced = Manifest.read(lock.name), _names(lock.url), set(claims["replaced"])
     moved = _name_waiting(lock.url, manifest, names) if manifest else []
     kept = {*moved, *manifest.own(names + list(map(_final_name, moved)))} if manifest else set()
-    stale = [
-        name
-        for name in names
-        if name not in kept
-        and (
-            name in replaced
-            or _generation(name) == claims["generation"]
-            or f".{claims['token']}-" in name
-        )
-    ]
-    for name in stale:
-        paths.remove(f"{lock.url}/{name}")
-    for table in {name.rpartition("/")[0] for name in stale} - {""}:
-        paths.remove_if_empty(f"{lock.url}/{table}")
+    claimed = replaced | {name for name in names if _generation(name) == claims["generation"]}
+    _remove(lock, sorted(claimed.intersection(names) - kept))
     lock.claims = {}
+
+
+def _remove(lock: Lock, names: list[str]) -> None:
+    """Remove files, and the tables' folders that this leaves empty."""
+    lock.check()
+    for name in names:
+        paths.remove(f"{lock.url}/{name}")
+    for table in {name.rpartition("/")[0] for name in names} - {""}:
+        paths.remove_if_empty(f"{lock.url}/{table}")
 
 
 def _name_waiting(url: str, manifest: Manifest, names: list[str]) -> list[str]:

@@ -127,7 +127,7 @@ def created(url: str, mode: int | None, name: Path) -> Iterator[IO[bytes]]:
         yield _Named(file, name)  # type: ignore[misc]
         with writing(name):
             if is_local(url):
-                # Or a machine that loses power could keep the new name and lose the content.
+                # Without this, a power cut could keep the new name and lose the content.
                 file.flush()
                 os.fsync(file)
             file.close()
@@ -176,7 +176,7 @@ def _create_local(path: str, mode: int | None) -> IO[bytes]:
     file = open(path, "xb", opener=partial(os.open, mode=mode or 0o666))  # noqa: SIM115
     if mode is not None:
         with suppress(OSError):  # some disks keep no permissions
-            os.chmod(path, mode)  # the umask has had its say
+            os.chmod(path, mode)  # since the umask applied to the mode above
     return file
 
 

@@ -1,155 +1,157 @@
 """One writer to a folder at a time, on any file system.
 
-A lock is a file that names its process and is renewed every few seconds. On the same machine the
-system tells at once whether that process lives; from another, the renewals tell.
+A lock has two parts. The *record* is a file in the folder that names its writer. A writer reads it
+before each change, and stops if it names another. That alone keeps two runs' files apart.
+
+The *system lock* tells whether the record's writer still runs, since the system releases it when a
+process dies. It is on a file in the folder. Where that cannot be, as in an object store, it is on a
+temporary file, and tells only of writers on the same machine. A record from another machine then
+refuses a new writer, until the user says to take the folder over.
 """
 
 import os
 import socket
-import threading
-import time
+import tempfile
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path as LocalPath
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-import psutil
+from filelock import FileLock, Timeout
 
-from dtopics.errors import InputError, notice
+from dtopics.errors import InputError
 from dtopics.storage import files, paths
 
+#: The record's name, which is also part of the name of every other file of a lock.
 LOCK = ".dtopics.lock"
-
-RENEW_SECONDS = 4.0
-LEASE_SECONDS = 20.0
-# A lock this old is dead, however far apart two machines' clocks are.
-_ABANDONED_SECONDS = 900.0
-
-_held: set[str] = set()  # the tokens of this process's locks
+_SYSTEM_LOCK = f"{LOCK}.system"
 
 
 class Lock:
     """A folder's lock, held for a block.
 
-    Its `claims` are stored with it, and pass to whoever takes over from a process that died.
+    Its `claims` are stored in its record, and pass to the next writer if this one dies.
+    `take_over` says whether to stop a writer that may still run on another machine. It is None
+    for a caller whose user has no option for that, and must delete the record.
     """
 
-    def __init__(self, path: paths.Path) -> None:
+    def __init__(self, path: paths.Path, take_over: bool | None = None) -> None:
         self.url, self.name = paths.locate(path), os.fspath(path)
         self.claims: dict[str, Any] = {}
+        self.inherited: dict[str, Any] = {}  #: the claims that an earlier writer left
         self.vacate = False  #: remove the folder afterwards, if it is empty
-        self._file, self._token = f"{self.url}/{LOCK}", uuid.uuid4().hex
-        self._writing, self._released = threading.Lock(), threading.Event()
+        self._record, self._token = f"{self.url}/{LOCK}", uuid.uuid4().hex
+        self._take_over = take_over
 
     def __enter__(self) -> "Lock":
         self.vacate = not paths.exists(self.url)
-        _held.add(self._token)
-        try:
-            if (found := read_lock(self.url)) is None:
-                self._create()
-            else:
-                self._take_over(found)
+        with ExitStack() as stack:
+            stack.callback(self._remove_empty_folder)
+            self._scope = self._take_system_lock(stack)
+            earlier = self._read()
+            if not (self._has_ended(earlier) or self._take_over):
+                raise self._may_be_busy(earlier)
+            self.claims = self.inherited = earlier.get("claims", {})
+            self.vacate = earlier.get("vacate", self.vacate)
+            stack.callback(self._release)
+            self._store(earlier)
+            self._remove_temporary_files()
             self.check()
-            threading.Thread(target=self._renew, name="dtopics-lock", daemon=True).start()
-        except BaseException:
-            self.__exit__()
-            raise
+            self._leave = stack.pop_all().close
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._released.set()
-        _held.discard(self._token)
-        with self._writing, suppress(OSError):
-            if self.is_mine():
-                if self.claims:  # there is tidying left for the next writer
-                    self._store(pid=None)
-                else:
-                    paths.remove(self._file)
-            if self.vacate:
-                paths.remove_if_empty(self.url)
+        self._leave()
 
-    def is_mine(self) -> bool:
-        return (read_lock(self.url) or {}).get("token") == self._token
-
-    def check(self) -> None:
-        if not self.is_mine():
+    def check(self) -> dict[str, Any]:
+        """Give the record, or raise if another writer has taken the folder over."""
+        if (record := self._read()).get("token") != self._token:
             raise taken_over(self.name)
+        return record
 
     def claim(self, **claims: Any) -> None:
-        with self._writing:
-            self.check()
-            self.claims = claims
-            self._store()
+        record, self.claims = self.check(), claims
+        self._store(record)
 
-    def _create(self) -> None:
-        if not paths.is_local(self.url):
-            # Where two writers both get here, the last one wins and the other's `check` fails.
-            self._store()
-            return
-        with files.writing(self.name):
-            os.makedirs(self.url, exist_ok=True)
+    def _take_system_lock(self, stack: ExitStack) -> str:
+        """Give the lock's scope: two writers with the same one cannot run at once."""
+        if paths.is_local(self.url):
             try:
-                file = open(self._file, "xb")  # noqa: SIM115
-            except FileExistsError:
-                raise self._busy(read_lock(self.url) or {}) from None
-            try:
-                with file:
-                    file.write(self._content())
-            except BaseException:
-                os.remove(self._file)
-                raise
+                stack.enter_context(_system_lock(f"{self.url}/{_SYSTEM_LOCK}"))
+                return "folder"
+            except Timeout:
+                raise self._busy() from None
+            except OSError:
+                pass  # some Lustre and FUSE mounts have no locks
+        file = f"{tempfile.gettempdir()}/dtopics-{paths.checksum(os.fsencode(self.url))}.lock"
+        try:
+            stack.enter_context(_system_lock(file))
+            return f"{socket.gethostname()} {file!a}"
+        except OSError as error:
+            # With no record, it is another store's folder: each process has its own memory://.
+            if isinstance(error, Timeout) and self._read():
+                raise self._busy() from None
+            return self._token
 
-    def _take_over(self, found: dict[str, Any]) -> None:
-        alive = _is_alive(found)
-        if alive is None:
-            alive = self._is_renewed(found)
-        if alive:
-            raise self._busy(read_lock(self.url) or found)
-        self.claims, self.vacate = found.get("claims", {}), found.get("vacate", False)
-        paths.remove(files.hidden_name(self._file, found.get("token", "")))
-        self._store()
+    def _has_ended(self, record: dict[str, Any]) -> bool:
+        """A record with no process was released with claims. Otherwise the system lock tells."""
+        return not record.get("pid") or record.get("scope", self._scope) == self._scope
 
-    def _is_renewed(self, found: dict[str, Any]) -> bool:
-        if time.time() - found.get("renewed", time.time()) > _ABANDONED_SECONDS:
-            return False
-        notice(
-            f"{self.name} is locked by {_holder(found)}. Waiting up to {LEASE_SECONDS:.0f} seconds "
-            "to see whether that still runs."
-        )
-        deadline = time.monotonic() + LEASE_SECONDS
-        while (now := read_lock(self.url)) == found and time.monotonic() < deadline:
-            time.sleep(RENEW_SECONDS / 10)
-        return now not in (found, None)
+    def _read(self) -> dict[str, Any]:
+        return read_lock(self.url) or {}
 
-    def _busy(self, found: dict[str, Any]) -> InputError:
-        return InputError(
-            f"{self.name} is being written by {_holder(found)}. Wait for that to end, stop it, or "
-            "choose another folder."
-        )
+    def _store(self, replaced: dict[str, Any], **changes: Any) -> None:
+        """Replace the record, unless another writer has done so since it was read.
 
-    def _renew(self) -> None:
-        while not self._released.wait(RENEW_SECONDS):
-            with self._writing, suppress(OSError):
-                if not self._released.is_set() and self.is_mine():
-                    self._store()
-
-    def _store(self, **changes: Any) -> None:
-        hidden = files.hidden_name(self._file, self._token)
+        One that takes over after the comparison removes the temporary file, so the move fails.
+        """
+        writer = {"token": self._token, "pid": os.getpid(), "host": socket.gethostname()}
+        state = {"scope": self._scope, "vacate": self.vacate, "claims": self.claims}
+        hidden = files.hidden_name(self._record, self._token)
         with files.removed_on_failure(hidden):
             with files.created(hidden, None, self.name) as file:
-                file.write(self._content(**changes))
-            files.move(hidden, self._file)
+                file.write(files.to_json(writer | state | changes))
+            if self._read() != replaced:
+                raise self._busy()
+            files.move(hidden, self._record)
 
-    def _content(self, **changes: Any) -> bytes:
-        process = {"pid": os.getpid(), "started": psutil.Process().create_time()}
-        holder = {"host": socket.gethostname(), "system": _system(), **process}
-        state = {"renewed": time.time(), "vacate": self.vacate, "claims": self.claims}
-        return files.to_json({"token": self._token, **holder, **state, **changes})
+    def _release(self) -> None:
+        with suppress(OSError, InputError):
+            if self._scope != "folder":  # the attempt to lock this file has left it there
+                paths.remove(f"{self.url}/{_SYSTEM_LOCK}")
+            record = self.check()
+            if self.claims:  # the next writer must finish the tidying
+                self._store(record, pid=None)
+            else:
+                paths.remove(self._record)
+
+    def _remove_temporary_files(self) -> None:
+        for name in paths.names_in(self.url):
+            if name.startswith(f".{LOCK}.") and name.endswith(".tmp"):
+                paths.remove(f"{self.url}/{name}")
+
+    def _remove_empty_folder(self) -> None:
+        if self.vacate:
+            paths.remove_if_empty(self.url)
+
+    def _busy(self) -> InputError:
+        return InputError(
+            f"{self.name} is being written by {_writer(self._read())}. Wait for that "
+            "to end, stop it, or choose another folder."
+        )
+
+    def _may_be_busy(self, record: dict[str, Any]) -> InputError:
+        way_on = "pass `overwrite=True` to take over, or `resume=True` to go on with a training run"
+        if self._take_over is None:
+            way_on = f"delete {self._record} and run this again"
+        return InputError(
+            f"{self.name} is being written by {_writer(record)}, unless that was killed. This "
+            f"storage has no locks that would tell. If it has ended, {way_on}."
+        )
 
 
 def read_lock(url: str) -> dict[str, Any] | None:
-    """A folder's lock: None if it has none, and empty if it is not all there yet."""
+    """A folder's record: None if it has none, and empty if it is damaged."""
     try:
         return paths.read_json(f"{url}/{LOCK}")
     except InputError:
@@ -157,13 +159,10 @@ def read_lock(url: str) -> dict[str, Any] | None:
 
 
 @contextmanager
-def sign(url: str) -> Iterator[str]:
-    """The URL of a file that this process wrote in a folder, for others to look for."""
-    if (read_lock(url) or {}).get("token") in _held:
-        yield f"{url}/{LOCK}"
-        return
-    # Named after the lock, so that nobody takes it for the user's if this process is killed.
-    is_new, probe = not paths.exists(url), f"{url}/{LOCK}.{uuid.uuid4().hex}"
+def probe_file(url: str) -> Iterator[str]:
+    """Write an empty file in a folder for this block, and give its URL for workers to look for."""
+    # Named as a lock's temporary file, so that the next writer removes it if this one is killed.
+    is_new, probe = not paths.exists(url), files.hidden_name(f"{url}/{LOCK}", uuid.uuid4().hex)
     try:
         with files.created(probe, None, url):
             pass
@@ -182,34 +181,16 @@ def taken_over(name: str) -> InputError:
     )
 
 
-def _holder(lock: dict[str, Any]) -> str:
-    return f"process {lock['pid']} on {lock['host']}" if lock.get("pid") else "another process"
+@contextmanager
+def _system_lock(file: str) -> Iterator[None]:
+    with FileLock(file, blocking=False, thread_local=False, fallback_to_soft=False):
+        try:
+            yield
+        finally:
+            # Before the release, or this could remove the file that the next writer has locked.
+            with suppress(OSError):
+                os.remove(file)
 
 
-def _is_alive(lock: dict[str, Any]) -> bool | None:
-    """Whether a lock's process still holds it, or None if this system cannot tell."""
-    if lock.get("pid", 0) is None:
-        return False
-    if lock.get("system") != _system():
-        return None
-    if lock["pid"] == os.getpid():
-        return lock["token"] in _held
-    try:
-        process = psutil.Process(lock["pid"])
-        if process.status() == psutil.STATUS_ZOMBIE:
-            return False
-        # Another start is another process with the same number, or a clock that was set.
-        return abs(process.create_time() - lock["started"]) < 2 or None
-    except psutil.NoSuchProcess:
-        return False
-    except psutil.Error:
-        return None
-
-
-def _system() -> str:
-    """The same for processes that see each other's numbers. Containers may share a host's name."""
-    parts = [socket.gethostname()]
-    with suppress(OSError):
-        parts.append(LocalPath("/proc/sys/kernel/random/boot_id").read_text().strip())
-        parts.append(os.readlink("/proc/self/ns/pid"))
-    return " ".join(parts)
+def _writer(record: dict[str, Any]) -> str:
+    return f"process {record['pid']} on {record['host']}" if record.get("pid") else "another run"

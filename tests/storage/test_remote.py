@@ -24,6 +24,18 @@ def test_brackets_in_a_url_are_no_pattern(tmp_path):
         write(f"{root}/run 1", 3, overwrite=True)
 
 
+def test_a_killed_training_on_another_machine_is_resumed(planted, client, tmp_path):
+    run = {"out": (out := f"memory:/{tmp_path}/model"), "client": client}
+    TopicModel("bilda", 3).fit(planted, 2, **run)
+    for folder in (out, f"{out}.checkpoint"):
+        storage.write_json(f"{folder}/.dtopics.lock", {"pid": 7, "host": "far", "scope": "far"})
+    with pytest.raises(InputError, match=r"process 7 on far, unless .*`resume=True`"):
+        TopicModel("bilda", 3).fit(planted, 4, **run)
+    resumed = TopicModel("bilda", 3).fit(planted, 4, resume=True, **run)
+    assert_same_model(resumed, TopicModel("bilda", 3).fit(planted, 4, client=client))
+    assert not storage.exists(f"{out}/.dtopics.lock")
+
+
 @pytest.mark.slow
 def test_corpus_checkpoints_and_model_on_s3(planted, client, tmp_path, monkeypatch):
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
