@@ -45,7 +45,7 @@ class Output:
             if self.out is not None:
                 draft = stack.enter_context(Draft(self.out, "model", may_replace))
             if url is not None:
-                lock = stack.enter_context(locked(url))
+                lock = stack.enter_context(locked(url, may_replace))
                 if Saved.find(url, "checkpoint") and not may_replace:
                     raise InputError(
                         f"{url} holds a checkpoint of an earlier run. Pass `resume=True` to go on "
