@@ -1,12 +1,15 @@
 """Resumable stages: telling which are up to date, and running the rest.
 
-A stage is done when its output is vouched for, in one of two ways:
+There are two ways to know that a stage's output is up to date:
 
 - By its *name*, if that is the `key` of all that decides it. A change then leads to another name,
   and nothing is ever out of date.
 - By a *record*, if people should be able to find it. That holds the stage's *recipe*, which is its
   settings and those of earlier stages, and once it has finished, a hash of its output. So a changed
   setting, a stop half-way, and output that was removed or replaced are all noticed.
+
+Another release may prepare, sample or score otherwise, so its results are never combined with this
+one's. The release is part of every key, and of the settings of the stages that depend on it.
 """
 
 import hashlib
@@ -20,13 +23,14 @@ from typing import Any, NamedTuple, TypeVar
 
 from distributed import Client
 
-from dtopics import storage
+from dtopics import __version__, storage
 from dtopics.cluster import OnStage, no_progress
+from dtopics.errors import InputError
 
 T = TypeVar("T")
 
-# Part of every key. It stays, so that finished stages outlive an upgrade.
-_KEYS = "1.0.0"
+#: The name of the setting that holds dtopics's version.
+RELEASE = "release"
 
 #: Writes a stage's output at the given URL, whole or not at all.
 Work = Callable[["Runner", str], object]
@@ -41,7 +45,7 @@ class State(Enum):
 
 class Status(NamedTuple):
     state: State
-    why: str = ""  #: it is stale
+    why: str = ""  #: the reason, if it is stale
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +59,7 @@ class Stage:
     name: str = ""
     record: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
-    checkpoint: str | None = None  #: where an unfinished try keeps what a new start would lose
+    checkpoint: str | None = None  #: the folder where unfinished work is saved
     resume: Work | None = None  #: goes on from there, in place of `work`
     #: Whether the output of an earlier recipe is a start for the present one.
     extends: Callable[[dict[str, Any], dict[str, Any]], bool] | None = None
@@ -71,8 +75,8 @@ class Stage:
             return Status(State.DONE if found else State.NEW)
         record = storage.read_json(self.record)
         if why := _difference(record, self.recipe):
-            at_stake = found or (self.checkpoint and content_hash(self.checkpoint))
-            return Status(State.STALE, why) if at_stake else Status(State.NEW)
+            has_output = found or (self.checkpoint and content_hash(self.checkpoint))
+            return Status(State.STALE, why) if has_output else Status(State.NEW)
         if not (made := (record or {}).get("output")):
             return Status(State.STARTED)
         if found not in (made, None):
@@ -97,6 +101,7 @@ class Runner:
     client: Client
     progress: OnStage = no_progress
     redo: bool = False  #: even the stages that are done
+    lock: storage.Lock | None = None  #: of the run's folder, checked before a record is written
     stopping: threading.Event = field(default_factory=threading.Event)
     _results: dict[Any, Future[Any]] = field(default_factory=dict)
 
@@ -134,7 +139,8 @@ class Runner:
         for earlier in stage.needs:
             self.make(earlier)
         resume = stage.resume if stage.can_resume() else None
-        # An earlier recipe's checkpoint goes before the record could seem to vouch for it.
+        self._check_lock()
+        # Before the new record, which would make an earlier recipe's checkpoint pass for its own.
         if stage.checkpoint and not resume:
             storage.remove_folder(stage.checkpoint, "checkpoint")
         if stage.record:
@@ -142,7 +148,12 @@ class Runner:
         (resume or stage.work)(self, stage.output)
         if stage.record:
             made = content_hash(stage.output)
+            self._check_lock()
             storage.write_json(stage.record, {"recipe": stage.recipe, "output": made})
+
+    def _check_lock(self) -> None:
+        if self.lock:
+            self.lock.check()
 
 
 def pending(stages: Sequence[Stage], wanted: Sequence[Stage]) -> dict[Stage, Status]:
@@ -155,9 +166,26 @@ def pending(stages: Sequence[Stage], wanted: Sequence[Stage]) -> dict[Stage, Sta
     return dict(reversed(found.items()))
 
 
+def record_release(url: str, overwrite: bool) -> None:
+    """Note the release in a folder of keyed stages, or refuse one with another release's results.
+
+    None of that release's stages would be used, but the reports of them would be replaced.
+    """
+    record = storage.read_json(file := f"{url}/stages/release.json") or {}
+    if record.get(RELEASE) == __version__:
+        return
+    names = {name for name in storage.names_in(url) if not name.startswith(".")}
+    if names - {storage.MANIFEST, "stages"} and not overwrite:
+        raise InputError(
+            f"{url} {_other_release(record)}. Choose another `out` to keep them, or pass "
+            "`overwrite=True` to compute them all again here."
+        )
+    storage.write_json(file, {RELEASE: __version__})
+
+
 def key(*deciding: Any) -> str:
     """A name for whatever these values decide."""
-    text = json.dumps([_KEYS, *deciding], sort_keys=True)
+    text = json.dumps([__version__, *deciding], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
@@ -168,14 +196,21 @@ def content_hash(url: str) -> str | None:
 
 
 def _difference(record: dict[str, Any] | None, now: dict[str, Any]) -> str:
-    """Why a record does not vouch for a recipe, or nothing if it does."""
+    """How a record differs from a recipe, or nothing if it does not."""
     if record is None:
         return "was not made by this command"
     was = record.get("recipe", {})
+    if was.get(RELEASE) != now.get(RELEASE):
+        return _other_release(was)
     for name in {**now, **was}:
         if was.get(name) != now.get(name):
             return f"was made with {name} = {_show(was.get(name))}, not {_show(now.get(name))}"
     return ""
+
+
+def _other_release(settings: dict[str, Any]) -> str:
+    release = f"dtopics {settings[RELEASE]}" if RELEASE in settings else "an earlier dtopics"
+    return f"was made by {release}, whose results may differ from those of {__version__}"
 
 
 def _show(value: Any) -> str:

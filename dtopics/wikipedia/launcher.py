@@ -43,7 +43,7 @@ def run_wikipedia(
     dry_run
         Write nothing, and return the downloads and an estimate of disk, memory and time.
     overwrite
-        Replace output that was made with other settings, rather than refuse.
+        Replace output that was made with other settings or by another release, rather than refuse.
     callback
         Called after each sweep of each model, as by `TopicModel.fit`.
     **settings
@@ -60,10 +60,10 @@ def run_wikipedia(
         raise InputError(f"{url} is a file. Name a folder for the run.")
     if manifest := storage.read_manifest(url):
         raise InputError(f"{url} holds a {manifest['kind']}. Name another folder for the run.")
-    with nullcontext() if dry_run else storage.locked(url):
+    with nullcontext() if dry_run else storage.locked(url, overwrite) as lock:
         dumps = Dumps.choose(chosen, url)
-        recipe = Recipe(chosen, dumps, callback)
-        # Only the join wants the articles, so they may be deleted once it is done.
+        recipe = Recipe(chosen, dumps, overwrite, callback)
+        # Only the join reads the articles, so the user may delete them once it is done.
         todo = pending(
             recipe.stages, [each for each in recipe.stages if each not in recipe.articles]
         )
@@ -78,7 +78,7 @@ def run_wikipedia(
             return {**sources, **estimate(chosen, dumps.chosen, statuses, missing, machine)}
 
         if not overwrite:
-            _refuse_stale(todo)
+            _refuse_stale(todo, recipe, dumps.cache)
         if todo and client is not None:
             # Before the downloads, which take hours.
             with cluster.connect(client, workers):
@@ -88,7 +88,7 @@ def run_wikipedia(
         for holds_gil, stages in groupby(todo, lambda stage: stage in recipe.reads):
             with cluster.connect(client, workers, processes=holds_gil) as connected:
                 for stage in stages:
-                    Runner(connected, progress or cluster.no_progress).make(stage)
+                    Runner(connected, progress or cluster.no_progress, lock=lock).make(stage)
         return {
             **sources,
             "stages": {
@@ -103,9 +103,13 @@ def run_wikipedia(
         }
 
 
-def _refuse_stale(todo: dict[Stage, Status]) -> None:
+def _refuse_stale(todo: dict[Stage, Status], recipe: Recipe, cache: str) -> None:
     if stale := [stage for stage, status in todo.items() if status.state is State.STALE]:
+        elsewhere = f"`out`, with `cache` set to {cache} so that the downloads there are used"
+        if stale[0] in recipe.articles:
+            elsewhere = "`out` and `cache`"
         raise InputError(
-            f"{stale[0].output} {todo[stale[0]].why}. Choose another `out`, or pass "
-            f"`overwrite=True` to do these stages again: {', '.join(each.name for each in stale)}."
+            f"{stale[0].output} {todo[stale[0]].why}. Pass `overwrite=True` to do these stages "
+            f"again: {', '.join(each.name for each in stale)}. To keep their results, copy them "
+            f"first, or choose another {elsewhere}."
         )

@@ -6,14 +6,14 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from dtopics import storage
+from dtopics import __version__, storage
 from dtopics.corpus.build import prepare
 from dtopics.corpus.tables import Corpus
 from dtopics.errors import InputError
 from dtopics.evaluation.coherence import coherence
 from dtopics.evaluation.perplexity import perplexity
 from dtopics.evaluation.retrieval import retrieval
-from dtopics.experiments.stages import Runner, Stage, Work, content_hash
+from dtopics.experiments.stages import RELEASE, Runner, Stage, Work, content_hash
 from dtopics.readers.lambdas import write_lambdas
 from dtopics.readers.wordlists import read_stop_list
 from dtopics.settings import Sampling
@@ -32,9 +32,14 @@ class Recipe:
     """A run's stages, each after those that it needs."""
 
     def __init__(
-        self, config: Config, dumps: Dumps, callback: Callable[[Progress], object] | None
+        self,
+        config: Config,
+        dumps: Dumps,
+        overwrite: bool,
+        callback: Callable[[Progress], object] | None,
     ) -> None:
         self._config, self._dumps, self._callback = config, dumps, callback
+        self._overwrite = overwrite
         self.stages: list[Stage] = []
         #: The files of dumps that each stage reads. These stages hold the GIL.
         self.reads: dict[Stage, list[DumpFile]] = {}
@@ -57,9 +62,15 @@ class Recipe:
         # In the cache, and named by date, so that runs on other pairs of languages can share it.
         cache, name = self._dumps.cache, f"{dump.lang}-{dump.date}"
         name += "" if dump.layout == "classic" else f"-{dump.layout}"
+
+        def work(run: Runner, out: str) -> None:
+            # The run's own lock does not cover a cache, which another run may be writing.
+            with storage.locked(out, self._overwrite) as lock:
+                extract(self._dumps.local(dump), lock, run.client, run.progress)
+
         stage = Stage(
             f"{cache}/articles/{name}",
-            lambda run, out: extract(self._dumps.local(dump), out, run.client, run.progress),
+            work,
             name=f"extract {dump.lang}",
             record=f"{cache}/stages/extract-{name}.json",
             settings={f"{dump.lang} pages": _identify(dump.date, dump.listed)},
@@ -91,7 +102,9 @@ class Recipe:
             prepare(files, langs, out, **text, stopwords=words, overwrite=True, **run.where)
 
         contents = {f"{lang} stop words": _content(path) for lang, path in lists.items()}
-        return self._add("prepare", "corpus", work, self.pairs, settings={**text, **contents})
+        # Every later stage inherits the release. Articles and pairs are plain text, so they stay.
+        settings = {RELEASE: __version__, **text, **contents}
+        return self._add("prepare", "corpus", work, self.pairs, settings=settings)
 
     def _lambdas(self) -> Stage | None:
         """λ is a stage only when it comes from vectors: `auto` is found during training."""
@@ -152,14 +165,11 @@ class Recipe:
         )
 
     def _evaluate(self, how: Sampling, model: Stage) -> Stage:
-        # Said outright, since a model of format 1 does not hold its vectors.
-        lambdas = self._config.run.lambdas if how.uses_lambdas else None
-
         def work(run: Runner, out: str) -> None:
             topics = coherence(model.output, self.corpus.output, **run.where)
             scores = {name: getattr(topics, name) for name in ("npmi", "cross_npmi", "diversity")}
             if held_out := part_files(self.pairs.output, "held_out"):
-                sides = perplexity(model.output, held_out, lambdas=lambdas, **run.where)
+                sides = perplexity(model.output, held_out, **run.where)
                 directions = retrieval(model.output, held_out, methods=["kl"], **run.where)
                 scores["perplexity"] = {side.lang: side.completion for side in sides}
                 scores["linked_perplexity"] = {side.lang: side.linked for side in sides}

@@ -3,7 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from dtopics import InputError, run_experiment, storage
+from dtopics.experiments import runner, stages
 from dtopics.experiments.stages import Runner, Stage, State, key, pending
+from tests.folders import contents
 
 
 @pytest.fixture
@@ -19,11 +22,11 @@ def chain(tmp_path, ran):
         ran.append(Path(out).name)
         Path(out).write_text("made")
 
-    def stages(size=1):
+    def build(size=1):
         a = Stage(f"{tmp_path}/a", work, record=f"{tmp_path}/a.json", settings={"size": size})
         return a, Stage(f"{tmp_path}/b", work, [a], record=f"{tmp_path}/b.json")
 
-    return stages
+    return build
 
 
 def test_a_stage_runs_once_after_its_needs_whoever_asks(chain, ran):
@@ -67,3 +70,39 @@ def test_a_stage_that_failed_is_not_done(tmp_path):
 
 def test_keys_ignore_order_of_names_but_not_values():
     assert key({"a": 1, "b": 2}) == key({"b": 2, "a": 1}) != key({"a": 2, "b": 1})
+
+
+def test_a_run_that_was_taken_over_records_nothing(tmp_path):
+    def work(_, out):
+        Path(out).write_text("made")
+        storage.write_json(tmp_path / ".dtopics.lock", {"token": "another"})
+
+    stage = Stage(f"{tmp_path}/a", work, record=f"{tmp_path}/a.json")
+    with storage.locked(tmp_path) as lock, pytest.raises(InputError, match="no longer holds"):
+        Runner(None, lock=lock).make(stage)
+    assert stage.status().state is State.STARTED
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::dtopics.DtopicsWarning")
+def test_a_grid_never_mixes_two_releases(planted, client, tmp_path, monkeypatch):
+    def run(seeds, **how):
+        grid = f"models = 'bilda'\ntopics = 2\nsweeps = 2\nseeds = {seeds}\nmeasures = 'perplexity'"
+        (tmp_path / "grid.toml").write_text(f"{grid}\n[corpora.toy]\nsource = '{planted.url}'")
+        done = run_experiment(tmp_path / "grid.toml", out, client=client, **how)
+        return done.ran, done.kept
+
+    out = tmp_path / "out"
+    monkeypatch.setattr(runner, "write_reports", lambda *_: None)
+    with monkeypatch.context() as patch:
+        patch.setattr(stages, "__version__", "1.9")
+        assert run([0, 1]) == (2, 0)
+    before = contents(out)
+    with pytest.raises(InputError, match=r"made by dtopics 1\.9.*another `out`.*`overwrite=True`"):
+        run([0, 1, 2])
+    assert contents(out) == before
+    (out / "stages/release.json").unlink()
+    with pytest.raises(InputError, match="made by an earlier dtopics"):
+        run([0])
+    assert run([0], overwrite=True) == (1, 0)
+    assert run([0, 1]) == (1, 1)

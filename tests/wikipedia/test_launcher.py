@@ -74,15 +74,34 @@ def test_from_a_dump_site_to_a_scored_model(finished, client):
     assert scores["mrr"] == {"en>es": ways[0].mrr, "es>en": ways[1].mrr}
 
 
-def test_recipes_are_those_that_the_first_release_recorded(finished):
-    recipe = json.loads((finished[0] / "stages/evaluate-bilda-k5.json").read_text())["recipe"]
+@pytest.mark.parametrize(
+    ("release", "named"), [("1.9", "dtopics 1.9"), (None, "an earlier dtopics")]
+)
+def test_another_releases_results_are_not_reused_but_its_pairs_are(
+    again, out, mirror, release, named
+):
+    for name in ("prepare", "train-bilda-k5", "evaluate-bilda-k5"):
+        record = json.loads((file := out / f"stages/{name}.json").read_text())
+        del record["recipe"]["release"]
+        record["recipe"] |= {"release": release} if release else {}
+        file.write_text(json.dumps(record))
+    shutil.rmtree(out / "dumps")
+    shutil.rmtree(out / "articles")
+    asked, before, seen = len(mirror.requests), snapshot(out), []
+    with pytest.raises(InputError, match=f"made by {named}.*`overwrite=True`.*`cache` set to"):
+        again(topics=[5, 3])
+    assert snapshot(out) == before
+    assert again(sweeps=7, overwrite=True, callback=seen.append) == ["prepare", *MODEL]
+    assert (seen[0].sweep, len(mirror.requests)) == (1, asked)
+
+
+def test_stored_pairs_are_known_by_the_same_recipe(finished):
+    """If this changes, every run downloads and extracts its dumps again."""
+    recipe = json.loads((finished[0] / "stages/join.json").read_text())["recipe"]
     for name in ("en pages", "es pages", "en links", "es links"):
         assert re.fullmatch(r"20260101, \w{16}", recipe.pop(name))
-    assert recipe == {
-        **{"langs": ["en", "es"], "pairs": None, "held_out": 1000, "min_characters": 50, "seed": 0},
-        **{"min_count": 4, "max_df": 1.0, "stem": True, "alpha": None, "beta": 0.01},
-        **{"optimize_priors": False, "partitions": None, "sync_every": 1, "sweeps": 6},
-    }
+    selection = {"pairs": None, "held_out": 1000, "min_characters": 50, "seed": 0}
+    assert recipe == {"langs": ["en", "es"], **selection}
 
 
 def test_a_finished_run_needs_no_network_and_no_intermediate_files(again, out, mirror):
@@ -222,7 +241,7 @@ def test_another_layout_of_the_same_day_is_taken_only_when_asked_for(out, tmp_pa
     assert (same, other) == (["done"] * 4, ["to do"] * 3 + ["out of date"])
 
 
-def test_a_download_that_the_first_release_began_goes_on(tmp_path, mirror, client):
+def test_a_download_that_an_earlier_release_began_goes_on(tmp_path, mirror, client):
     out, expected = tmp_path / "run", {}
     (out / "stages").mkdir(parents=True)
     (out / "dumps").mkdir()
@@ -269,7 +288,7 @@ def test_a_changed_file_in_a_folder_of_dumps_is_noticed(tmp_path, client):
         run_wikipedia(tmp_path / "run", **settings)
 
 
-def test_lambdas_from_vectors_are_a_stage(again, out, tmp_path):
+def test_lambdas_from_vectors_are_a_stage(again, out, tmp_path, client):
     def write_vectors(seed):
         (tmp_path / "vectors").mkdir(exist_ok=True)
         for lang in ("en", "es"):
@@ -284,6 +303,10 @@ def test_lambdas_from_vectors_are_a_stage(again, out, tmp_path):
     assert again(**settings) == stages
     written = pq.read_table(out / "lambdas.parquet")["lambda"]
     assert np.allclose(load(out / "models/lambda-bilda-k5").lambdas, written)
+    model, held_out = out / "models/lambda-bilda-k5", out / "pairs/held_out"
+    sides = dtopics.perplexity(model, held_out, lambdas=tmp_path / "vectors", client=client)
+    scores = json.loads((out / "scores/lambda-bilda-k5.json").read_text())
+    assert scores["linked_perplexity"] == {side.lang: side.linked for side in sides}
     write_vectors(1)
     with pytest.raises(InputError, match=f"en vectors.*again: {', '.join(stages)}"):
         again(**settings)

@@ -83,7 +83,10 @@ _COUNTED_AS = {
 
 
 def extract(
-    dump: Dump, out: storage.Path, client: Client, progress: cluster.OnStage | None = None
+    dump: Dump,
+    out: storage.Path | storage.Lock,
+    client: Client,
+    progress: cluster.OnStage | None = None,
 ) -> dict[str, Any]:
     """Write the articles of `dump` to `out`, replacing earlier ones, and return the manifest."""
     read: Reader = read_cirrus
@@ -109,7 +112,7 @@ def extract(
         if broken:
             notice(
                 f"Skipped {counts['pathological']:,} of the {dump.lang} pages, such as "
-                f"{broken[0].title!r}: {broken[0].why}. See {out}/{storage.MANIFEST}."
+                f"{broken[0].title!r}: {broken[0].why}. See {draft.lock.name}/{storage.MANIFEST}."
             )
         return draft.commit(
             {
