@@ -17,7 +17,7 @@ from dtopics.errors import DtopicsError
 from dtopics.experiments.cells import describe, read_results
 from dtopics.experiments.config import Config, read_config
 from dtopics.experiments.reports import write_reports
-from dtopics.experiments.stages import Runner, Stage
+from dtopics.experiments.stages import Runner, Stage, record_release
 from dtopics.experiments.topic_cells import CorpusGrid
 from dtopics.experiments.vector_cells import VectorGrid
 
@@ -94,6 +94,7 @@ def finished_grid(
     corpora = [CorpusGrid(plan, name, url, vectors) for name in plan.corpora]
     with storage.locked(out) as lock, cluster.connect(client, workers) as client:
         _mark_as_ours(lock, kind, plan.title, overwrite)
+        record_release(url, overwrite)
         cluster.check_writable(client, url)
         run = Runner(client, progress or cluster.no_progress, redo=overwrite)
         cells = [cell for each in vectors.values() for cell in each.cells]

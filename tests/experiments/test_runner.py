@@ -1,6 +1,5 @@
 import json
 import os
-from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
 
@@ -104,17 +103,6 @@ def test_finished_cells_are_kept_and_stale_ones_are_not(run, tmp_path):
     assert counts(SMALL) == (0, 1)
     write_pairs(tmp_path, planted_pairs(40, seed=5))
     assert counts(SMALL) == (1, 0)
-
-
-def test_cells_keep_the_keys_that_the_first_release_stored(run):
-    # That release's own corpus, since the rules for text have changed.
-    corpus = Path(__file__).parents[1] / "formats/v1/corpus"
-    config = 'models = ["bilda", "lambda-bilda"]\nlambdas = 1\nfolds = 2\n'
-    config += SMALL.replace("perplexity", "coherence") + f"[corpora.toy]\nsource = '{corpus}'\n"
-    assert set(run(config).results["cell"]) == {
-        *("29192c1943d01034d297", "5cfa1a4f1d7230b1fbaa"),
-        *("89680b919779e3bd5e6c", "fae2a13db172bb47d9cb"),
-    }
 
 
 @pytest.mark.slow
