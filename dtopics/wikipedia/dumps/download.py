@@ -1,43 +1,43 @@
 """Fetching dumps from dumps.wikimedia.org or a mirror, politely and without starting over."""
 
 import hashlib
-import io
 import os
 import re
 import threading
-import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, CancelledError, ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
-from email.utils import mktime_tz, parsedate_tz
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TypeVar
 from urllib.parse import urlsplit
 
 import requests
-from requests.adapters import HTTPAdapter
+import tenacity
 from urllib3 import Retry
-from urllib3.exceptions import MaxRetryError
+from urllib3.exceptions import InvalidHeader
 
 from dtopics import __version__, storage
 from dtopics.cluster import OnStage
 from dtopics.errors import DtopicsError, InputError, notice
 from dtopics.wikipedia.dumps.files import DumpFile
 
+T = TypeVar("T")
+
 #: Wikimedia has capped the connections from one address at 2 and at 3.
 CONNECTIONS = 2
-#: The tries that follow a failure, and the factor of the doubling waits between them.
-RETRIES, BACKOFF_SECONDS = 6, 1.0
+#: So many failures in a row end a download.
+ATTEMPTS = 7
 
 _WIKIMEDIA = "dumps.wikimedia.org"
 _CHECKSUMS = {32: "md5", 40: "sha1", 64: "sha256"}  # by their number of digits
 _CHUNK_BYTES = 2**18
 _TIMEOUT_SECONDS = 60
-_LONGEST_WAIT = 600
-_PASSING = (408, 429, 500, 502, 503, 504)
-_CUT = EOFError("the connection keeps ending early")
+_LONGEST_WAIT_SECONDS = 600
+_TRANSIENT_STATUSES = (408, 429, 500, 502, 503, 504)
+_BACKOFF = tenacity.wait_chain(tenacity.wait_none(), tenacity.wait_exponential())
 
 
 class Absent(InputError):
@@ -61,7 +61,7 @@ class Site:
 
     url: str
     contact: str | None = None  #: for the User-Agent header
-    _greeted: bool = field(default=False, init=False)
+    _reminded: bool = field(default=False, init=False)
     _received: dict[str, int] = field(default_factory=dict, init=False)
     _stopped: threading.Event = field(default_factory=threading.Event, init=False)
 
@@ -74,17 +74,13 @@ class Site:
 
     def read(self, url: str) -> bytes:
         """A small file, or the page that lists a folder."""
-        self._greet()
-        self._copy(url, sink := io.BytesIO())
-        return sink.getvalue()
+        self._remind_of_contact()
+        return self._retried(url, lambda: self._request("GET", url).content)
 
     def size(self, url: str) -> int:
-        self._greet()
-        try:
-            with self._request("HEAD", url) as response:
-                length = response.headers.get("Content-Length", "")
-        except requests.RequestException as error:
-            raise _unreachable(url, error) from None
+        self._remind_of_contact()
+        with self._retried(url, partial(self._request, "HEAD", url)) as response:
+            length = response.headers.get("Content-Length", "")
         if not length.isdecimal():
             raise Refused(f"The server gives no size for {url}. Name another with `dumps`.")
         return int(length)
@@ -94,7 +90,7 @@ class Site:
     ) -> None:
         """Fetch files into `folder`. A file has its name only once it is verified."""
         if files:
-            self._greet()
+            self._remind_of_contact()
         pool = ThreadPoolExecutor(CONNECTIONS)
         try:
             pending = {pool.submit(self._fetch, file, folder) for file in files}
@@ -106,65 +102,54 @@ class Site:
                     received = sum(self._received.get(file.url, 0) for file in files)
                     progress("Downloading", received, sum(file.size for file in files))
         except BaseException:
-            # For good: a thread that is still waiting on its socket must find it set.
+            # It is never cleared, since a thread that waits on its socket may look much later.
             self._stopped.set()
             raise
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
 
-    def _greet(self) -> None:
+    def _remind_of_contact(self) -> None:
         """Before the first request, since one without a contact may get the address blocked."""
-        if not (self.contact or self._greeted) and urlsplit(self.url).hostname == _WIKIMEDIA:
+        if not (self.contact or self._reminded) and urlsplit(self.url).hostname == _WIKIMEDIA:
             notice(
                 "Wikimedia wants a way to reach you in the User-Agent of each request, and may "
                 "block those without one. Give `contact` with your email or web address."
             )
-        self._greeted = True
+        self._reminded = True
 
     def _fetch(self, file: DumpFile, folder: str) -> None:
         fs, target = storage.filesystem(f"{folder}/{file.name}")
         # An object store cannot append, so its files are put together on this machine.
         cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "dtopics"
-        partial = Path(folder if storage.is_local(folder) else cache, f"{file.name}.part")
-        with storage.writing(partial):
-            self._complete(file, partial)
+        part = Path(folder if storage.is_local(folder) else cache, f"{file.name}.part")
+        with storage.writing(part):
+            self._complete(file, part)
         with storage.writing(f"{folder}/{file.name}"):
             if storage.is_local(folder):
-                partial.replace(target)
+                part.replace(target)
             else:
-                fs.put_file(str(partial), target)
-                partial.unlink()
+                fs.put_file(str(part), target)
+                part.unlink()
 
-    def _complete(self, file: DumpFile, partial: Path) -> None:
-        partial.parent.mkdir(parents=True, exist_ok=True)
-        # The second pass starts from nothing, in case the fault lay in an earlier run's bytes.
+    def _complete(self, file: DumpFile, part: Path) -> None:
+        part.parent.mkdir(parents=True, exist_ok=True)
+        # The second pass starts from nothing, in case an earlier run's bytes were the wrong ones.
         for _ in range(2):
-            with partial.open("a+b") as sink:
+            with part.open("a+b") as sink:
                 self._received[file.url] = sink.tell()
-                if sink.tell() < file.size:
-                    self._copy(file.url, sink, file.size)
+                while (have := sink.tell()) < file.size:
+                    self._retried(file.url, partial(self._extend, file, sink, have))
                 if _is_whole(sink, file):
                     return
-            partial.unlink()
+            part.unlink()
         raise DtopicsError(
             f"{file.url} does not match its published {'checksum' if file.stamp else 'size'}, "
             "on two downloads. Try again later, or name a mirror with `dumps`."
         )
 
-    def _copy(self, url: str, sink: IO[bytes], size: int = 0) -> None:
-        """Add the rest of a file to `sink`. A cut connection resumes for as long as it gains."""
-        retry, furthest = self._retry(), sink.tell()
-        try:
-            while not self._extend(url, sink, size):
-                retry = (self._retry() if sink.tell() > furthest else retry).increment(error=_CUT)
-                furthest = max(furthest, sink.tell())
-                retry.sleep()
-        except (requests.RequestException, MaxRetryError) as error:
-            raise _unreachable(url, error) from None
-
-    def _extend(self, url: str, sink: IO[bytes], size: int) -> bool:
-        """Make one request, and say whether it brought the end of the file."""
-        response = self._request("GET", url, sink.tell())
+    def _extend(self, file: DumpFile, sink: IO[bytes], have: int) -> None:
+        """Ask for the rest of a file. A cut connection is a failure only if it added nothing."""
+        response = self._request("GET", file.url, sink.tell())
         with response, suppress(requests.RequestException):
             if response.status_code != HTTPStatus.PARTIAL_CONTENT:
                 sink.truncate(sink.seek(0))
@@ -172,26 +157,25 @@ class Site:
                 if self._stopped.is_set():
                     raise CancelledError
                 sink.write(chunk)
-                self._received[url] = sink.tell()
-                if 0 < size < sink.tell():
+                self._received[file.url] = sink.tell()
+                if sink.tell() > file.size:
                     break
-            return sink.tell() >= size
-        return False
+        if sink.tell() <= have:
+            raise requests.ConnectionError("the connection keeps ending early")
 
     def _request(self, method: str, url: str, start: int = 0) -> requests.Response:
         contact = f" ({self.contact})" if self.contact else ""
         agent = f"dtopics/{__version__}{contact} requests/{requests.__version__}"
         headers = {"User-Agent": agent, "Accept-Encoding": "identity"}
         headers |= {"Range": f"bytes={start}-"} if start else {}
-        with requests.Session() as session:
-            for scheme in ("http://", "https://"):
-                session.mount(scheme, HTTPAdapter(max_retries=self._retry()))
-            response = session.request(
-                method, url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS
-            )
+        response = requests.request(
+            method, url, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS
+        )
         if response.ok:
             return response
         response.close()
+        if response.status_code in _TRANSIENT_STATUSES:
+            response.raise_for_status()
         if response.status_code in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
             raise Absent(url)
         raise Refused(
@@ -200,28 +184,37 @@ class Site:
             "name a mirror with `dumps`."
         )
 
-    def _retry(self) -> Retry:
-        stopped = self._stopped
+    def _retried(self, url: str, request: Callable[[], T]) -> T:
+        retrying = tenacity.Retrying(
+            # An address that cannot be parsed is a ValueError too.
+            retry=tenacity.retry_if_exception_type(requests.RequestException)
+            & tenacity.retry_if_not_exception_type(ValueError),
+            stop=tenacity.stop_after_attempt(ATTEMPTS),
+            wait=_seconds_to_wait,
+            sleep=self._sleep,
+            reraise=True,
+        )
+        try:
+            return retrying(request)
+        except requests.RequestException as error:
+            raise DtopicsError(
+                f"Cannot download {url}: {error}. Check the address and the network, then run the "
+                "same command to go on from here."
+            ) from None
 
-        class Stoppable(Retry):
-            # Python cannot exit while a thread sleeps, and a server may ask for any wait.
-            def sleep(self, response: Any = None) -> None:
-                asked = 0 if response is None else _wait_asked(response.headers)
-                if stopped.wait(min(max(self.get_backoff_time(), asked), _LONGEST_WAIT)):
-                    raise CancelledError
-
-        return Stoppable(RETRIES, backoff_factor=BACKOFF_SECONDS, status_forcelist=_PASSING)
+    def _sleep(self, seconds: float) -> None:
+        """A stop ends the wait, since Python cannot exit while a thread sleeps."""
+        if self._stopped.wait(seconds):
+            raise CancelledError
 
 
-def _wait_asked(headers: Mapping[str, str]) -> float:
-    """Retry-After in seconds. A date is read by the server's clock, since ours may be wrong."""
-    asked = headers.get("Retry-After", "").strip()
-    with suppress(ValueError, OverflowError):
-        if not (then := parsedate_tz(asked)):
-            return int(asked)
-        now = parsedate_tz(headers.get("Date", ""))
-        return mktime_tz(then) - (mktime_tz(now) if now else time.time())
-    return 0
+def _seconds_to_wait(state: tenacity.RetryCallState) -> float:
+    """The backoff, or longer if the server's Retry-After header asks for that."""
+    asked, error = 0.0, state.outcome and state.outcome.exception()
+    if isinstance(error, requests.HTTPError) and error.response is not None:
+        with suppress(InvalidHeader, ValueError, OverflowError):
+            asked = Retry().parse_retry_after(error.response.headers.get("Retry-After", "0"))
+    return min(max(_BACKOFF(state), asked), _LONGEST_WAIT_SECONDS)
 
 
 def _is_whole(copy: IO[bytes], file: DumpFile) -> bool:
@@ -229,10 +222,3 @@ def _is_whole(copy: IO[bytes], file: DumpFile) -> bool:
         return copy.tell() == file.size
     copy.seek(0)
     return hashlib.file_digest(copy, algorithm).hexdigest() == file.stamp  # type: ignore
-
-
-def _unreachable(url: str, error: Exception) -> DtopicsError:
-    return DtopicsError(
-        f"Cannot download {url}: {error}. Check the address and the network, then run the same "
-        "command to go on from here."
-    )

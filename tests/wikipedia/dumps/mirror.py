@@ -20,9 +20,6 @@ class Handler(SimpleHTTPRequestHandler):
         self.server.requests.append(Request("HEAD", self.path, dict(self.headers)))
         super().do_HEAD()
 
-    def date_time_string(self, timestamp=None):
-        return "Sun, 06 Nov 1994 08:49:00 GMT"  # The clocks disagree.
-
     def do_GET(self):
         server, path = self.server, Path(self.translate_path(self.path))
         server.requests.append(Request("GET", self.path, dict(self.headers)))
@@ -39,7 +36,8 @@ class Handler(SimpleHTTPRequestHandler):
             super().do_GET()
             return
         body = path.read_bytes()
-        wanted = None if fault == "no ranges" else self.headers["Range"]
+        wanted = None if "no ranges" in str(fault) else self.headers["Range"]
+        fault = str(fault).removeprefix("no ranges, ")
         start = int(wanted.removeprefix("bytes=").rstrip("-")) if wanted else 0
         self.send_response(206 if wanted else 200)
         if wanted:

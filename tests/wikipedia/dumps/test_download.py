@@ -3,7 +3,9 @@ import random
 import threading
 import warnings
 from concurrent.futures import CancelledError
+from datetime import UTC, datetime
 from itertools import pairwise
+from types import SimpleNamespace
 
 import fsspec
 import pytest
@@ -129,7 +131,9 @@ def test_seven_failures_end_a_run_and_the_next_goes_on(server, tmp_path, fault, 
         ("soon", 0),
     ],
 )
-def test_retry_after_is_obeyed(server, tmp_path, header, seconds):
+def test_retry_after_is_obeyed(server, tmp_path, monkeypatch, header, seconds):
+    now = datetime(1994, 11, 6, 8, 49, tzinfo=UTC).timestamp()
+    monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(time=lambda: now))
     server.retry_after = header
     fetch(server, tmp_path, 429, waits=(waits := Waits()))
     assert waits.seconds == [seconds]
@@ -151,6 +155,12 @@ def test_a_cut_listing_is_read_again(server, tmp_path):
 def test_a_server_without_ranges(server, tmp_path):
     fetch(server, tmp_path, "cut", "no ranges")
     assert len(server.requests) == 2
+
+
+def test_a_server_without_ranges_that_never_gets_further_ends_the_run(server, tmp_path):
+    with pytest.raises(DtopicsError, match="ending early"):
+        fetch(server, tmp_path, "cut", *["no ranges, empty", "no ranges, cut"] * 20)
+    assert len(server.requests) == 1 + download.ATTEMPTS
 
 
 def test_without_a_checksum_the_size_must_agree(server, tmp_path):
