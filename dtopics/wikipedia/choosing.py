@@ -7,10 +7,9 @@ from dtopics import storage
 from dtopics.cluster import OnStage
 from dtopics.settings import Wikipedia
 from dtopics.wikipedia.config import Config
-from dtopics.wikipedia.dumps.catalog import find_dump
 from dtopics.wikipedia.dumps.download import Site
 from dtopics.wikipedia.dumps.files import Dump, DumpFile, assemble
-from dtopics.wikipedia.dumps.folder import find_dumps
+from dtopics.wikipedia.dumps.finding import find_dumps
 
 
 @dataclass(frozen=True)
@@ -70,7 +69,7 @@ def _choose(site: Site, lang: str, run: Wikipedia, roots: list[str]) -> Dump:
                 if noted["site"] == site.url:
                     return dump
                 date, layout = dump.date, dump.layout
-    return find_dump(site, lang, date, layout)
+    return find_dumps(site, [lang], date, layout)[0]
 
 
 def _choice_file(root: str, lang: str) -> str:

@@ -1,14 +1,15 @@
-"""Finding a finished dump on dumps.wikimedia.org or a mirror."""
+"""The dumps of one wiki that a site or a folder offers."""
 
 import json
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-from dtopics.errors import InputError, notice
+from dtopics import storage
+from dtopics.errors import InputError
 from dtopics.settings import Layout
 from dtopics.wikipedia.dumps.download import Absent, Refused, Site
 from dtopics.wikipedia.dumps.files import (
@@ -16,7 +17,6 @@ from dtopics.wikipedia.dumps.files import (
     DumpFile,
     assemble,
     days_apart,
-    missing_shard,
     read_checksums,
     read_name,
 )
@@ -29,12 +29,96 @@ _PAGE_JOBS = ("articlesmultistreamdump", "articlesdump")
 _TABLE_JOBS = ("langlinkstable", "pagepropstable")
 _UNKNOWN_SIZE = -1
 
+# The folders on the way to a wiki's files, in a mirror or any part of one.
+_ON_THE_WAY = (
+    r"dumps\.wikimedia\.org|other|mediawiki_content_current|cirrussearch|cirrus_search_index"
+    r"|{wiki}|index_name(=|%3D){wiki}_content|[\d-]{{8,10}}|xml|bzip2"
+)
+_DEEPEST = 7
+_EXAMPLES = {
+    "classic": "{wiki}-{date}-pages-articles-multistream.xml.bz2",
+    "export": "{wiki}-{date:.4}-MM-01-p1p9999.xml.bz2",
+    "cirrus": "{wiki}_content-{date}-00000.json.bz2",
+}
+
+#: Dumps from the best to the worst. In place of one that cannot be used stands the reason.
+Offers = Iterator[Dump | str]
+
+
+def offers(
+    source: Site | storage.Path, lang: str, date: str | None, layout: Layout | None
+) -> Offers:
+    """By layout, and then from the newest. A site is asked about each only when it is reached."""
+    if isinstance(source, Site):
+        return _Mirror(source, lang).offers(date, layout)
+    if not storage.is_folder(source):
+        raise InputError(f"{source} is not a folder. `dumps` takes a folder of dumps, or a URL.")
+    return _folder_offers(storage.locate(source), lang, date, layout)
+
+
+def doubts(dump: Dump, source: Site | storage.Path) -> Iterator[str]:
+    """What a dump lacks, though it can be used."""
+    if dump.langlinks and f"-{dump.date}-" not in dump.langlinks.name:
+        yield (
+            f"There are no language links of {dump.date}, so {dump.langlinks.name} is used. "
+            "It may miss pages that are new or renamed."
+        )
+    unchecked = [file for file in (*dump.pages, *dump.tables) if not file.stamp]
+    if unchecked and dump.layout != "cirrus":  # which never has checksums
+        yield (
+            f"No checksum is published for {unchecked[0].name}. It is checked by its size, and by "
+            "its compression as it is read."
+        )
+    if isinstance(source, Site):  # which offers no dump without the following
+        return
+    maybe = f"Some files of {dump} for {dump.lang} may be missing"
+    if dump.layout == "export" and not _export_pieces(dump):
+        yield f"{maybe}: its SHA256SUMS, which lists them, is not beside them."
+    if "_content-" in dump.pages[0].name and not storage.is_file(dump.beside("_SUCCESS")):
+        yield f"{maybe}: the last here is {dump.pages[-1].name}, and no _SUCCESS is beside it."
+
+
+def _folder_offers(folder: str, lang: str, date: str | None, layout: Layout | None) -> Offers:
+    dumps = assemble(lang, _files(folder, lang, _DEEPEST))
+    dumps = [each for each in dumps if date in (None, each.date) and layout in (None, each.layout)]
+    if not dumps:
+        names = " or ".join(name for each, name in _EXAMPLES.items() if layout in (None, each))
+        names = names.format(wiki=wiki_name(lang), date=date or "YYYYMMDD")
+        yield f"it needs files under Wikimedia's own names, such as {names}"
+    for dump in dumps:
+        here = {file.name.partition(".")[0] for file in dump.pages}  # they may have been unpacked
+        missing = [name for name in _export_pieces(dump) if name.partition(".")[0] not in here]
+        yield f"{dump.beside(missing[0])} does not exist" if missing else dump
+
+
+def _files(folder: str, lang: str, depth: int) -> Iterator[DumpFile]:
+    """fsspec's `walk` would not follow links to folders, and its `glob` lists every other wiki."""
+    wiki = wiki_name(lang)
+    fs, inner = storage.filesystem(folder)
+    for name in storage.names_in(folder):
+        url, path = f"{folder}/{name}", f"{inner}/{name}"
+        if read_name(lang, name):
+            info = fs.info(path)
+            stamp = str(info.get("ETag") or fs.modified(path).isoformat())
+            yield DumpFile(url, info["size"], stamp)
+        elif folder.endswith(f"/{wiki}") or re.fullmatch(_ON_THE_WAY.format(wiki=wiki), name):
+            yield from _files(url, lang, depth - 1) if depth and fs.isdir(path) else ()
+
+
+def _export_pieces(dump: Dump) -> list[str]:
+    """The files of an export in a folder, if a SHA256SUMS beside it lists them."""
+    if dump.layout != "export" or not storage.is_file(url := dump.beside("SHA256SUMS")):
+        return []
+    with storage.open_file(url) as file:
+        names = {name: read_name(dump.lang, name) for name in read_checksums(file.read())}
+    return [name for name, facts in names.items() if facts and facts.date == dump.date]
+
 
 class _Unusable(Exception):
-    """Why a dump must be passed over."""
+    """Why a site's dump must be passed over."""
 
 
-class _Shelf(NamedTuple):
+class _Series(NamedTuple):
     """A folder of the site with a folder for each date."""
 
     layout: Layout
@@ -42,63 +126,48 @@ class _Shelf(NamedTuple):
     files: Callable[[str], list[DumpFile]]  #: of the dump of a date
 
 
-def find_dump(site: Site, lang: str, date: str | None = None, layout: Layout | None = None) -> Dump:
-    """The newest finished dump of the first layout that has one, unless that is stale."""
-    return _Wiki(site, lang).find(date, layout)
+class _Mirror:
+    """One wiki's part of dumps.wikimedia.org or a mirror."""
 
-
-@dataclass
-class _Wiki:
-    site: Site
-    lang: str
-
-    def __post_init__(self) -> None:
-        self._name = wiki_name(self.lang)
-        self._home, other = f"{self.site.url}/{self._name}", f"{self.site.url}/other"
+    def __init__(self, site: Site, lang: str) -> None:
+        self.site, self.lang, self._name = site, lang, wiki_name(lang)
+        self._home, other = f"{site.url}/{self._name}", f"{site.url}/other"
         self._exports = f"{other}/mediawiki_content_current/{self._name}"
         self._shards, self._wholes = f"{other}/cirrus_search_index", f"{other}/cirrussearch"
 
-    def find(self, date: str | None, layout: Layout | None) -> Dump:
-        shelves = [
-            _Shelf("classic", self._home, self._classic),
-            _Shelf("export", self._exports, self._export),
-            _Shelf("cirrus", self._shards, self._cirrus_shards),
-            _Shelf("cirrus", self._wholes, self._cirrus_whole),
+    def offers(self, date: str | None, layout: Layout | None) -> Offers:
+        """Stale dumps come last. Each series gives a reason only for its newest date."""
+        every = [
+            _Series("classic", self._home, self._classic),
+            _Series("export", self._exports, self._export),
+            _Series("cirrus", self._shards, self._cirrus_shards),
+            _Series("cirrus", self._wholes, self._cirrus_whole),
         ]
-        shelves = [shelf for shelf in shelves if layout in (None, shelf.layout)]
-        dates = {shelf: self._dates(shelf.url, shelf is shelves[0]) for shelf in shelves}
-        tries = [(shelf, day) for shelf in shelves for day in dates[shelf] if date in (None, day)]
-        newest = max((day for _, day in tries), default="")
-        reasons: dict[_Shelf, str] = {}
-        for shelf, day in sorted(tries, key=lambda both: days_apart(both[1], newest) > STALE_DAYS):
-            try:
-                dump = self._dump(shelf.files(day))
-            except (_Unusable, Absent) as why:
-                missing = f"{why.url} does not exist" if isinstance(why, Absent) else why
-                reasons.setdefault(shelf, str(missing))
-                continue
-            better = shelves[: shelves.index(shelf) + (shelf in reasons)]
-            if passed := [reasons.get(each) or _lacks(each, dates[each], date) for each in better]:
-                notice(f"Using {dump} for {self.lang}, since {'; '.join(passed)}.")
-            _mention_gaps(dump)
-            return dump
-        raise InputError(
-            f"{self.site.url} has no finished {f'{layout} ' if layout else ''}dump of the "
-            f"{self.lang} Wikipedia{f' of {date}' if date else ''}:\n"
-            + "".join(f"- {reasons.get(s) or _lacks(s, dates[s], date)}\n" for s in shelves)
-            + f"Check that {self.lang!r} is the code of a Wikipedia, and that `dumps` names the "
-            "top of a dump site. Or choose another `date` or `layout`, or try again later."
-        )
+        wanted = [series for series in every if layout in (None, series.layout)]
+        dates = {series: self._dates(series.url, series is wanted[0]) for series in wanted}
+        newest = date or max((day for days in dates.values() for day in days), default="")
+        current, stale = [], []
+        for series, days in dates.items():
+            matching = [day for day in days if date in (None, day)]
+            fresh = [day for day in matching if days_apart(day, newest) <= STALE_DAYS]
+            current += [(series, day) for day in fresh or [""]]
+            stale += [(series, day) for day in matching if day not in fresh]
+        for series, day in current + stale:
+            offer = self._offer(series, day) if day else _lacks(series, dates[series], date)
+            if isinstance(offer, Dump) or day in ("", date) or day == dates[series][0]:
+                yield offer
 
-    def _dump(self, files: list[DumpFile]) -> Dump:
-        sized = (
-            replace(file, size=self.site.size(file.url)) if file.size == _UNKNOWN_SIZE else file
-            for file in files
-        )
-        dump = assemble(self.lang, sized)[0]
-        if name := missing_shard(dump):
-            raise _Unusable(f"{dump.pages[0].url.rpartition('/')[0]}/{name} does not exist")
-        return dump
+    def _offer(self, series: _Series, date: str) -> Dump | str:
+        try:
+            sized = (
+                replace(file, size=self.site.size(file.url)) if file.size == _UNKNOWN_SIZE else file
+                for file in series.files(date)
+            )
+            return assemble(self.lang, sized)[0]
+        except _Unusable as why:
+            return str(why)
+        except Absent as error:
+            return f"{error.url} does not exist"
 
     def _classic(self, date: str) -> list[DumpFile]:
         jobs = self._jobs(date)
@@ -178,7 +247,7 @@ class _Wiki:
             raise _Unusable(f"{url}/dumpstatus.json is not a list of jobs and files") from None
 
     def _dates(self, url: str, is_first: bool) -> list[str]:
-        """The newest first. A site that has let us in may still forbid a folder that it lacks."""
+        """The newest first. After the first request, a refusal may only mean no such folder."""
         try:
             names = self._names(url)
         except (Absent, Refused) as error:
@@ -195,26 +264,9 @@ class _Wiki:
         return sorted({unquote(link).rstrip("/").rpartition("/")[2] for link in links})
 
 
-def _lacks(shelf: _Shelf, dates: list[str], wanted: str | None) -> str:
+def _lacks(series: _Series, dates: list[str], wanted: str | None) -> str:
     if not dates:
-        return f"{shelf.url}/ is absent or empty"
+        return f"{series.url}/ is absent or empty"
     if wanted:
-        return f"{shelf.url}/ has only {', '.join(dates)}"
-    return f"{shelf.url}/ has nothing after {dates[0]}"
-
-
-def _mention_gaps(dump: Dump) -> None:
-    """Tell of what the dump lacks, though it can be used."""
-    if dump.langlinks and f"-{dump.date}-" not in dump.langlinks.name:
-        notice(
-            f"No language links of {dump.date} are finished, so {dump.langlinks.name} is used. "
-            "It may miss pages that are new or renamed."
-        )
-    # Cirrus dumps never have checksums.
-    if dump.layout != "cirrus" and (
-        bare := [f for f in (*dump.pages, *dump.tables) if not f.stamp]
-    ):
-        notice(
-            f"No checksum is published for {bare[0].name}. It is checked by its size, and by "
-            "its compression as it is read."
-        )
+        return f"{series.url}/ has only {', '.join(dates)}"
+    return f"{series.url}/ has nothing after {dates[0]}"

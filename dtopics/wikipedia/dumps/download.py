@@ -72,6 +72,9 @@ class Site:
                 "in plain ASCII, without parentheses."
             )
 
+    def __str__(self) -> str:
+        return self.url
+
     def read(self, url: str) -> bytes:
         """A small file, or the page that lists a folder."""
         self._remind_of_contact()

@@ -55,7 +55,7 @@ class Dump:
     layout: Layout
     date: str
     pages: tuple[DumpFile, ...]
-    #: The pages and their indexes. Those are never read, but runs know their dumps by both.
+    #: The pages and their indexes. No index is read, but stages' records hold a hash of this list.
     listed: tuple[DumpFile, ...]
     langlinks: DumpFile | None
     page_props: DumpFile | None
@@ -66,6 +66,10 @@ class Dump:
 
     def __str__(self) -> str:
         return f"the {self.layout} dump of {self.date}"
+
+    def beside(self, name: str) -> str:
+        """The URL of a file in the folder of the pages."""
+        return f"{self.pages[0].url.rpartition('/')[0]}/{name}"
 
     def moved_to(self, folder: str) -> "Dump":
         def move(file: DumpFile) -> DumpFile:
@@ -120,7 +124,7 @@ def assemble(lang: str, files: Iterable[DumpFile]) -> list[Dump]:
 def _assemble(lang: str, layout: Layout, date: str, named: dict[Name, DumpFile]) -> Dump:
     def table(role: str) -> DumpFile | None:
         dates = {name.date: file for name, file in named.items() if name.role == role}
-        # An export has no tables of its own. Page ids last, so those of another day serve.
+        # An export has no tables of its own. Page ids never change, so another day's will do.
         if layout == "export" and dates:
             return dates[min(dates, key=lambda other: days_apart(date, other))]
         return dates.get(date) if layout == "classic" else None

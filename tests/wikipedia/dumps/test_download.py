@@ -12,9 +12,9 @@ import pytest
 
 from dtopics.errors import DtopicsError, InputError
 from dtopics.wikipedia.dumps import download
-from dtopics.wikipedia.dumps.catalog import find_dump
 from dtopics.wikipedia.dumps.download import Site
 from dtopics.wikipedia.dumps.files import DumpFile
+from dtopics.wikipedia.dumps.finding import find_dumps
 from scripts.make_dumps import page, write_wiki
 from tests.folders import room_for
 from tests.wikipedia.dumps.mirror import serve
@@ -60,7 +60,7 @@ def ranges(server):
 def test_a_whole_dump_arrives_over_two_connections(server, tmp_path):
     folder = write_wiki(tmp_path / "site", "fr", [page(1, "A", "a")], [])
     site, seen = Site(server.url, "me@example.org"), []
-    dump = find_dump(site, "fr")
+    [dump] = find_dumps(site, ["fr"], None, None)
     files = [*dump.listed, *dump.tables]
     # Files are sent only two at a time, and each time the requests so far are counted.
     asked, counts = len(server.requests), []
@@ -149,7 +149,7 @@ def test_a_stop_ends_the_retries(server, tmp_path):
 def test_a_cut_listing_is_read_again(server, tmp_path):
     write_wiki(tmp_path / "site", "fr", [page(1, "A", "a")], [])
     server.faults["dumpstatus.json"] = ["empty"]
-    assert len(find_dump(Site(server.url), "fr").tables) == 2
+    assert len(find_dumps(Site(server.url), ["fr"], None, None)[0].tables) == 2
 
 
 def test_a_server_without_ranges(server, tmp_path):

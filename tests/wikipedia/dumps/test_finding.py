@@ -8,10 +8,9 @@ import warnings
 import pytest
 
 from dtopics.errors import DtopicsError, DtopicsWarning, InputError
-from dtopics.wikipedia.dumps.catalog import find_dump
 from dtopics.wikipedia.dumps.download import Site
 from dtopics.wikipedia.dumps.files import DumpFile, assemble, read_checksums
-from dtopics.wikipedia.dumps.folder import find_dumps
+from dtopics.wikipedia.dumps.finding import find_dumps
 from dtopics.wikipedia.dumps.wikis import wiki_name
 from scripts.make_dumps import LAYOUTS, rebuild
 from tests.wikipedia.dumps.mirror import serve
@@ -55,8 +54,9 @@ def told(find, *arguments, **options):
         return find(*arguments, **options), "\n".join(str(each.message) for each in said)
 
 
-def on_site(server, **options):
-    return told(find_dump, Site(server.url), "fr", **options)
+def on_site(server, date=None, layout=None):
+    [french], said = told(find_dumps, Site(server.url), ["fr"], date, layout)
+    return french, said
 
 
 def in_folder(folder, date=None, layout=None):
@@ -95,7 +95,7 @@ def test_the_newest_finished_dump_is_chosen(server, root):
     with pytest.raises(InputError, match=r"of 20240101:\n.*only 20260301, .*20251201"):
         on_site(server, date="20240101")
     with pytest.raises(InputError, match="'xx' is the code"):
-        find_dump(Site(server.url), "xx")
+        find_dumps(Site(server.url), ["xx"], None, None)
 
 
 def test_each_layout_gives_way_to_the_next_and_says_why(server, root):
@@ -196,6 +196,13 @@ def test_a_folder_gives_its_newest_classic_dump_and_names_a_newer_one(root):
     assert in_folder(root / "other", layout="cirrus")[0].date == "20260601"
     with pytest.raises(InputError, match=r"dewiki-YYYYMMDD-pages-articles.*dewiki-YYYY-MM-01-p"):
         find_dumps(root, ["de"], None, None)
+
+
+def test_a_folder_may_link_to_its_wikis(root, tmp_path):
+    publish(tmp_path / "disk", "classic")
+    for wiki in ("enwiki", "frwiki"):
+        (root / wiki).symlink_to(tmp_path / "disk" / wiki)
+    assert in_folder(root)[0].date == "20260101"
 
 
 def test_a_folder_without_links_falls_back_on_cirrus(root):

@@ -7,7 +7,7 @@ import pytest
 from dtopics.errors import InputError
 from dtopics.wikipedia.dumps import cirrus
 from dtopics.wikipedia.dumps.extract import Article, Redirect, read_cirrus
-from dtopics.wikipedia.dumps.folder import find_dumps
+from dtopics.wikipedia.dumps.finding import find_dumps
 from dtopics.wikipedia.dumps.pages import (
     MAX_PAGE_BYTES,
     BrokenPage,
