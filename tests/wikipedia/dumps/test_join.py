@@ -8,7 +8,7 @@ import pytest
 from dtopics.errors import DtopicsWarning, InputError
 from dtopics.settings import Selection
 from dtopics.wikipedia.dumps import extract, join, spans
-from dtopics.wikipedia.dumps.folder import find_dumps
+from dtopics.wikipedia.dumps.finding import find_dumps
 from dtopics.wikipedia.dumps.join import part_files
 from scripts.make_dumps import LAYOUTS, indexed, page, rebuild, redirect, write_cirrus, write_wiki
 
