@@ -8,7 +8,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from typing import Any
 
-from dtopics.display.health import Health
+from dtopics.cluster.health import Health
 
 #: Finished runs and grids beyond these numbers are forgotten, oldest first.
 MOST_RUNS = 200
@@ -19,8 +19,8 @@ MOST_NOTES = 100
 #: A page is left this many runs in full when the scheduler closes.
 MOST_LEFT = 50
 
-# News is late after (so many seconds, and so many times its usual wait). Then any trouble of the
-# cluster is taken for the cause. Once it is overdue, the run is stalled even with no known cause.
+# A run's next message is late, or overdue, after both (so many seconds, so many usual waits).
+# When it is late, the run is stalled if the cluster shows a cause. When overdue, even with none.
 _LATE = 2.0, 2
 _OVERDUE = 30.0, 10
 
@@ -93,8 +93,8 @@ class Run:
             now - self.changed > max(seconds, times * self.wait)
             for seconds, times in (_LATE, _OVERDUE)
         )
-        if trouble := health.trouble(self.client, late):
-            return _status("stalled", trouble.reason, max(trouble.since, self.changed))
+        if stall := health.stall_of(self.client, late):
+            return _status("stalled", stall.reason, max(stall.since, self.changed))
         if health.compiling and (late or self.pace is None):
             reason = "The sampler is being compiled for this machine. Later runs will reuse it."
             return _status("compiling", reason, self.changed)
@@ -170,8 +170,8 @@ class Grid:
     def summary(self, health: Health, now: float) -> Message:
         if self.state != "running":
             status = _status(self.state, self.error, self.changed)
-        elif trouble := health.trouble(self.client, now - self.changed > _LATE[0]):
-            status = _status("stalled", trouble.reason, max(trouble.since, self.changed))
+        elif stall := health.stall_of(self.client, now - self.changed > _LATE[0]):
+            status = _status("stalled", stall.reason, max(stall.since, self.changed))
         else:
             status = _status("running", since=self.began)
         return {**vars(self), **status}

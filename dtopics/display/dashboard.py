@@ -15,8 +15,8 @@ from tornado import web, websocket
 
 from dtopics.cluster import internals
 from dtopics.cluster.event_log import TOPIC, Message, harmless
+from dtopics.cluster.health import Health
 from dtopics.display.board import Board
-from dtopics.display.health import Health
 from dtopics.display.pages import build_page
 from dtopics.errors import notice, say
 

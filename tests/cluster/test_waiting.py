@@ -41,7 +41,8 @@ def told():
 @pytest.fixture
 def machines(tmp_path, monkeypatch):
     """A scheduler and a worker in processes of their own, and a watchdog with little patience."""
-    monkeypatch.setattr("dtopics.cluster.watchdog.LOOK_SECONDS", 0.05)
+    monkeypatch.setattr("dtopics.cluster.watchdog.POLL_SECONDS", 0.05)
+    monkeypatch.setattr("dtopics.cluster.health.WORKER_SECONDS", 1.5)
     with ExitStack() as stack:
         stack.enter_context(quiet())
         scheduler = stack.enter_context(started_scheduler(file := tmp_path / "scheduler.json"))
@@ -65,7 +66,7 @@ def test_a_paused_worker_is_named_and_waited_for(machines, told):
         message = told("paused")
         future = client.submit(abs, -3)
         assert re.match(
-            rf"For 0:00:00, Dask has paused worker {address} .* \d+\.\d+ MiB of its 4.00 GiB",
+            rf"Dask has paused worker {address}, .* \d+\.\d+ MiB of its 4.00 GiB.* lasted 0:00:00",
             message,
         )
         assert not future.done()
@@ -77,8 +78,8 @@ def test_a_paused_worker_is_named_and_waited_for(machines, told):
 def test_frozen_and_missing_machines_are_named(machines, told):
     with cluster.connect(machines.client) as client:
         for process, trouble in [
-            (machines.worker, "heard nothing from worker tcp://"),
-            (machines.scheduler, "scheduler has not answered"),
+            (machines.worker, r"Worker tcp://\S+ does not answer"),
+            (machines.scheduler, "scheduler does not answer"),
         ]:
             os.kill(process.pid, signal.SIGSTOP)
             try:
@@ -87,7 +88,7 @@ def test_frozen_and_missing_machines_are_named(machines, told):
                 os.kill(process.pid, signal.SIGCONT)
             told("working again")
         machines.worker.kill()
-        told("has had no workers")
+        told("has no workers")
         future = client.submit(abs, -3)
         machines.add()
         assert future.result() == 3

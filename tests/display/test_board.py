@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from dtopics import InputError
 from dtopics.cluster.event_log import outcome
+from dtopics.cluster.health import NO_WORKERS, Health, Stall
 from dtopics.display import board
 from dtopics.display.board import Board
-from dtopics.display.health import Health, Trouble
 
 WELL = Health()
 
@@ -100,12 +100,12 @@ def test_no_run_stands_in_for_the_chosen_one(chosen, shown):
     [
         (WELL, 139, "running", 0),
         (WELL, 141, "stalled", 100),
-        (Health(empty=True), 100, "stalled", 100),
-        (Health(worker=Trouble("paused")), 107, "running", 0),
-        (Health(worker=Trouble("paused")), 109, "stalled", 100),
-        (Health(worker=Trouble("silent", 102)), 109, "stalled", 102),
-        (Health(silent={"c": 99}), 120, "stalled", 100),
-        (Health(silent={"other": 99}), 120, "running", 0),
+        (Health(NO_WORKERS), 100, "stalled", 100),
+        (Health(Stall("paused", "")), 107, "running", 0),
+        (Health(Stall("paused", "")), 109, "stalled", 100),
+        (Health(Stall("silent", "", 102)), 109, "stalled", 102),
+        (Health(silent_clients={"c"}), 120, "stalled", 100),
+        (Health(silent_clients={"other"}), 120, "running", 0),
         (Health(compiling=True), 101, "running", 0),
         (Health(compiling=True), 500, "compiling", 100),
     ],
@@ -121,8 +121,8 @@ def test_a_run_that_reports_every_four_seconds(health, now, status, since):
 def test_a_run_goes_through_its_phases_and_keeps_its_lost_worker():
     kept = Board()
 
-    def after(health=WELL, **news):
-        kept.take(message(**news), 0)
+    def after(health=WELL, **fields):
+        kept.take(message(**fields), 0)
         return kept.state("a", health, 1)["run"]["status"]
 
     assert after(rows=rows(1, 9), resumed=8) == "starting"
@@ -133,7 +133,7 @@ def test_a_run_goes_through_its_phases_and_keeps_its_lost_worker():
         assert after(saving="a checkpoint") == "saving"
         assert after(checkpoint={"sweep": 9, "seconds": 1}) == "running"
     assert after(saving="the model") == "saving"
-    assert after(Health(empty=True), state="done") == "done"
+    assert after(Health(NO_WORKERS), state="done") == "done"
     lost = kept.state("a", WELL, 9)["run"]["lost"]
     assert lost == [{"text": "Worker w was lost", "sweep": 9, "time": 3}]
 

@@ -17,10 +17,10 @@ from tornado.httpclient import HTTPClientError, HTTPRequest
 from tornado.websocket import websocket_connect
 
 from dtopics import DtopicsWarning, TopicModel
-from dtopics.cluster import connect
+from dtopics.cluster import connect, health
 from dtopics.cluster.event_log import Grid
 from dtopics.cluster.local import in_process_cluster
-from dtopics.display import board, health
+from dtopics.display import board
 from dtopics.display import dashboard as serving
 from dtopics.display.dashboard import DashboardPlugin, dashboard
 from dtopics.display.progress import training_progress
