@@ -15,7 +15,9 @@ from dtopics import cluster
 from dtopics.cluster import internals
 from dtopics.errors import InputError, notice
 from dtopics.kernels.layout import BLOCK_WORDS
+from dtopics.sampler.state import Shape
 from dtopics.sampler.sums import WAVE
+from dtopics.settings import Sampling
 from dtopics.training.job import Job
 from dtopics.training.workers import share_out
 
@@ -24,14 +26,31 @@ _MARGIN = 2.0
 _CELL_BYTES = 8
 # A token's place in the layout and in its text, and its topic before and after a sweep.
 _TOKEN_BYTES = 8
-# While a partition is laid out.
-_ARRANGING_BYTES = 70
-_WITH_GLOSSES = 1.3
+# For each token of a partition, while that is laid out.
+_LAYOUT_BYTES = 70
+_GLOSS_FACTOR = 1.3
 _ADVICE = "Free some memory, lower `n_topics`, raise `partitions`, or use more or larger workers."
 
 
-class Room(NamedTuple):
-    """A worker's memory, in bytes."""
+class Workload(NamedTuple):
+    """What decides the memory of a run."""
+
+    sampling: Sampling
+    word_counts: list[np.ndarray]  #: for each language, the tokens of each word
+    lengths: np.ndarray  #: the tokens of each document
+    partitions: int
+    partition_pairs: int  #: the pairs of the largest partition
+    has_glosses: bool = False
+
+    @classmethod
+    def of(cls, job: Job) -> "Workload":
+        sizes = job.word_uses(), job.corpus.lengths().ravel()
+        pairs = int(np.diff(job.bounds).max())
+        return cls(job.run.sampling, *sizes, job.partitions, pairs, bool(job.dictionary))
+
+
+class _WorkerMemory(NamedTuple):
+    """In bytes."""
 
     host: str
     held: int  # by its process, and not to be spilled
@@ -43,33 +62,33 @@ class Room(NamedTuple):
 
 def check_memory(client: Client, job: Job) -> None:
     """Refuse a run that cannot fit, and warn of one that may not."""
-    needs = estimate(job, cluster.wait_for_workers(client))
+    needs = estimate(Workload.of(job), cluster.wait_for_workers(client))
     budgets = _budgets(needs, cluster.ask_workers(client, _measure, False))
-    if any(each.need * _MARGIN > each.likely for each in budgets):
+    if any(each.need * _MARGIN > each.free for each in budgets):
         budgets = _budgets(needs, cluster.ask_workers(client, _measure, True))
     run = f"With {job.run.shape.n_topics:,} topics, this run needs"
-    for need, most, _, where in budgets:
-        if need > most:
+    for need, limit, _, where in budgets:
+        if need > limit:
             raise InputError(f"{run} at least {_size(need)} of memory on {where}. {_ADVICE}")
-    for need, _, likely, where in budgets:
-        if need * _MARGIN > likely:
+    for need, _, free, where in budgets:
+        if need * _MARGIN > free:
             return notice(
                 f"{run} {_size(need)} to {_size(need * _MARGIN)} of memory on {where}. Only "
-                f"{_size(likely)} is free for it, so it may run short. {_ADVICE}"
+                f"{_size(free)} is free for it, so it may run short. {_ADVICE}"
             )
     return None
 
 
-def estimate(job: Job, workers: dict[str, int]) -> dict[str, float]:
+def estimate(work: Workload, workers: dict[str, int]) -> dict[str, float]:
     """The least bytes that the run adds to each worker that has a share, given their threads.
 
     The peak is in the first sweeps, whose random topics fill the most cells.
     """
-    corpus, shape, segmentation = job.corpus, job.run.shape, job.run.sampling.segmentation
-    counts, lengths = job.word_uses(), corpus.lengths().ravel()
-    tokens = max(job.n_tokens, 1) * (_WITH_GLOSSES if job.dictionary else 1)
+    counts, lengths, segmentation = work.word_counts, work.lengths, work.sampling.segmentation
+    shape = Shape(work.sampling.n_topics, tuple(map(len, counts)))
+    tokens = max(int(lengths.sum()), 1) * (_GLOSS_FACTOR if work.has_glosses else 1)
     segments_per_token = 0.5 if segmentation == "bigram" else 1  # sentences warm up as tokens
-    # Words with the same count are reckoned together, since this is done for each worker.
+    # Words with the same count are taken together, since this is done for each worker.
     sizes, repeats = np.unique(np.concatenate(counts), return_counts=True)
 
     def filled(draws: np.ndarray) -> np.ndarray:
@@ -77,60 +96,60 @@ def estimate(job: Job, workers: dict[str, int]) -> dict[str, float]:
         return -shape.n_topics * np.expm1(-draws / shape.n_topics)
 
     def table(share: float) -> float:
-        """Ψ of this share of the corpus."""
+        """The bytes of the topic-word table of this share of the corpus."""
         return _CELL_BYTES * float(filled(sizes * share) @ repeats)
 
-    part, pairs = 1 / job.partitions, int(np.diff(job.bounds).max())
+    part, pairs = 1 / work.partitions, work.partition_pairs
     rows = pairs
     if segmentation == "sentence":
         # Sentences need a dense row per word of a partition. Words come in bursts, hence the half.
         rows = max(rows, *(int(-np.expm1(-each * part / 2).sum()) for each in counts))
     block = min(BLOCK_WORDS, max(shape.n_words))
     dense = 4 * shape.width * (pairs + max(rows, 2 * block))
-    arranging = _ARRANGING_BYTES * tokens * part
+    layout = _LAYOUT_BYTES * tokens * part
     documents = _CELL_BYTES * float(filled(lengths * segments_per_token).sum())
 
     needs = {}
-    for address, numbers in share_out(job.partitions, workers).items():
+    for address, numbers in share_out(work.partitions, workers).items():
         share, busy = len(numbers) * part, min(workers[address], len(numbers))
         kept = share * (_TOKEN_BYTES * tokens + documents) + table(1)
         changes = min(WAVE * busy, len(numbers)) * table(part)
         next_state = share * documents + table(1) + table(share)
-        needs[address] = kept + changes + max(busy * arranging, busy * dense, next_state)
+        needs[address] = kept + changes + max(busy * layout, busy * dense, next_state)
     return needs
 
 
 class _Budget(NamedTuple):
     need: float
-    most: float  # that could be had
-    likely: float  # that can be had without taking it from another program
+    limit: float  # the most that the run could get
+    free: float  # what it can get without taking any from another program
     where: str
 
 
-def _budgets(needs: dict[str, float], rooms: dict[str, Room]) -> list[_Budget]:
+def _budgets(needs: dict[str, float], memories: dict[str, _WorkerMemory]) -> list[_Budget]:
     """One for each worker, and one for each machine that several share."""
     budgets, hosts = [], defaultdict(list)
-    for address in sorted(needs.keys() & rooms.keys()):
-        room = rooms[address]
-        hosts[room.host].append(address)
+    for address in sorted(needs.keys() & memories.keys()):
+        memory = memories[address]
+        hosts[memory.host].append(address)
         name = "this machine" if address.startswith("inproc://") else f"worker {address}"
-        if room.pause and room.pause < room.limit:
-            top, has = room.pause, "which Dask pauses at"
+        if memory.pause and memory.pause < memory.limit:
+            top, has = memory.pause, "which Dask pauses at"
         else:
-            top, has = room.limit, "which has"
-        where = f"{name}, {has} {_size(top)}, with {_size(room.held)} already held"
-        most = top - room.held
-        budgets.append(_Budget(needs[address], most, min(most, room.free), where))
+            top, has = memory.limit, "which has"
+        where = f"{name}, {has} {_size(top)}, with {_size(memory.held)} already held"
+        most = top - memory.held
+        budgets.append(_Budget(needs[address], most, min(most, memory.free), where))
     for host, addresses in hosts.items():
         if len(addresses) > 1:
-            room, need = rooms[addresses[0]], sum(needs[each] for each in addresses)
-            where = f"the {len(addresses)} workers of {host}, which has {_size(room.physical)}"
-            budgets.append(_Budget(need, room.physical - room.held, room.free, where))
+            memory, need = memories[addresses[0]], sum(needs[each] for each in addresses)
+            where = f"the {len(addresses)} workers of {host}, which has {_size(memory.physical)}"
+            budgets.append(_Budget(need, memory.physical - memory.held, memory.free, where))
     return budgets
 
 
-def _measure(thoroughly: bool, dask_worker: Worker) -> Room:
-    if thoroughly:
+def _measure(trim: bool, dask_worker: Worker) -> _WorkerMemory:
+    if trim:
         # What earlier jobs have freed still counts as held, until it is given back.
         gc.collect()
         pa.default_memory_pool().release_unused()
@@ -139,7 +158,7 @@ def _measure(thoroughly: bool, dask_worker: Worker) -> Room:
     held = psutil.Process().memory_info().rss - internals.spillable_bytes(dask_worker)
     machine = psutil.virtual_memory()
     limits = internals.memory_limit(), internals.pause_threshold(dask_worker)
-    return Room(dask_worker.ip, max(held, 0), *limits, machine.total, machine.available)
+    return _WorkerMemory(dask_worker.ip, max(held, 0), *limits, machine.total, machine.available)
 
 
 def _size(size: float) -> str:

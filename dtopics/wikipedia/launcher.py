@@ -14,7 +14,7 @@ from dtopics.experiments.stages import Runner, Stage, State, Status, pending
 from dtopics.training.events import Progress
 from dtopics.wikipedia.choosing import Dumps
 from dtopics.wikipedia.config import load_config
-from dtopics.wikipedia.estimate import Machine, estimate
+from dtopics.wikipedia.estimate import estimate, worker_threads
 from dtopics.wikipedia.recipe import Recipe
 
 
@@ -74,8 +74,8 @@ def run_wikipedia(
         }
         if dry_run:
             statuses = {stage.name: todo.get(stage, Status(State.DONE)) for stage in recipe.stages}
-            machine = Machine.of(client, workers)
-            return {**sources, **estimate(chosen, dumps.chosen, statuses, missing, machine)}
+            threads = worker_threads(client, workers)
+            return {**sources, **estimate(chosen, dumps.chosen, statuses, missing, threads)}
 
         if not overwrite:
             _refuse_stale(todo, recipe, dumps.cache)

@@ -9,7 +9,7 @@ from dtopics.cluster.local import in_process_cluster
 from dtopics.errors import DtopicsWarning
 from dtopics.settings import Sampling, Training
 from dtopics.training.job import Job
-from dtopics.training.memory import _measure, check_memory, estimate
+from dtopics.training.memory import Workload, _measure, check_memory, estimate
 from tests.processes import started_worker
 
 
@@ -19,7 +19,7 @@ def plan(corpus, **settings):
 
 def test_the_estimate_is_just_under_what_a_run_allocates(planted, client):
     TopicModel("bilda", 1000).fit(planted, 1, client=client)  # loads the kernels for many topics
-    (need,) = estimate(plan(planted, n_topics=20_000), client.nthreads()).values()
+    (need,) = estimate(Workload.of(plan(planted, n_topics=20_000)), client.nthreads()).values()
     tracemalloc.start()
     try:
         TopicModel("bilda", 20_000).fit(planted, 1, client=client)
@@ -32,8 +32,8 @@ def test_the_estimate_is_just_under_what_a_run_allocates(planted, client):
 
 def test_the_estimate_follows_a_workers_share(planted):
     job = plan(planted, n_topics=4, partitions=4)
-    (alone,) = estimate(job, {"a": 1}).values()
-    shared = estimate(job, dict.fromkeys("abcde", 1))
+    (alone,) = estimate(Workload.of(job), {"a": 1}).values()
+    shared = estimate(Workload.of(job), dict.fromkeys("abcde", 1))
     assert list(shared) == list("abcd")
     assert max(shared.values()) < alone
 
@@ -51,7 +51,7 @@ def test_a_run_must_fit_between_what_a_worker_holds_and_its_pause(planted, tmp_p
         Client(own, set_as_default=False) as client,
         started_worker(own.scheduler_address, tmp_path, "4GiB"),
     ):
-        ((address, need),) = estimate(job, wait_for_workers(client)).items()
+        ((address, need),) = estimate(Workload.of(job), wait_for_workers(client)).items()
         client.run(leave, 3 * need)
         check_memory(client, job)
         client.run(leave, 1.3 * need)

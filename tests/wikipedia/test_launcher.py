@@ -326,6 +326,8 @@ def test_a_dry_run_fetches_and_writes_nothing(tmp_path, out, mirror):
     }
     assert fresh["disk"] > sum(file["bytes"] for file in fresh["downloads"])
     assert plan(tmp_path / "new", sweeps=10**6)["seconds"] > fresh["seconds"]
+    few, many = (plan(tmp_path / "new", topics=k)["stages"][-2]["memory"] for k in (5, 30_000))
+    assert few < many
     assert (plan(out)["downloads"], plan(out)["disk"]) == ([], 0)
     states = [row["state"] for row in plan(out, sweeps=9)["stages"]]
     assert states == ["done"] * 5 + ["out of date"] * 2
