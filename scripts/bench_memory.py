@@ -12,7 +12,7 @@ from pathlib import Path
 from dtopics import Corpus, TopicModel, cluster, subset
 from dtopics.settings import Sampling, Training
 from dtopics.training.job import Job
-from dtopics.training.memory import estimate
+from dtopics.training.memory import Workload, estimate
 
 
 def measure(options: argparse.Namespace, small: str, run: str) -> None:
@@ -32,7 +32,7 @@ def measure(options: argparse.Namespace, small: str, run: str) -> None:
     ):
         TopicModel(name, 4, partitions=2).fit(small, 2, client=client)  # loads the kernels
         job = Job.plan(corpus, Sampling.of(model=name, **settings), Training(), "")
-        needs = estimate(job, client.nthreads())
+        needs = estimate(Workload.of(job), client.nthreads())
         client.run(peak)
         before = client.run(peak)
         TopicModel(name, **settings).fit(corpus, 3, out=f"{scratch}/m", client=client)
