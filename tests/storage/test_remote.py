@@ -1,8 +1,10 @@
 """Storage that is not this machine's disk."""
 
+import tempfile
 from functools import partial
 
 import asyncssh
+import pyarrow as pa
 import pytest
 from fsspec.asyn import get_loop, sync
 from moto.server import ThreadedMotoServer
@@ -12,6 +14,20 @@ from dtopics import InputError, TopicModel, storage
 from tests.folders import contents, read, write
 from tests.planted import assert_same_model, planted_pairs, prepare
 from tests.processes import process_cluster
+
+
+def assert_one_writer(url, tmp_path, monkeypatch):
+    with storage.Draft(url, "model", overwrite=False) as first:
+        first.folder.write("others", 0, pa.table({"n": [1]}))
+        with pytest.raises(InputError, match="Wait for that to end"):
+            write(url, 2, overwrite=True)
+        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))  # as on another machine
+        with pytest.raises(InputError, match="unless that was killed"):
+            write(url, 2)
+        write(url, 2, overwrite=True)
+        with pytest.raises(InputError, match="no longer holds the lock"):
+            first.commit({})
+    assert (read(url), storage.names_in(url)) == (2, ["manifest.json", "numbers"])
 
 
 def test_brackets_in_a_url_are_no_pattern(tmp_path):
@@ -56,6 +72,7 @@ def test_corpus_checkpoints_and_model_on_s3(planted, client, tmp_path, monkeypat
         local = TopicModel("bilda", 5, partitions=1).fit(planted, 3, client=client)
         assert_same_model(dtopics.load("s3://bucket/model"), local)
         assert sorted(fs.ls("bucket", refresh=True)) == ["bucket/corpus", "bucket/model"]
+        assert_one_writer("s3://bucket/shared", tmp_path, monkeypatch)
     finally:
         server.stop()
 
@@ -81,6 +98,11 @@ def sftp(tmp_path):
     server = sync(get_loop(), listen)
     yield f"sftp://guest:right@127.0.0.1:{server.get_port()}"
     get_loop().call_soon_threadsafe(server.close)
+
+
+@pytest.mark.slow
+def test_one_writer_on_sftp(sftp, tmp_path, monkeypatch):
+    assert_one_writer(f"{sftp}/shared", tmp_path, monkeypatch)
 
 
 @pytest.mark.slow
