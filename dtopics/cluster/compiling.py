@@ -1,11 +1,11 @@
-"""Whether Numba is compiling in this process, which a worker tells in its heartbeats."""
+"""Whether Numba is compiling in this process, which a worker reports in its heartbeats."""
 
 import time
 from functools import cache
 
 from numba.core import event
 
-# One kernel follows another after a short pause, which is no news.
+# A pause this short between two kernels still counts as compiling.
 _PAUSE_SECONDS = 1.0
 
 

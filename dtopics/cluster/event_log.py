@@ -21,7 +21,7 @@ TOPIC = "dtopics"
 CELL: ContextVar[tuple[str, int, str] | None] = ContextVar("cell", default=None)
 
 _BACKLOG = 256
-# The longest wait for a last message to go. After a failure the scheduler may well be gone.
+# The longest wait for the last message to be sent. After a failure the scheduler may well be gone.
 _FLUSH_SECONDS = 10.0
 _FLUSH_SECONDS_ON_ERROR = 2.0
 _ERROR_CHARACTERS = 1000
@@ -32,8 +32,8 @@ Message = dict[str, Any]
 
 
 @contextmanager
-def harmless() -> Iterator[None]:
-    """Let monitoring fail quietly. Also a decorator."""
+def ignore_errors() -> Iterator[None]:
+    """Log an error in monitoring and go on. It also works as a decorator."""
     try:
         yield
     except Exception:
@@ -45,7 +45,7 @@ def new_id() -> str:
     return uuid.uuid4().hex[:12]
 
 
-def sendable(text: str) -> str:
+def valid_unicode(text: str) -> str:
     """A file's name need not be valid Unicode, and a message must be."""
     return text.encode(errors="replace").decode()
 
@@ -56,23 +56,23 @@ def outcome(error: BaseException | None) -> Message:
         return {"state": "done"}
     if isinstance(error, KeyboardInterrupt):
         return {"state": "stopped", "error": "Interrupted by Ctrl-C."}
-    # Not Dask's subclass, which also stands for a lost connection.
+    # The exact type, since Dask raises a subclass of it when a connection is lost.
     cancelled = CancelledError in (type(error), type(error.__cause__))
     if cancelled or not isinstance(error, Exception):
         return {"state": "stopped", "error": "The program that started it has stopped it."}
     kind = "" if isinstance(error, DtopicsError) else type(error).__name__
     reason = ": ".join(filter(None, [kind, str(error)]))
-    return {"state": "failed", "error": sendable(reason[:_ERROR_CHARACTERS])}
+    return {"state": "failed", "error": valid_unicode(reason[:_ERROR_CHARACTERS])}
 
 
-class Outbox:
+class EventSender:
     """Sends messages in order from its own thread, so that a slow scheduler holds nothing up."""
 
     def __init__(self, client: Client, heading: Message) -> None:
         self._client, self._heading = client, {**heading, "client": client.id}
         self._queue: queue.SimpleQueue[Callable[[], Message] | None] = queue.SimpleQueue()
         self._starting = threading.Lock()
-        self._thread = threading.Thread(target=self._send_all, name="dtopics-news", daemon=True)
+        self._thread = threading.Thread(target=self._send_all, name="dtopics-events", daemon=True)
 
     def post(self, **message: Any) -> None:
         """Send a change of state. Those are few, and never dropped."""
@@ -84,13 +84,13 @@ class Outbox:
             self._put(compose)
 
     def close(self, error: BaseException | None) -> None:
-        """Tell how the work ended, and wait for all to go, since the cluster may close."""
+        """Send how the work ended, and wait until all is sent, since the cluster may close."""
         self._put(lambda: outcome(error))
         self._put(None)
         self._thread.join(_FLUSH_SECONDS if error is None else _FLUSH_SECONDS_ON_ERROR)
 
     def _put(self, compose: Callable[[], Message] | None) -> None:
-        # Not before the first message, or a run that fails to start would leave a thread behind.
+        # The thread starts with the first message, so a run that fails to start leaves none behind.
         with self._starting:
             if self._thread.ident is None:
                 self._thread.start()
@@ -98,7 +98,7 @@ class Outbox:
 
     def _send_all(self) -> None:
         while compose := self._queue.get():
-            with harmless():
+            with ignore_errors():
                 self._client.log_event(TOPIC, {**self._heading, **compose()})
 
 
@@ -113,26 +113,26 @@ class Grid:
         kept: Iterable[int] = (),
     ) -> None:
         self._id, self._cells = new_id(), [list(map(str, cell)) for cell in cells]
-        self._outbox = Outbox(client, {"grid": self._id})
-        self._outbox.post(title=title, cells=self._cells, kept=list(map(int, kept)))
+        self._sender = EventSender(client, {"grid": self._id})
+        self._sender.post(title=title, cells=self._cells, kept=list(map(int, kept)))
 
     def __enter__(self) -> "Grid":
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
-        self._outbox.close(error)
+        self._sender.close(error)
 
     @contextmanager
     def cell(self, index: int) -> Iterator[None]:
         """Work on a cell. A run that this thread starts meanwhile takes the cell's name."""
         token = CELL.set((self._id, index, ", ".join(filter(None, self._cells[index]))))
-        self._outbox.post(index=index, state="running")
+        self._sender.post(index=index, state="running")
         try:
             yield
         except BaseException as error:
-            self._outbox.post(index=index, **outcome(error))
+            self._sender.post(index=index, **outcome(error))
             raise
         else:
-            self._outbox.post(index=index, **outcome(None))
+            self._sender.post(index=index, **outcome(None))
         finally:
             CELL.reset(token)

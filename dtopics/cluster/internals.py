@@ -91,7 +91,7 @@ def _argument(value: Any) -> Any:
 
 
 def _with_threads(function: Callable[..., Any], *arguments: Any) -> Any:
-    # Not at the top, or preparing a corpus would wait for Numba to load.
+    # Imported here, so that preparing a corpus does not wait for Numba to load.
     from dtopics.cluster import compiling
 
     # A new dictionary, since the worker's loop may be reading the old one.
@@ -146,18 +146,18 @@ def unwrapped(value: Any) -> Any:
 
 
 def tell_workers(client: Client, addresses: Sequence[str], operation: str) -> None:
-    """Without waiting for them, or minding those that are gone."""
+    """Send workers a message. It waits for no answer, and ignores workers that are gone."""
     how = {"msg": {"op": operation}, "workers": list(addresses), "on_error": "ignore"}
     asyncio.run_coroutine_threadsafe(client.scheduler.broadcast(**how), client.loop.asyncio_loop)
 
 
 def ask_results(client: Client, futures: Sequence[Future]) -> concurrent.futures.Future[list[Any]]:
-    """`gather`, which may never end, without waiting for it."""
+    """Start a `gather` without waiting for it, since it may never end."""
     return asyncio.run_coroutine_threadsafe(client._gather(list(futures)), client.loop.asyncio_loop)
 
 
 def ask_identity(client: Client) -> concurrent.futures.Future[dict[str, Any]]:
-    """`scheduler_info`, which may never come, without waiting for it."""
+    """Ask for `scheduler_info` without waiting, since the answer may never come."""
     question = client.scheduler.identity(n_workers=-1)
     return asyncio.run_coroutine_threadsafe(question, client.loop.asyncio_loop)
 
@@ -179,7 +179,7 @@ def is_inherited(client: Client) -> bool:
 
 
 def recover_from_fork() -> None:
-    """Dask has one thread for its heavier chores. A forked child has it on the books, but dead."""
+    """Restart Dask's offload thread, which a forked child inherits as an object but not running."""
     if any(not thread.is_alive() for thread in list(_offload_executor._threads)):
         type(_offload_executor).__init__(_offload_executor, 1, "Dask-Offload")
 

@@ -15,13 +15,13 @@ from distributed import Client, Scheduler, SpecCluster, Worker
 
 from dtopics import threads
 from dtopics.cluster import internals
-from dtopics.cluster.worker_exits import WorkerProcess, deaths_told
+from dtopics.cluster.worker_exits import WorkerProcess, exits_reported
 from dtopics.errors import ClusterError
 from dtopics.settings import Cluster
 
 _START_SECONDS = 120
 
-# A local cluster lives for one job and shares its cores with it, so it does no housekeeping.
+# A local cluster lives for one job and shares its cores with it, so Dask's periodic work is off.
 _LOCAL_CONFIG = {
     "distributed.worker.profile.enabled": False,
     "distributed.scheduler.active-memory-manager.start": False,
@@ -49,7 +49,7 @@ def local_client(cores: int, processes: bool) -> Iterator[Client]:
             starts = (worker_process(cluster.scheduler_address, scratch) for _ in range(cores))
             workers = list(map(stack.enter_context, starts))
             _await_start(client, workers)
-            stack.enter_context(deaths_told(client, workers))
+            stack.enter_context(exits_reported(client, workers))
         yield client
 
 
@@ -138,7 +138,7 @@ def _await_start(client: Client, workers: list[WorkerProcess]) -> None:
     while len(client.nthreads()) < len(workers):
         dead = [worker for worker in workers if worker.poll() is not None]
         if dead or time.monotonic() > deadline:
-            why = dead[0].cause_of_death() if dead else f"They had {_START_SECONDS} seconds."
+            why = dead[0].describe_exit() if dead else f"They had {_START_SECONDS} seconds."
             raise ClusterError(
                 f"The local workers did not start. Pass `workers=1` to do without them. {why}"
             )

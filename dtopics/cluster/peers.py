@@ -18,7 +18,7 @@ from distributed import Client, Future, get_worker, secede
 from dtopics.cluster import internals
 from dtopics.errors import ClusterError
 
-# How often a wait looks up, to see whether it has become pointless.
+# How often a wait checks whether a worker was lost or its task cancelled.
 _LOOK_SECONDS = 0.25
 
 #: By worker and team, a queue for each sender.

@@ -10,7 +10,7 @@ from distributed import Client, Future, as_completed
 
 from dtopics.errors import InputError
 
-#: Told (stage, units done, units in all) as a job goes on.
+#: A callback that gets (stage, units done, units in all) as a job goes on.
 OnStage = Callable[[str, int, int], None]
 
 #: How many results one task merges.
@@ -34,7 +34,7 @@ def wait_for_workers(client: Client) -> dict[str, int]:
 
 
 def wait_until_settled(client: Client, seconds: float) -> None:
-    """Until no worker has left for that long, since they often go one after another."""
+    """Wait until no worker has left for `seconds`, since they often leave one after another."""
     while True:
         before = set(client.nthreads())
         time.sleep(seconds)

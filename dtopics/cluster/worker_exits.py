@@ -20,7 +20,7 @@ _LINE_CHARACTERS = 200
 class WorkerProcess(subprocess.Popen[bytes]):
     errors: IO[bytes]  #: the file that its standard error goes to
 
-    def cause_of_death(self) -> str:
+    def describe_exit(self) -> str:
         """How it ended, and the last that it wrote."""
         code = self.wait()
         how = f"ended with status {code}"
@@ -35,25 +35,27 @@ class WorkerProcess(subprocess.Popen[bytes]):
 
 
 @contextmanager
-def deaths_told(client: Client, workers: list[WorkerProcess]) -> Iterator[None]:
-    """Tell of each death within this block, and end the block with an error after the last."""
+def exits_reported(client: Client, workers: list[WorkerProcess]) -> Iterator[None]:
+    """Report each worker that exits during this block. After the last, the block raises."""
     ending, counting = threading.Event(), threading.Lock()
     causes: list[str] = []
 
-    def mourn(worker: WorkerProcess) -> None:
+    def wait_for_exit(worker: WorkerProcess) -> None:
         worker.wait()
         with counting:
             if ending.is_set():
                 return
-            causes.append(worker.cause_of_death())
+            causes.append(worker.describe_exit())
             if left := len(workers) - len(causes):
                 notice(f"A local worker died, and the job goes on with {left}. {causes[-1]}")
             else:
-                client.close()  # which ends every wait for it with some error
+                client.close()  # so that whatever waits for a task raises
 
     try:
         for worker in workers:
-            threading.Thread(None, mourn, "dtopics-deaths", (worker,), daemon=True).start()
+            threading.Thread(
+                None, wait_for_exit, "dtopics-worker-exit", (worker,), daemon=True
+            ).start()
         yield
     except Exception as error:
         if len(causes) < len(workers):

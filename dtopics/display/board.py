@@ -16,15 +16,15 @@ MOST_GRIDS = 8
 #: A longer history keeps every second sweep, then every fourth, and so on.
 MOST_ROWS = 400
 MOST_NOTES = 100
-#: A page is left this many runs in full when the scheduler closes.
-MOST_LEFT = 50
+#: When the scheduler closes, an open page is sent this many runs in full.
+MOST_FINAL_RUNS = 50
 
 # A run's next message is late, or overdue, after both (so many seconds, so many usual waits).
 # When it is late, the run is stalled if the cluster shows a cause. When overdue, even with none.
 _LATE = 2.0, 2
 _OVERDUE = 30.0, 10
 
-_CLIENT_LEFT = "The process that drove it has gone without a last word. It may have been killed."
+_CLIENT_LEFT = "The process that started it has disconnected. It may have been killed."
 
 Message = dict[str, Any]
 
@@ -34,7 +34,7 @@ def _status(status: str, reason: str | None = None, since: float | None = None) 
 
 
 @dataclass
-class Run:
+class RunState:
     id: str
     client: str
     about: Message
@@ -43,7 +43,7 @@ class Run:
     state: str = "running"
     error: str | None = None
     saving: str | None = None  # what is being written
-    pace: float | None = None  # seconds per sweep, of late
+    pace: float | None = None  # seconds per sweep, over the last few
     wait: float = 0.0  # the usual seconds between two messages of sweeps
     rows: list[Message] = field(default_factory=list)
     stride: int = 1
@@ -62,7 +62,7 @@ class Run:
     def note(self, kind: str, text: str, sweep: int | None = None) -> None:
         self.notes.append({"kind": kind, "text": text, "sweep": sweep or self.sweep})
 
-    def take(self, message: Message, now: float) -> None:
+    def update(self, message: Message, now: float) -> None:
         self.changed = now
         if "rows" in message or "checkpoint" in message:
             self.saving = None
@@ -84,7 +84,7 @@ class Run:
 
     def stop(self, reason: str, now: float) -> None:
         if self.state == "running":
-            self.take({"state": "stopped", "error": reason}, now)
+            self.update({"state": "stopped", "error": reason}, now)
 
     def status(self, health: Health, now: float) -> Message:
         if self.state != "running":
@@ -149,7 +149,7 @@ class Run:
 
 
 @dataclass
-class Grid:
+class GridState:
     id: str
     client: str
     title: str
@@ -178,19 +178,19 @@ class Grid:
 
 
 class Board:
-    """The state that the messages of `training.events` and `cluster.news` add up to."""
+    """The state that the messages of `training.events` and `cluster.event_log` add up to."""
 
     def __init__(self) -> None:
-        self.runs: dict[str, Run] = {}
-        self.grids: dict[str, Grid] = {}
+        self.runs: dict[str, RunState] = {}
+        self.grids: dict[str, GridState] = {}
 
-    def take(self, message: Message, now: float) -> None:
+    def update(self, message: Message, now: float) -> None:
         if "run" in message:
-            self._take_run(message, now)
+            self._update_run(message, now)
         elif "cells" in message:
             self._add_grid(message, now)
         elif grid := self.grids.get(message["grid"]):
-            self._take_grid(grid, message, now)
+            self._update_grid(grid, message, now)
 
     def worker_joined(self, address: str) -> None:
         for run in self._running():
@@ -216,7 +216,7 @@ class Board:
         return {run.client for run in self.runs.values()} | {g.client for g in self.grids.values()}
 
     def state(self, chosen: str, health: Health, now: float) -> Message:
-        """All runs in brief, and in full what `chosen` names. Nothing else stands in for that.
+        """All runs in brief, and in full the one that `chosen` names, if there is one.
 
         It names a run, or a cell as `grid.index`. It may also name a client, or be empty for all
         clients, and then follows their runs: the oldest that is running, or else the newest.
@@ -234,20 +234,20 @@ class Board:
             "run": shown.detail(health, now) if shown else None,
         }
 
-    def newest(self, now: float) -> list[Message]:
+    def final_runs(self, now: float) -> list[Message]:
         """The last runs in full, once all have ended."""
-        return [run.detail(Health(), now) for run in [*self.runs.values()][-MOST_LEFT:]]
+        return [run.detail(Health(), now) for run in [*self.runs.values()][-MOST_FINAL_RUNS:]]
 
-    def _running(self) -> list[Run]:
+    def _running(self) -> list[RunState]:
         return [run for run in self.runs.values() if run.state == "running"]
 
-    def _take_run(self, message: Message, now: float) -> None:
+    def _update_run(self, message: Message, now: float) -> None:
         name = message["run"]
         if name not in self.runs:
             if len(self.runs) >= MOST_RUNS:
                 del self.runs[min(self.runs.values(), key=lambda r: r.state == "running").id]
-            self.runs[name] = Run(name, message["client"], message["about"], now, now)
-        self.runs[name].take(message, now)
+            self.runs[name] = RunState(name, message["client"], message["about"], now, now)
+        self.runs[name].update(message, now)
         if message["cell"] and (grid := self.grids.get(message["cell"][0])):
             grid.cells[message["cell"][1]]["run"] = name
             if grid.state == "running":
@@ -255,14 +255,14 @@ class Board:
             elif grid.error:
                 self.runs[name].stop(grid.error, now)
 
-    def _take_grid(self, grid: Grid, message: Message, now: float) -> None:
+    def _update_grid(self, grid: GridState, message: Message, now: float) -> None:
         state, error = message["state"], message.get("error")
         if "index" in message:
             grid.changed = now
             grid.cells[message["index"]].update(state=state, error=error)
             return
         grid.end(state, error, now)
-        # The threads of its cells may not live to say so.
+        # The process may end before its cells' threads report that their runs have stopped.
         for cell in grid.cells:
             if error and (run := self.runs.get(cell.get("run", ""))):
                 run.stop(error, now)
@@ -277,4 +277,4 @@ class Board:
         ]
         for index in message["kept"]:
             cells[index].update(state="done", kept=True)
-        self.grids[name] = Grid(name, message["client"], message["title"], cells, now, now)
+        self.grids[name] = GridState(name, message["client"], message["title"], cells, now, now)

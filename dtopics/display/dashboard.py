@@ -14,16 +14,16 @@ from distributed import Client, Scheduler, SchedulerPlugin
 from tornado import web, websocket
 
 from dtopics.cluster import internals
-from dtopics.cluster.event_log import TOPIC, Message, harmless
+from dtopics.cluster.event_log import TOPIC, Message, ignore_errors
 from dtopics.cluster.health import Health
 from dtopics.display.board import Board
 from dtopics.display.pages import build_page
 from dtopics.errors import notice, say
 
-#: The time between two states sent to a page. They are also its proof that the scheduler lives.
+#: The time between two states sent to a page. They also show it that the scheduler still runs.
 PUSH_SECONDS = 0.7
 #: The longest that a closing scheduler waits for open pages to take the last state.
-LINGER_SECONDS = 1.0
+CLOSE_SECONDS = 1.0
 
 # Dask logs the coming and going of workers and clients under "all".
 _TOPICS = TOPIC, "all"
@@ -74,7 +74,7 @@ class DashboardPlugin(SchedulerPlugin):
             (*event, topic) for topic in _TOPICS for event in scheduler.get_events(topic)
         ]
         for then, message, topic in sorted(past, key=lambda event: event[0]):
-            self._take(topic, message, then)
+            self._update(topic, message, then)
         for client in self.board.clients() - scheduler.clients.keys():
             self.board.client_left(client, time())
         # Any prefix, since a proxy may put one before the scheduler's pages.
@@ -86,14 +86,14 @@ class DashboardPlugin(SchedulerPlugin):
         internals.add_routes(scheduler, web.Application(routes, log_function=_no_log))
 
     def log_event(self, topic: str, msg: Any) -> None:
-        self._take(topic, msg, time())
+        self._update(topic, msg, time())
 
     async def before_close(self) -> None:
         """A local cluster closes as its run ends, so this is how a page learns of the end."""
         self.closed = True
         for client in self.board.clients():
             self.board.client_left(client, time(), "The scheduler was shut down.")
-        await asyncio.gather(*(feed.say_goodbye() for feed in self.feeds))
+        await asyncio.gather(*(feed.send_final_state() for feed in self.feeds))
 
     def state(self, chosen: str) -> Message:
         scheduler, now = self.scheduler, time()
@@ -106,12 +106,12 @@ class DashboardPlugin(SchedulerPlugin):
             "now": now,
         }
 
-    def _take(self, topic: str, message: Any, now: float) -> None:
+    def _update(self, topic: str, message: Any, now: float) -> None:
         if topic not in _TOPICS:
             return
-        with harmless():
+        with ignore_errors():
             if topic == TOPIC:
-                self.board.take(message, now)
+                self.board.update(message, now)
             elif message["action"] == "add-worker":
                 self.board.worker_joined(message["worker"])
             elif message["action"] == "remove-worker":
@@ -168,13 +168,13 @@ class _Feed(_Handler, websocket.WebSocketHandler):
             self._cancel()
             self._gone.set()
 
-    async def say_goodbye(self) -> None:
+    async def send_final_state(self) -> None:
         """Send the last state, then runs to look through later. The page then hangs up."""
         self._cancel()
         self._push()
-        self._send(lambda: {"left": self.plugin.board.newest(time())})
+        self._send(lambda: {"final_runs": self.plugin.board.final_runs(time())})
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._gone.wait(), LINGER_SECONDS)
+            await asyncio.wait_for(self._gone.wait(), CLOSE_SECONDS)
 
     def _cancel(self) -> None:
         if self._next:
@@ -183,7 +183,7 @@ class _Feed(_Handler, websocket.WebSocketHandler):
     def _push(self) -> None:
         self._send(lambda: self.plugin.state(self._chosen or ""))
 
-    @harmless()
+    @ignore_errors()
     def _send(self, compose: Callable[[], Message]) -> None:
         sending = self.write_message(compose())
         # A page may close at any moment, and asyncio logs an error that nobody has looked at.

@@ -13,11 +13,11 @@ from distributed import Client
 from rich import progress as bars
 from rich.console import Console
 
-from dtopics.cluster.event_log import harmless
+from dtopics.cluster.event_log import ignore_errors
 from dtopics.display.dashboard import announce
 from dtopics.errors import say
 
-if TYPE_CHECKING:  # or preparing a corpus would wait for Numba to load
+if TYPE_CHECKING:  # importing it loads Numba, which preparing a corpus does not need
     from dtopics.training.events import Progress
 
 #: Without a terminal, the least time between two lines about the same stage.
@@ -76,12 +76,12 @@ class _Watcher:
     def __call__(self, progress: "Progress") -> None:
         announce(progress.client, progress.run)  # for a caller who wraps this in another callback
         # A closed terminal or pipe is no reason to lose a run.
-        with harmless():
+        with ignore_errors():
             self.show(progress)
 
 
 def _describe(progress: "Progress") -> str:
-    if progress.sweep == 1:  # its time is mostly loading and compiling, and foretells nothing
+    if progress.sweep == 1:  # its time is mostly loading and compiling, so no speed is shown
         return f"sweep 1/{progress.sweeps}  log-likelihood {progress.log_likelihood:.3f}"
     rate = progress.tokens_per_second
     speed = f"{rate / 1e6:.1f}M" if rate >= 1e6 else f"{rate:,.0f}"

@@ -177,7 +177,7 @@ def record_release(url: str, overwrite: bool) -> None:
     names = {name for name in storage.names_in(url) if not name.startswith(".")}
     if names - {storage.MANIFEST, "stages"} and not overwrite:
         raise InputError(
-            f"{url} {_other_release(record)}. Choose another `out` to keep them, or pass "
+            f"{url} {_other_release(record)}. Choose another `out` to keep its results, or pass "
             "`overwrite=True` to compute them all again here."
         )
     storage.write_json(file, {RELEASE: __version__})

@@ -23,7 +23,7 @@ class Dumps:
 
     @classmethod
     def choose(cls, config: Config, out: str) -> "Dumps":
-        """It writes nothing, and asks no site about a choice that was noted."""
+        """It writes nothing. A choice that an earlier run recorded needs no request to the site."""
         run, cache = config.run, storage.locate(config.run.cache or out)
         if run.dumps.lower().startswith(("http://", "https://")):
             site = Site(run.dumps.rstrip("/"), run.contact)
@@ -45,7 +45,7 @@ class Dumps:
         return [file for file in files if self.site and not is_here(file)]
 
     def fetch(self, files: list[DumpFile], progress: OnStage | None) -> None:
-        """Note the choice of dumps, and download `files`."""
+        """Record the choice of dumps, and download `files`."""
         if self.site is None:
             return
         for dump in self.chosen:
@@ -55,7 +55,7 @@ class Dumps:
                 if storage.read_json(_choice_file(root, dump.lang)) != choice:
                     storage.write_json(_choice_file(root, dump.lang), choice)
         if files:
-            # Runs that share a cache would append to the same file.
+            # Locked, or two runs that share a cache would append to the same file.
             with storage.locked(folder := f"{self.cache}/dumps"):
                 self.site.download(files, folder, progress)
 
@@ -63,10 +63,10 @@ class Dumps:
 def _choose(site: Site, lang: str, run: Wikipedia, roots: list[str]) -> Dump:
     date, layout = run.date, run.layout
     for root in roots:
-        noted = storage.read_json(_choice_file(root, lang)) or {"files": []}
-        for dump in assemble(lang, (DumpFile(**file) for file in noted["files"])):
+        recorded = storage.read_json(_choice_file(root, lang)) or {"files": []}
+        for dump in assemble(lang, (DumpFile(**file) for file in recorded["files"])):
             if date in (None, dump.date) and layout in (None, dump.layout):
-                if noted["site"] == site.url:
+                if recorded["site"] == site.url:
                     return dump
                 date, layout = dump.date, dump.layout
     return find_dumps(site, [lang], date, layout)[0]

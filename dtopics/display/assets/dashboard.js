@@ -1,15 +1,15 @@
 
-const SILENT_MS = 5000; // with no word for this long, the scheduler is taken to be frozen
+const SILENT_MS = 5000; // with no message for this long, the scheduler is taken to be frozen
 const RETRY_MS = 2000;
 const SLOW = 1.5; // times the median partition
 let latest = null; // the last state that the scheduler sent
-let left = []; // the runs in full that it left as it closed
+let finalRuns = []; // the runs in full that it sent as it closed
 let feed = null;
-let broken = false; // the feed has closed, and no new one has spoken
-let heard = Date.now();
+let broken = false; // the feed has closed, and no new one has sent anything
+let lastMessage = Date.now();
 let skew = Infinity; // this clock less the scheduler's, in seconds
 let scrollOnNext = false;
-let earlierTopics = null; // of the look before, to mark the words that are new
+let earlierTopics = null; // the previous top words, to mark the words that are new
 const drawn = new Map();
 
 function duration(seconds) {
@@ -34,30 +34,30 @@ function clock(time) {
   return today ? then.toLocaleTimeString() : then.toLocaleString();
 }
 
-const isSilent = () => Date.now() - heard > SILENT_MS;
+const isSilent = () => Date.now() - lastMessage > SILENT_MS;
 const chosen = () => location.hash.slice(1);
 
-/** A run or a grid as far as it is known now. What was under way is not, once contact is lost. */
+/** A run or a grid. If it was running when contact was lost, its status says so instead. */
 function known(work) {
   if (work.state !== "running" || !(broken || isSilent())) return work;
   const since = latest.now;
   return broken
     ? { ...work, status: "unknown", since, reason: "The connection to the scheduler broke before "
-      + "the end was told. Its process was killed, or the network is down." }
+      + "the work ended. Its process was killed, or the network is down." }
     : { ...work, status: "stalled", since, reason: "The scheduler does not answer." };
 }
 
-const word = (status) => (status === "done" ? "finished" : status);
-const stateTag = (status) => el("span", { class: `state ${status}` }, word(status));
-const isHeldUp = ({ status }) => status === "stalled" || status === "unknown";
-const speed = (run) => (run.pace && !isHeldUp(run) ? short.format(run.tokens / run.pace) : "–");
+const statusName = (status) => (status === "done" ? "finished" : status);
+const stateTag = (status) => el("span", { class: `state ${status}` }, statusName(status));
+const isStalled = ({ status }) => status === "stalled" || status === "unknown";
+const speed = (run) => (run.pace && !isStalled(run) ? short.format(run.tokens / run.pace) : "–");
 const likelihood = (run) => run.log_likelihood?.toFixed(3) ?? "–";
-const timeLeft = (run) => (run.state === "running" && run.pace && !isHeldUp(run)
+const timeLeft = (run) => (run.state === "running" && run.pace && !isStalled(run)
   ? duration(run.pace * (run.sweeps - run.sweep)) : "–");
 
 /** "Stalled since 14:02:11 (35 s)." or "Failed at 14:02:11." */
 function when({ state, status, since }) {
-  const name = word(status).replace(/^./, (letter) => letter.toUpperCase());
+  const name = statusName(status).replace(/^./, (letter) => letter.toUpperCase());
   if (state !== "running") return `${name} at ${clock(since)}.`;
   const seconds = Math.max(Date.now() / 1000 - skew - since, 0);
   return `${name} since ${clock(since)} (${duration(seconds)}).`;
@@ -77,7 +77,8 @@ function showWhy(run) {
 }
 
 function showFigures(run) {
-  const headline = run.status === "running" ? percent(run.sweep / run.sweeps) : word(run.status);
+  const headline = run.status === "running"
+    ? percent(run.sweep / run.sweeps) : statusName(run.status);
   document.title = `${headline} · ${run.name} · dtopics`;
   update("name", run.name);
   update("state", stateTag(run.status));
@@ -201,11 +202,11 @@ const cellName = ({ row, column, label }) => [row, column, label].filter(Boolean
 
 /** A grid whose cells have a `status` each. One that is under way is held up with its run. */
 function withStatuses(grid, runs) {
-  const stalled = new Set(runs.filter(isHeldUp).map((run) => run.id));
+  const stalled = new Set(runs.filter(isStalled).map((run) => run.id));
   const status = ({ state, run }) => {
     if (state === "waiting" && grid.state !== "running") return "skipped";
     if (state !== "running") return state;
-    if (isHeldUp(grid)) return grid.status;
+    if (isStalled(grid)) return grid.status;
     return stalled.has(run) ? "stalled" : state;
   };
   return { ...grid, cells: grid.cells.map((cell) => ({ ...cell, status: status(cell) })) };
@@ -217,7 +218,7 @@ function gridCard(grid) {
   const columns = distinct("column");
   const square = (cell) => el("a", {
     class: `cell ${cell.status}`, href: `#${cell.id}`,
-    title: `${cellName(cell)}: ${word(cell.status)}`,
+    title: `${cellName(cell)}: ${statusName(cell.status)}`,
     "aria-current": cell.id === chosen() ? "true" : null,
   });
   const rows = distinct("row").map((row) => {
@@ -228,19 +229,19 @@ function gridCard(grid) {
   const statuses = "done running stalled unknown failed stopped waiting skipped".split(" ");
   const tally = statuses.flatMap((status) => {
     const count = cells.filter((cell) => cell.status === status).length;
-    const item = legend([[`${whole(count)} ${word(status)}`, "var(--state)"]]);
+    const item = legend([[`${whole(count)} ${statusName(status)}`, "var(--state)"]]);
     return count ? [el("span", { class: status }, item)] : [];
   });
   const failures = cells.filter((cell) => cell.status === "failed").map((cell) =>
     el("tr", { id: `failure-${cell.id}` },
       el("td", {}, stateTag("failed"), " ", el("a", { href: `#${cell.id}` }, cellName(cell))),
       el("td", {}, cell.error)));
-  const isSpoilt = grid.status === "done" && failures.length > 0;
+  const hasFailures = grid.status === "done" && failures.length > 0;
   const head = el("tr", {}, el("th"), columns.map((column) => el("th", {}, column)));
   return el("section", { id: `grid-${id}`, class: "card" },
     el("div", { class: "heading" }, el("h2", {}, title), el("div", { class: "legend" }, tally)),
-    el("p", { class: `why ${isSpoilt ? "failed" : grid.status}` }, el("b", {}, when(grid)), " ",
-      isSpoilt ? `${whole(failures.length)} of the cells failed.` : grid.reason),
+    el("p", { class: `why ${hasFailures ? "failed" : grid.status}` }, el("b", {}, when(grid)), " ",
+      hasFailures ? `${whole(failures.length)} of the cells failed.` : grid.reason),
     el("div", { class: "scroll" }, el("table", {}, el("thead", {}, head), el("tbody", {}, rows))),
     el("div", { class: "failures scroll", hidden: failures.length ? null : "" },
       el("table", {}, el("tbody", {}, failures))));
@@ -277,7 +278,7 @@ function showRun(run) {
 }
 
 /** What to say of the connection, if anything. */
-function contact() {
+function connectionNotice() {
   if (!latest) return (broken || isSilent()) && "The scheduler does not answer.";
   const time = clock(latest.now);
   if (latest.closed) {
@@ -290,7 +291,7 @@ function contact() {
 }
 
 /** Why no run is shown, unless a grid makes that plain. */
-function absence({ runs, grids, workers }, offline) {
+function whyNoRun({ runs, grids, workers }, offline) {
   if (chosen() !== latest.chosen) {
     return offline ? "The page did not get that run while the scheduler answered." : "Loading…";
   }
@@ -304,7 +305,7 @@ function absence({ runs, grids, workers }, offline) {
 }
 
 function show() {
-  const offline = contact();
+  const offline = connectionNotice();
   update("offline", offline).hidden = !offline;
   if (!latest) return;
   const { workers, threads } = latest;
@@ -314,9 +315,9 @@ function show() {
   const cell = grids.flatMap((grid) => grid.cells).find(({ id }) => id === chosen());
   const found = chosen() === latest.chosen
     ? latest.run
-    : [latest.run, ...left].find((each) => each?.id === (cell?.run ?? chosen()));
+    : [latest.run, ...finalRuns].find((each) => each?.id === (cell?.run ?? chosen()));
   const run = found ? known(found) : null;
-  const nothing = !run && !cell && absence(latest, offline);
+  const nothing = !run && !cell && whyNoRun(latest, offline);
   $("dask").hidden = latest.closed;
   update("empty", nothing).hidden = !nothing;
   update("grids", grids.map(gridCard)).hidden = !grids.length;
@@ -344,12 +345,12 @@ function connect() {
   feed.onopen = ask;
   feed.onmessage = ({ data }) => {
     const message = JSON.parse(data);
-    if (message.left) {
-      left = message.left;
+    if (message.final_runs) {
+      finalRuns = message.final_runs;
       feed.close();
     } else {
-      [latest, heard, broken] = [message, Date.now(), false];
-      skew = Math.min(skew, heard / 1000 - latest.now);
+      [latest, lastMessage, broken] = [message, Date.now(), false];
+      skew = Math.min(skew, lastMessage / 1000 - latest.now);
       if (!latest.closed) ask();
     }
     show();

@@ -97,7 +97,7 @@ def extract(
     for file in dump.pages:
         cluster.check_readable(client, file.url)
         if not can_split(file) and file.size > _SLOW_GZIP_BYTES:
-            notice(f"One core reads {file.name}, as gzip cannot be shared. Unpacked, all would.")
+            notice(f"Only one core can read the gzip file {file.name}. Unpack it to use all.")
     with storage.Draft(out, KIND, overwrite=True) as draft:
         cluster.check_writable(client, draft.folder.url)
         tasks = [

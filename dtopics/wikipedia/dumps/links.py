@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-#: MediaWiki follows one redirect. Longer chains last only until a bot mends them.
+#: MediaWiki follows one redirect. Longer chains last only until a bot fixes them.
 MAX_REDIRECTS = 4
 
 # A link's rank. When several compete for an article, the lowest wins.
