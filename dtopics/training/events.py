@@ -10,7 +10,14 @@ import numpy as np
 import pyarrow as pa
 from distributed import Client, Future
 
-from dtopics.cluster.event_log import CELL, Message, Outbox, harmless, new_id, sendable
+from dtopics.cluster.event_log import (
+    CELL,
+    EventSender,
+    Message,
+    ignore_errors,
+    new_id,
+    valid_unicode,
+)
 from dtopics.cluster.internals import ask_results
 from dtopics.kernels.counts import Counts, add, chain, subtract
 from dtopics.model.coupling import histogram
@@ -71,7 +78,7 @@ class Events:
         cell, sampling = CELL.get(), job.run.sampling
         # Until this sweep, `auto` λ is a placeholder.
         self._lambdas_from = min(COUPLE_AT, job.run.sweeps) if job.run.auto_lambda else 0
-        place = None if out is None else sendable(str(out))
+        place = None if out is None else valid_unicode(str(out))
         about = {
             "name": cell[2] if cell else place or sampling.model,
             "out": place,
@@ -87,7 +94,7 @@ class Events:
         }
         # Every message says all this, since the log forgets its oldest ones.
         heading = {"run": self._id, "about": about, "cell": cell[:2] if cell else None}
-        self._outbox = Outbox(client, heading)
+        self._sender = EventSender(client, heading)
         self._began = self._looked = time.monotonic()
         # The top words and the histogram of λ after a sweep, on their way from the workers.
         self._looks: list[tuple[int, list[Future]]] = []
@@ -98,22 +105,22 @@ class Events:
     def __enter__(self) -> "Events":
         return self
 
-    @harmless()
+    @ignore_errors()
     def __exit__(self, kind: object, error: BaseException | None, _: object) -> None:
         if self._looks and error is None:
-            self._outbox.post_later(partial(self._collect, *self._looks.pop()))
+            self._sender.post_later(partial(self._collect, *self._looks.pop()))
         for future in (future for _, futures in self._looks for future in futures):
             future.release()
-        self._outbox.close(error)
+        self._sender.close(error)
 
-    @harmless()
+    @ignore_errors()
     def started(self, history: Sequence[dict[str, Any]]) -> None:
         """The first tasks are submitted. `history` holds a resumed run's earlier sweeps."""
-        self._outbox.post(rows=_thinned(history), resumed=len(history))
+        self._sender.post(rows=_thinned(history), resumed=len(history))
         if isinstance(self._callback, Watcher):
             self._callback.watch(self._client, self._id)
 
-    @harmless()
+    @ignore_errors()
     def submitted(self, pool: WorkerPool, sweep: int) -> None:
         """The front of the run has moved to `sweep`."""
         self._threads = min(sum(pool.workers.values()), self._job.partitions)
@@ -140,10 +147,10 @@ class Events:
         # The first sweep also loads the corpus and the kernels.
         recent = history[-_RECENT - 1 :][1:] or history
         seconds = float(np.mean([row["seconds"] for row in recent]))
-        with harmless():
-            self._outbox.post_later(partial(self._describe, history[-new:], notes, seconds))
+        with ignore_errors():
+            self._sender.post_later(partial(self._describe, history[-new:], notes, seconds))
             while self._looks and all(future.done() for future in self._looks[0][1]):
-                self._outbox.post_later(partial(self._collect, *self._looks.pop(0)))
+                self._sender.post_later(partial(self._collect, *self._looks.pop(0)))
         if self._callback is None:
             return
         for row in history[-new:]:
@@ -159,15 +166,15 @@ class Events:
             )
             self._callback(progress)
 
-    @harmless()
+    @ignore_errors()
     def saving(self, what: str) -> None:
         """The sweeps pause or are over, and a checkpoint or the model is being written."""
-        self._outbox.post(saving=what)
+        self._sender.post(saving=what)
 
-    @harmless()
+    @ignore_errors()
     def checkpointed(self, sweep: int, seconds: float) -> None:
         """A checkpoint is written."""
-        self._outbox.post(checkpoint={"sweep": sweep, "seconds": seconds})
+        self._sender.post(checkpoint={"sweep": sweep, "seconds": seconds})
 
     def _describe(
         self, rows: Sequence[dict[str, Any]], notes: Sequence[Note], seconds: float
