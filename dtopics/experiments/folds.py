@@ -34,7 +34,7 @@ class Fold:
         rows = [
             hashlib.sha256(r.tobytes()).hexdigest() for r in (self.training_rows, self.held_rows)
         ]
-        return key(self.corpus.fingerprint, spellings, rows, *[self.paired] * (self.paired < 1))
+        return key(self.corpus.fingerprint, spellings, rows, self.paired)
 
     def training(self, run: Runner, out: str) -> Corpus:
         """The training pairs, with a vocabulary and bigrams of their own."""

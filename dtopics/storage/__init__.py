@@ -13,7 +13,7 @@ from dtopics.storage.files import (
 )
 from dtopics.storage.folders import Folder, MemoryFolder, open_folder, unchanged
 from dtopics.storage.links import follow_link, link_to
-from dtopics.storage.locks import Lock, sign
+from dtopics.storage.locks import Lock, probe_file
 from dtopics.storage.manifests import MANIFEST, read_manifest
 from dtopics.storage.migration import FORMAT_VERSION, refuse_newer
 from dtopics.storage.paths import (

@@ -54,7 +54,7 @@ class Output:
                     with Draft(place_beside(draft.folder.url), "corpus", may_replace):
                         pass  # refuses a folder that is taken
             if url is not None:
-                lock = stack.enter_context(locked(url))
+                lock = stack.enter_context(locked(url, may_replace))
                 if Checkpoint.find(url, "checkpoint") and not may_replace:
                     raise InputError(
                         f"{url} holds a checkpoint of an earlier run. Pass `resume=True` to go on "

@@ -83,7 +83,10 @@ _COUNTED_AS = {
 
 
 def extract(
-    dump: Dump, out: storage.Path, client: Client, progress: cluster.OnStage | None = None
+    dump: Dump,
+    out: storage.Path | storage.Lock,
+    client: Client,
+    progress: cluster.OnStage | None = None,
 ) -> dict[str, Any]:
     """Write the articles of `dump` to `out`, replacing earlier ones, and return the manifest."""
     read: Reader = read_cirrus
@@ -94,7 +97,7 @@ def extract(
     for file in dump.pages:
         cluster.check_readable(client, file.url)
         if not can_split(file) and file.size > _SLOW_GZIP_BYTES:
-            notice(f"One core reads {file.name}, as gzip cannot be shared. Unpacked, all would.")
+            notice(f"Only one core can read the gzip file {file.name}. Unpack it to use all.")
     with storage.Draft(out, KIND, overwrite=True) as draft:
         cluster.check_writable(client, draft.folder.url)
         tasks = [
@@ -109,7 +112,7 @@ def extract(
         if broken:
             notice(
                 f"Skipped {counts['pathological']:,} of the {dump.lang} pages, such as "
-                f"{broken[0].title!r}: {broken[0].why}. See {out}/{storage.MANIFEST}."
+                f"{broken[0].title!r}: {broken[0].why}. See {draft.lock.name}/{storage.MANIFEST}."
             )
         return draft.commit(
             {

@@ -3,16 +3,18 @@ import random
 import threading
 import warnings
 from concurrent.futures import CancelledError
+from datetime import UTC, datetime
 from itertools import pairwise
+from types import SimpleNamespace
 
 import fsspec
 import pytest
 
 from dtopics.errors import DtopicsError, InputError
 from dtopics.wikipedia.dumps import download
-from dtopics.wikipedia.dumps.catalog import find_dump
 from dtopics.wikipedia.dumps.download import Site
 from dtopics.wikipedia.dumps.files import DumpFile
+from dtopics.wikipedia.dumps.finding import find_dumps
 from scripts.make_dumps import page, write_wiki
 from tests.folders import room_for
 from tests.wikipedia.dumps.mirror import serve
@@ -58,7 +60,7 @@ def ranges(server):
 def test_a_whole_dump_arrives_over_two_connections(server, tmp_path):
     folder = write_wiki(tmp_path / "site", "fr", [page(1, "A", "a")], [])
     site, seen = Site(server.url, "me@example.org"), []
-    dump = find_dump(site, "fr")
+    [dump] = find_dumps(site, ["fr"], None, None)
     files = [*dump.listed, *dump.tables]
     # Files are sent only two at a time, and each time the requests so far are counted.
     asked, counts = len(server.requests), []
@@ -129,7 +131,9 @@ def test_seven_failures_end_a_run_and_the_next_goes_on(server, tmp_path, fault, 
         ("soon", 0),
     ],
 )
-def test_retry_after_is_obeyed(server, tmp_path, header, seconds):
+def test_retry_after_is_obeyed(server, tmp_path, monkeypatch, header, seconds):
+    now = datetime(1994, 11, 6, 8, 49, tzinfo=UTC).timestamp()
+    monkeypatch.setattr("urllib3.util.retry.time", SimpleNamespace(time=lambda: now))
     server.retry_after = header
     fetch(server, tmp_path, 429, waits=(waits := Waits()))
     assert waits.seconds == [seconds]
@@ -145,12 +149,18 @@ def test_a_stop_ends_the_retries(server, tmp_path):
 def test_a_cut_listing_is_read_again(server, tmp_path):
     write_wiki(tmp_path / "site", "fr", [page(1, "A", "a")], [])
     server.faults["dumpstatus.json"] = ["empty"]
-    assert len(find_dump(Site(server.url), "fr").tables) == 2
+    assert len(find_dumps(Site(server.url), ["fr"], None, None)[0].tables) == 2
 
 
 def test_a_server_without_ranges(server, tmp_path):
     fetch(server, tmp_path, "cut", "no ranges")
     assert len(server.requests) == 2
+
+
+def test_a_server_without_ranges_that_never_gets_further_ends_the_run(server, tmp_path):
+    with pytest.raises(DtopicsError, match="ending early"):
+        fetch(server, tmp_path, "cut", *["no ranges, empty", "no ranges, cut"] * 20)
+    assert len(server.requests) == 1 + download.ATTEMPTS
 
 
 def test_without_a_checksum_the_size_must_agree(server, tmp_path):
