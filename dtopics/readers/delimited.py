@@ -10,9 +10,9 @@ from dtopics.errors import InputError
 from dtopics.readers import batch, layouts
 from dtopics.readers.batch import Loader, Reading
 from dtopics.readers.cells import column_key, require_columns
+from dtopics.readers.files import MAX_CHARACTERS, read_lines
 from dtopics.readers.headers import SEPARATORS, Row, find_start
 from dtopics.readers.layouts import Record
-from dtopics.readers.lines import MAX_CHARACTERS, read_lines
 from dtopics.text.languages import stop_list
 
 #: The header must be within this many lines of the top.

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from dtopics.errors import InputError, notice
 from dtopics.readers.cells import decimal, label, unguarded
+from dtopics.readers.files import extension
 from dtopics.readers.headers import Row
-from dtopics.readers.lines import extension
 from dtopics.readers.parquet import SUFFIXES, open_parquet
 from dtopics.readers.wordlists import bad_row, pair_rows
 from dtopics.storage import Path, locate

@@ -27,7 +27,7 @@ from dtopics.readers.batch import (
     PairBatch,
     Reading,
 )
-from dtopics.readers.pairing import pair_up
+from dtopics.readers.ids import pair_up
 from dtopics.storage import Folder
 
 _PARKED, _SORTED = "staged-documents", "staged-shares"

@@ -1,4 +1,4 @@
-"""Ids that tell all the rows of a source apart."""
+"""Giving every pair an id of its own, and finding the documents that form each pair."""
 
 from itertools import pairwise
 
@@ -11,8 +11,8 @@ from dtopics.readers.batch import Origin, PairBatch
 from dtopics.readers.cells import Place
 
 
-def first_repeat(values: pa.Array) -> tuple[int, int] | None:
-    """The first row whose value is not null and is an earlier row's, after that earlier row."""
+def _first_repeat(values: pa.Array) -> tuple[int, int] | None:
+    """The two rows of the first value that is repeated. Nulls do not count."""
     rows = np.flatnonzero(values.is_valid())
     codes = values.drop_null().dictionary_encode().indices.to_numpy()
     repeats = np.flatnonzero(codes != np.arange(len(codes)))
@@ -20,15 +20,15 @@ def first_repeat(values: pa.Array) -> tuple[int, int] | None:
     return (int(rows[codes[repeats[0]]]), int(rows[repeats[0]])) if len(repeats) else None
 
 
-def repeated_id(name: str, first: str, second: str) -> InputError:
+def _repeated_id(name: str, first: str, second: str) -> InputError:
     return InputError(
         f"{second} repeats the id {name!r} of {first}. Give each its own id, or leave the ids out."
     )
 
 
 def refuse_repeats(given: pa.Array, place: Place) -> None:
-    if rows := first_repeat(given):
-        raise repeated_id(given[rows[0]].as_py(), *map(place, rows))
+    if rows := _first_repeat(given):
+        raise _repeated_id(given[rows[0]].as_py(), *map(place, rows))
 
 
 def distinct_ids(ids: pa.Array, is_given: pa.Array, rows: pa.Array) -> pa.Array:
@@ -66,3 +66,43 @@ class IdCheck:
         rows = pa.array(np.concatenate([origin.rows for origin in origins]))
         final = distinct_ids(pa.concat_arrays(ids), pa.concat_arrays(given).is_valid(), rows)
         return [final[a:b] for a, b in pairwise(np.cumsum([0, *map(len, ids)]).tolist())]
+
+
+def pair_up(
+    keys: pa.Table, langs: list[str], place: Place, may_share_ids: bool
+) -> tuple[np.ndarray, pa.Array]:
+    """The number of each document's pair, and the id of each pair.
+
+    `keys` has each document's id, pair, side and row, in input order. Pairs are numbered in the
+    order of their first rows. Unless documents `may_share_ids`, one id in two languages is refused,
+    since the user may have meant them as a pair.
+    """
+    ids, pairs, rows = (keys[name].combine_chunks() for name in ("id", "pair", "row"))
+    sides, alone = keys["side"].to_numpy(), np.asarray(pairs.is_null())
+    codes = pairs.dictionary_encode().indices.fill_null(0).to_numpy().astype(np.int64)
+    codes[alone] = len(codes) + np.flatnonzero(alone)
+    numbers = pa.array(codes).dictionary_encode().indices.to_numpy().astype(np.int64)
+    if twice := _first_repeat(pa.array(numbers * len(langs) + sides)):
+        raise InputError(
+            f"{place(twice[1])} and {place(twice[0])} are both the {langs[sides[twice[0]]]} "
+            f"document of the pair {pairs[twice[0]].as_py()!r}. Join or remove one, or pass "
+            "`unpaired=True` if the column does not name pairs."
+        )
+    # A paired document is known by its pair too, but the same id twice in a language is a mistake.
+    in_language = pc.binary_join_element_wise(pa.array(langs).take(sides), ids, ":")
+    if twice := _first_repeat(in_language):
+        raise _repeated_id(ids[twice[0]].as_py(), *map(place, twice))
+    given = pc.coalesce(pairs, ids)
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))
+    if twice := _first_repeat(given.take(firsts)):
+        if not may_share_ids:
+            first, second = firsts[list(twice)]
+            raise InputError(
+                f"{place(second)} has the id {ids[second].as_py()!r}, as {place(first)} has in "
+                "another language. If rows with one id form a pair, pass `pair_column=id`. If "
+                "every document stands alone, pass `unpaired=True`."
+            )
+        given = pc.coalesce(pairs, in_language)
+    given, rows = given.take(firsts), rows.take(firsts)
+    named = pc.coalesce(given, rows.cast(pa.string()))
+    return numbers, distinct_ids(named, given.is_valid(), rows)

@@ -9,7 +9,7 @@ from typing import Any
 from dtopics.errors import InputError
 from dtopics.readers import batch, layouts
 from dtopics.readers.batch import Loaded, Loader, Origin, Reading
-from dtopics.readers.lines import read_lines
+from dtopics.readers.files import read_lines
 
 # Lenient about raw tabs in strings. NaN is how pandas and Python write a missing value.
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)

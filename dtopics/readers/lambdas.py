@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from dtopics.errors import InputError
 from dtopics.readers.cells import column_key, decimal, label
-from dtopics.readers.lines import extension
+from dtopics.readers.files import extension
 from dtopics.readers.parquet import SUFFIXES, open_parquet
 from dtopics.readers.rows import table_rows
 from dtopics.storage import Path, new_file, to_parquet

@@ -11,8 +11,8 @@ from xml.parsers import expat
 
 from dtopics.errors import InputError
 from dtopics.readers.batch import Loader, Reading
+from dtopics.readers.files import open_bytes
 from dtopics.readers.layouts import Record, choose_layout, record_loaders, text_key
-from dtopics.readers.lines import open_bytes
 
 _CHUNK_BYTES = 2**16
 _NOT_PROSE = {"table", "math"}

@@ -16,8 +16,8 @@ from dtopics import cluster
 from dtopics.errors import ClusterError, InputError
 from dtopics.readers import grouping
 from dtopics.readers.batch import DocumentBatch, Loaded, Loader, Reading
-from dtopics.readers.finding import read_paths
-from dtopics.readers.lines import check_encoding
+from dtopics.readers.files import check_encoding
+from dtopics.readers.sources import read_paths
 from dtopics.storage import Folder
 
 #: A path, URL or glob, or a list of them; or a table in memory, of a kind that `frames` reads.

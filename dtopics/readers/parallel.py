@@ -1,14 +1,26 @@
-"""One file per language, with a document on each line: plain, or in MALLET's form."""
+"""One file or folder per language: a document on each line, or a document in each file."""
 
+import os
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import zip_longest
+from typing import Any
 
 from dtopics.errors import InputError, notice
-from dtopics.readers.batch import EMPTY_ROWS, Reading
-from dtopics.readers.layouts import Record, text_key
-from dtopics.readers.lines import read_lines
+from dtopics.readers.batch import EMPTY_ROWS, Loaded, Loader, Origin, Reading, in_batches
+from dtopics.readers.files import (
+    MAX_CHARACTERS,
+    list_files,
+    read_lines,
+    split_compression,
+    too_long,
+)
+from dtopics.readers.layouts import Record, from_columns, text_key
+from dtopics.storage import locate
 
+_TEXT_SUFFIXES = ("txt", "text", "md", "htm", "html", "wiki")
 _MALLET_LINE = re.compile(r"\s*([^\s,]+)[\s,]+([^\s,]+)[\s,]*(.*)", re.DOTALL)
 
 
@@ -30,7 +42,7 @@ def in_step(paths: Sequence[str], reading: Reading) -> Iterator[tuple[int, list[
 
 def read_line_files(paths: Sequence[str], reading: Reading) -> Iterator[Record]:
     """Line n of each file is one pair. A blank line is an empty side, so ids stay line numbers."""
-    # Empty lines wait here, since at the very end they are an editor's doing and not pairs.
+    # Blank lines are held back until text follows, since those at the end are not pairs.
     waiting = 0
     for number, lines in in_step(paths, reading):
         if any(map(str.strip, lines)):
@@ -88,3 +100,60 @@ def _lines(path: str, reading: Reading) -> Iterator[str]:
             yield line.rstrip("\r\n")
         else:
             yield from line.removesuffix("\r").split("\r")
+
+
+def read_folders(folders: Sequence[str], reading: Reading) -> Iterator[Loader]:
+    """Files with the same name are a pair, whose id is that name. Workers read the files."""
+    sides = [_documents(*side) for side in zip(folders, reading.langs, strict=True)]
+    names = sorted(set().union(*sides))
+    alone = [name for name in names if not all(name in side for side in sides)]
+    if alone and len(alone) == len(names):
+        raise InputError(
+            f"No file name occurs in each of {', '.join(folders)}. "
+            "Give the documents of a pair the same name."
+        )
+    if alone:
+        notice(f"{len(alone):,} pairs, such as {alone[0]!r}, lack a file. Those sides are empty.")
+    reading.expect(len(names))
+    for run in in_batches(names, lambda name: sum(side[name][1] for side in sides if name in side)):
+        files = [[side[name][0] if name in side else None for name in run] for side in sides]
+        numbers = range(reading.rows + 1, reading.rows + len(run) + 1)
+        origin = reading.claim(folders[0], "file", numbers)
+        yield partial(_load_files, run, files, reading.encoding, origin)
+
+
+def _documents(folder: str, lang: str) -> dict[str, tuple[str, int]]:
+    """The path and size of each file, by the id of its pair."""
+    root = locate(folder)
+    documents: dict[str, tuple[str, int]] = {}
+    for file, size in list_files(folder).items():
+        # macOS and Linux spell accents in file names differently.
+        name = unicodedata.normalize("NFC", split_compression(file)[0])
+        for suffixes in (_TEXT_SUFFIXES, (lang.lower(),)):
+            stem, suffix = os.path.splitext(name)
+            name = stem if suffix[1:].lower() in suffixes else name
+        if name in documents:
+            raise InputError(
+                f"{documents[name][0]} and {root}/{file} would both be pair {name!r}. Rename one."
+            )
+        documents[name] = (f"{root}/{file}", size)
+    return documents
+
+
+def _load_files(
+    names: list[str], files: list[list[Any]], encoding: str | None, origin: Origin
+) -> Loaded:
+    texts = ([_read_document(url, encoding) for url in urls] for urls in files)
+    return from_columns(
+        [("id", names), *zip(map(text_key, origin.langs), texts, strict=True)], origin
+    )
+
+
+def _read_document(url: str | None, encoding: str | None) -> str:
+    lines, size = [], 0
+    for line in read_lines(url, encoding) if url else ():
+        lines.append(line)
+        size += len(line)
+        if size > MAX_CHARACTERS:
+            raise too_long(str(url))
+    return "".join(lines)

@@ -11,8 +11,8 @@ import pyarrow.parquet as pq
 from dtopics.errors import InputError
 from dtopics.readers import batch
 from dtopics.readers.batch import Loaded, Loader, Origin, Reading
+from dtopics.readers.files import open_bytes
 from dtopics.readers.layouts import choose_layout, from_table
-from dtopics.readers.lines import open_bytes
 from dtopics.storage import locate
 
 SUFFIXES = ("parquet", "pq", "parq")
@@ -30,7 +30,7 @@ def open_parquet(path: str) -> Iterator[pq.ParquetFile]:
         wrapped = file.read(4) != b"PAR1"
     with open_bytes(path, decompress=wrapped) as file:
         try:
-            seekable = file if file.seekable() else pa.BufferReader(file.read())
+            seekable = pa.BufferReader(file.read()) if wrapped else file
             yield pq.ParquetFile(
                 seekable, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
             )

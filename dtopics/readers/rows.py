@@ -6,7 +6,7 @@ from typing import Any
 from dtopics.readers.batch import Reading
 from dtopics.readers.cells import require_columns
 from dtopics.readers.delimited import read_rows
-from dtopics.readers.lines import extension
+from dtopics.readers.files import extension
 from dtopics.readers.parquet import SUFFIXES, open_parquet
 
 

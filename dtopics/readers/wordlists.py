@@ -9,8 +9,8 @@ from itertools import pairwise
 
 from dtopics.errors import InputError, notice
 from dtopics.readers.cells import decimal
+from dtopics.readers.files import read_lines
 from dtopics.readers.headers import Row, find_start
-from dtopics.readers.lines import read_lines
 from dtopics.storage import Path, locate
 
 #: Those that a phrase may hold come last.

@@ -12,8 +12,8 @@ import pytest
 
 from dtopics import ClusterError, DtopicsWarning, InputError
 from dtopics.readers.batch import Reading
+from dtopics.readers.files import in_language_order
 from dtopics.readers.pairs import map_batches
-from dtopics.readers.patterns import in_language_order
 from dtopics.storage import new_file
 
 ROWS = [("a", 'Say "hi", then\ngo', "Añade; sal"), ("b", "Na", ""), ("c", "", "null hypothesis")]
@@ -225,7 +225,7 @@ def test_other_mistakes(read, write, monkeypatch):
     for message, mistake in mistakes.items():
         with pytest.raises(InputError, match=message):
             mistake()
-    monkeypatch.setattr("dtopics.readers.lines.MAX_CHARACTERS", 20)
+    monkeypatch.setattr("dtopics.readers.files.MAX_CHARACTERS", 20)
     with pytest.raises(InputError, match="line 2 is longer than 20 characters"):
         read(write("long.txt", "short\n" + "x" * 99), ["en"])
 

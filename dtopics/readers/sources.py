@@ -11,14 +11,19 @@ from dtopics.cluster import check_readable
 from dtopics.errors import InputError
 from dtopics.readers.batch import Loader, Reading
 from dtopics.readers.delimited import read_delimited
-from dtopics.readers.folders import list_files, read_folders
+from dtopics.readers.files import (
+    extension,
+    in_language_order,
+    list_files,
+    matches,
+    open_bytes,
+    split_compression,
+)
 from dtopics.readers.jsonl import read_jsonl
 from dtopics.readers.layouts import record_loaders
-from dtopics.readers.lines import extension, open_bytes, split_compression
 from dtopics.readers.linguatools import read_linguatools
-from dtopics.readers.parallel import read_line_files, read_mallet
+from dtopics.readers.parallel import read_folders, read_line_files, read_mallet
 from dtopics.readers.parquet import SUFFIXES, read_parquet
-from dtopics.readers.patterns import in_language_order, matches
 from dtopics.storage import Path, filesystem, is_folder, locate, names_in
 
 #: The reader of each suffix or `format`. It is given a file, and yields its batches' loaders.

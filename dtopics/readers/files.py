@@ -1,17 +1,22 @@
-"""Opening a file, compressed or not, as bytes or as lines of text."""
+"""Finding a user's files, and opening them, compressed or not, as bytes or as lines of text."""
 
 import codecs
+import glob
 import io
 import lzma
 import os
+import posixpath
+import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import IO
 
 import pyarrow as pa
+from fsspec import AbstractFileSystem
 from fsspec.compression import compr
+from fsspec.utils import compressions
 
 from dtopics.errors import InputError
 from dtopics.settings import Files
@@ -20,11 +25,57 @@ from dtopics.storage import Path, filesystem
 #: The longest line or document, in characters.
 MAX_CHARACTERS = 50_000_000
 
-#: Given a function that tells how much of a file has been read, from 0 to 1.
+#: A callback that is given a function, which tells how much of a file has been read, from 0 to 1.
 Watch = Callable[[Callable[[], float]], None]
 
 _READ_BYTES = 2**20
-_CODECS = {"gz": "gzip", "gzip": "gzip", "bz2": "bz2", "xz": "xz", "zip": "zip", "zst": "zstd"}
+_SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
+_CODECS = compressions | {"gzip": "gzip", "zst": "zstd"}
+
+
+def matches(fs: AbstractFileSystem, path: str) -> list[str]:
+    """The existing paths that `path` names.
+
+    Brackets are common in names, such as "data [2024]". So as much of the path as exists is taken
+    as it is, and in the rest, brackets are a pattern only if something matches them as one.
+    """
+    if fs.exists(path):
+        return [path]
+    folder = posixpath.dirname(path)
+    while glob.has_magic(folder) and not fs.isdir(folder):
+        folder = posixpath.dirname(folder)
+    rest = path[len(folder) :]
+    for pattern in dict.fromkeys([rest, rest.replace("[", "[[]")] if glob.has_magic(rest) else []):
+        if found := fs.glob(glob.escape(folder) + pattern):
+            return list(found)
+    return []
+
+
+def list_files(folder: str) -> dict[str, int]:
+    """The size of each file under a folder, by relative name, without hidden and system files."""
+    fs, inner = filesystem(folder)
+    found = {
+        name[len(inner.rstrip("/")) + 1 :]: details["size"]
+        for name, details in fs.find(inner, detail=True).items()
+    }
+    return {name: found[name] for name in sorted(found) if not _is_hidden(name)}
+
+
+def _is_hidden(name: str) -> bool:
+    return any(part[0] == "." or part.lower() in _SYSTEM_FILES for part in name.split("/"))
+
+
+def in_language_order(paths: list[str], langs: Sequence[str]) -> list[str]:
+    """The paths as given, unless their names end in the language codes, in another order."""
+    codes = [lang.lower().replace("_", "-") for lang in langs]
+    code, named = "|".join(sorted(codes, key=len, reverse=True)), {}
+    for path in paths:
+        name = os.path.basename(split_compression(path)[0].rstrip("/")).lower().replace("_", "-")
+        # In "news.en-es.es", the first two codes name the corpus and not the file's language.
+        name = re.sub(rf"\b(?>{code})-({code})\b", "", name)
+        found = re.findall(rf"(?<![^. -])(?:{code})(?![^. -])", name)
+        named[found[-1] if found else None] = path
+    return [named[each] for each in codes] if set(named) == set(codes) else paths
 
 
 def split_compression(path: Path) -> tuple[str, str | None]:
@@ -48,16 +99,9 @@ def open_bytes(
     fs, inner = filesystem(path)
     codec = split_compression(path)[1] if decompress else None
     try:
-        with ExitStack() as stack:
-            file = raw = stack.enter_context(fs.open(inner, "rb"))
+        with fs.open(inner, "rb") as raw, _decompressed(raw, codec, path) as file:
             if watch is not None and (size := fs.size(inner)):
                 watch(lambda: 1.0 if raw.closed else raw.tell() / size)
-            if codec == "zip":
-                file = stack.enter_context(_only_member(zipfile.ZipFile(file), path))
-            elif codec in ("gzip", "zstd"):
-                file = stack.enter_context(pa.CompressedInputStream(file, codec))
-            elif codec:
-                file = stack.enter_context(compr[codec](file, mode="rb"))
             yield file
     except FileNotFoundError:
         raise InputError(f"{path} does not exist. Check the path.") from None
@@ -65,6 +109,20 @@ def open_bytes(
         raise InputError(
             f"Cannot read {path}: {error}. Check that it is whole, and is what its name says."
         ) from None
+
+
+def _decompressed(file: IO[bytes], codec: str | None, path: Path) -> IO[bytes]:
+    if codec == "zstd":  # fsspec needs another package for it before Python 3.14
+        return pa.CompressedInputStream(file, codec)
+    if codec != "zip":
+        return compr[codec](file, mode="rb")
+    # fsspec would open an archive's first file and ignore the others.
+    archive = zipfile.ZipFile(file)
+    names = [name for name in archive.namelist() if not name.endswith("/")]
+    names = [name for name in names if not name.startswith("__MACOSX/")]
+    if len(names) != 1:
+        raise InputError(f"{path} holds {len(names)} files, not one. Unpack it first.")
+    return archive.open(names[0])
 
 
 def read_lines(
@@ -77,7 +135,7 @@ def read_lines(
     """A file's lines, each ending in a line feed if it had any line end.
 
     `encoding` is the user's setting, or None for a file that no setting applies to, which must be
-    UTF-8. `newline` and `errors` are `open`'s.
+    UTF-8. `newline` and `errors` mean what they do in `open`.
     """
     codec, number = check_encoding(encoding), 0
     with open_bytes(path, watch=watch) as file:
@@ -121,11 +179,3 @@ def _not_text(path: Path, line: int, encoding: str | None) -> InputError:
         f"{path}, line {line}: these bytes are not {(encoding or Files.encoding).upper()} text. "
         + (named if encoding else "Save the file as UTF-8.")
     )
-
-
-def _only_member(archive: zipfile.ZipFile, path: Path) -> IO[bytes]:
-    names = [name for name in archive.namelist() if not name.endswith("/")]
-    names = [name for name in names if not name.startswith("__MACOSX/")]
-    if len(names) != 1:
-        raise InputError(f"{path} holds {len(names)} files, not one. Unpack it first.")
-    return archive.open(names[0])
