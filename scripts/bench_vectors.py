@@ -23,7 +23,7 @@ from gensim.models import Word2Vec
 
 from dtopics.cluster import local_cores, no_progress
 from dtopics.evaluation.vectors.similarity import word_similarity
-from dtopics.readers.lines import read_lines
+from dtopics.readers.files import read_lines
 from dtopics.vectors.aligner import link_words
 from dtopics.vectors.encoded import encode
 from dtopics.vectors.files import WordVectors

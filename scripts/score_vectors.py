@@ -23,7 +23,7 @@ from dtopics.cluster import connect, no_progress
 from dtopics.evaluation.classification import classify_documents
 from dtopics.evaluation.vectors.similarity import word_similarity
 from dtopics.evaluation.vectors.translation import word_translation
-from dtopics.readers.lines import read_lines
+from dtopics.readers.files import read_lines
 from dtopics.vectors.aligner import align, link_words
 from dtopics.vectors.cosines import pair_lambdas
 from dtopics.vectors.embed import embed_many

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from dtopics import storage
 from dtopics.errors import InputError
 from dtopics.experiments import configs
-from dtopics.readers.patterns import matches
+from dtopics.readers.files import matches
 from dtopics.settings import (
     Bridging,
     Columns,

@@ -11,7 +11,7 @@ from typing import Any
 
 from dtopics import storage
 from dtopics.errors import InputError
-from dtopics.readers.lines import read_lines
+from dtopics.readers.files import read_lines
 from dtopics.validation import SettingsGroup, listed, suggest
 
 MAX_CELLS = 100_000

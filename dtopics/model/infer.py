@@ -15,8 +15,8 @@ from dtopics.model.collection import labelled, topic_columns
 from dtopics.model.inference import Inference
 from dtopics.readers import metadata
 from dtopics.readers.batch import PairBatch, Reading
+from dtopics.readers.files import extension
 from dtopics.readers.ids import IdCheck
-from dtopics.readers.lines import extension
 from dtopics.readers.pairs import Source, map_batches
 from dtopics.storage import Folder, Path, refuse_existing, write_parquet
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from dtopics.errors import InputError
 from dtopics.readers.batch import in_batches
-from dtopics.readers.lines import extension, open_bytes, read_lines
+from dtopics.readers.files import extension, open_bytes, read_lines
 from dtopics.settings import MAX_DIM
 
 _HEADER = re.compile(r"\s*(\d{1,12})\s+(\d{1,12})\s*")

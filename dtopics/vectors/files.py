@@ -8,7 +8,7 @@ import numpy as np
 
 from dtopics import storage
 from dtopics.errors import InputError, notice
-from dtopics.readers.lines import extension, split_compression
+from dtopics.readers.files import extension, split_compression
 from dtopics.text.languages import Language
 from dtopics.text.spelling import keys, spell
 from dtopics.vectors.entries import VectorFile

@@ -10,8 +10,7 @@ import numpy as np
 from dtopics import storage
 from dtopics.cluster import OnStage
 from dtopics.errors import InputError
-from dtopics.readers.lines import check_encoding
-from dtopics.readers.patterns import in_language_order
+from dtopics.readers.files import check_encoding, in_language_order
 from dtopics.settings import Embedding, Files
 from dtopics.text.languages import two_langs
 from dtopics.validation import documented, listed
