@@ -18,8 +18,6 @@ from dtopics.text.languages import check_langs
 BATCH_CHARACTERS = 4_000_000
 BATCH_ROWS = 50_000
 
-EMPTY_ROWS = "empty rows"
-
 
 class Long(NamedTuple):
     """The columns of a long table, which has a row per document. A wide one has a row per pair."""
@@ -27,7 +25,6 @@ class Long(NamedTuple):
     text: str
     lang: str | None  #: None if the whole table is in one language
     pair: str | None
-    untyped: bool = False  #: whether its numbers are written as text
 
 
 class Origin(NamedTuple):
@@ -39,7 +36,8 @@ class Origin(NamedTuple):
     rows: Sequence[int] | np.ndarray  #: counted from 0 over the whole source
     langs: Sequence[str]
     long: Long | None = None
-    ignored: Sequence[str] = ()  #: columns
+    ignored: Sequence[str] = ()  #: as in `Reading`
+    is_text: bool = False  #: whether numbers are written as text, as they are in CSV
 
     @property
     def source(self) -> str:
@@ -67,7 +65,7 @@ class PairBatch(NamedTuple):
 
     @property
     def ids(self) -> pa.Array:
-        """A row with no id goes by its pair, or else by its number."""
+        """Each row's id. If it has none, its pair's name serves, or else its row number."""
         numbers = pa.array(np.asarray(self.origin.rows, np.int64)).cast(pa.string())
         pairs = [] if self.pairs is None else [self.pairs]
         return pc.coalesce(self.labels["id"].combine_chunks(), *pairs, numbers)
@@ -76,7 +74,7 @@ class PairBatch(NamedTuple):
 class DocumentBatch(NamedTuple):
     """Consecutive rows of a long table."""
 
-    sides: list[PairBatch]  #: of those of the wanted languages that it has
+    sides: list[PairBatch]  #: the rows of each wanted language that has any
     others: Counter[str]  #: the other rows, by their language
 
 
@@ -91,14 +89,14 @@ class Reading:
     langs: list[str]
     encoding: str | None = None  #: None where the user has no such setting
     format: str | None = None
-    columns: Columns | None = None  #: likewise
+    columns: Columns | None = None  #: None where the user cannot name them
     ignored: Sequence[str] = ()  #: the text columns of languages that are not wanted now
     scratch: Folder | None = None  #: a draft that the workers share, for grouping documents
     progress: OnStage = no_progress
     file_lang: str | None = None  #: the language of the file now being read, if it has only one
     is_long: bool | None = None  #: None until the first table is seen
     rows: int = 0
-    passed_over: int = 0  #: of those rows, in other languages
+    passed_over: int = 0  #: how many of those rows were in other languages
     skipped: Counter[str] = field(default_factory=Counter)  #: input that held no pair, by reason
     files: int = 1
     files_done: int = 0
@@ -112,7 +110,7 @@ class Reading:
         format: str | None = None,
         columns: Columns | None = None,
     ) -> "Reading":
-        """With a user's settings, checked."""
+        """Check a user's settings, and start a pass with them."""
         files = Files.of(encoding=Files.encoding if encoding is None else encoding, format=format)
         return cls(check_langs(langs), encoding and files.encoding, files.format, columns)
 
@@ -151,7 +149,7 @@ class Reading:
 def in_batches(
     items: Iterable[Any], size: Callable[[Any], int], limits: tuple[int, int] | None = None
 ) -> Iterator[list[Any]]:
-    """Runs of items that fill a batch, or other `limits` on their size and their number."""
+    """Cut items into runs that each fill a batch, or reach other `limits`: (size, items)."""
     most_size, most_items = limits or (BATCH_CHARACTERS, BATCH_ROWS)
     run, filled = [], 0
     for item in items:

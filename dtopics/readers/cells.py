@@ -4,6 +4,7 @@ import datetime
 import json
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
@@ -23,7 +24,6 @@ FORMULA = "[-=+@＝＋－＠]"
 
 _GUARDED = re.compile(rf"(^|;\s*)'(?={FORMULA})")
 _STRINGS = (pa.string(), pa.large_string())
-_MISSING = pa.array(MISSING, pa.large_string())
 _ONE_TYPE = ({bool}, {int}, {float}, {int, float}, {datetime.date}, {datetime.datetime})
 
 Column: TypeAlias = Sequence[Any] | pa.Array
@@ -32,12 +32,12 @@ Place = Callable[[int], str]
 
 
 def category(cell: object) -> str:
-    """A class's name without the differences that people do not mean. Empty for none."""
-    return (label(cell) or "").strip().casefold()
+    """A class's name, whatever its letter case, outer spaces or Unicode form. Empty for none."""
+    return unicodedata.normalize("NFC", label(cell) or "").strip().casefold()
 
 
 def decimal(cell: str) -> float:
-    """With a decimal point or comma. NaN for what is no finite number."""
+    """A number with a decimal point or comma, or NaN if the cell holds no finite number."""
     try:
         value = float(cell.replace(",", "."))
     except ValueError:
@@ -46,12 +46,12 @@ def decimal(cell: str) -> float:
 
 
 def unguarded(cell: str) -> str:
-    """Without the mark that our own tables put before what a spreadsheet would run."""
+    """Remove the apostrophe that our exports put before what a spreadsheet would run."""
     return _GUARDED.sub(r"\1", cell)
 
 
 def column_key(name: object) -> str:
-    """A column name without the differences that people do not mean."""
+    """A column's name, whatever its letter case or outer spaces."""
     return str(name).strip().lstrip("\ufeff").casefold()
 
 
@@ -120,10 +120,10 @@ def metadata(column: Column, name: str, place: Place) -> pa.Array:
 
 
 def without_missing(strings: pa.Array) -> pa.Array:
-    """With null for each cell that holds only NA or its like."""
+    """Make null each cell that holds only NA or another of the `MISSING` marks."""
     short = pc.less(pc.binary_length(strings), 12).fill_null(False)
     words = pc.utf8_trim_whitespace(strings.filter(short))
-    if not (missing := pc.is_in(words, _MISSING)).true_count:
+    if not (missing := pc.is_in(words, pa.array(MISSING, words.type))).true_count:
         return strings
     return pc.if_else(pc.replace_with_mask(short, short, missing), None, strings)
 

@@ -5,12 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from dtopics.errors import InputError, notice
-from dtopics.readers.cells import decimal, label, unguarded
-from dtopics.readers.files import extension
-from dtopics.readers.headers import Row
-from dtopics.readers.parquet import SUFFIXES, open_parquet
+from dtopics.readers.cells import decimal, unguarded
 from dtopics.readers.wordlists import bad_row, pair_rows
-from dtopics.storage import Path, locate
+from dtopics.storage import Path
 from dtopics.text.languages import Language, base_code
 from dtopics.text.spelling import spell
 
@@ -30,13 +27,7 @@ class Entries(NamedTuple):
 
 def read_entries(path: Path, langs: Sequence[str], encoding: str | None = None) -> Entries:
     """Unless a header names them, the columns are in the order of `langs`. A score may follow."""
-    if extension(locate(path)) in SUFFIXES:
-        with open_parquet(locate(path)) as file:
-            table = file.read()
-        cells = ([label(cell) or "" for cell in row.values()] for row in table.to_pylist())
-        rows = [Row(n, row) for n, row in enumerate([table.column_names, *cells])]
-    else:
-        rows = pair_rows(path, encoding, 2, lambda cells: len(cells) >= 2)
+    rows = pair_rows(path, encoding, lambda cells: len(cells) >= 2)
     top = [row for row in rows[:_TOP_ROWS] if _is_header(row.cells, langs)]
     if top and (first := rows.index(top[0])):
         notice(f"{path}: the header is on line {top[0].line}, below a heading.")
@@ -79,7 +70,9 @@ def read_entries(path: Path, langs: Sequence[str], encoding: str | None = None) 
         )
     if not scores:
         raise InputError(f"{path} holds no word pairs.")
-    if "rank" not in names or max(scores) > 1:  # a model's own scores also say how sure it is
+    if (
+        "rank" not in names or max(scores) > 1
+    ):  # an exported lexicon's scores are on the right scale
         scores = _by_word(next(iter(columns.values())), scores)
     return Entries(columns, scores, is_named)
 

@@ -1,149 +1,144 @@
-"""Tables in memory: pandas, Dask, Arrow, polars, Hugging Face datasets, and lists and dicts."""
+"""Tables and lists of texts that are in memory, as columns.
 
-from collections.abc import Iterable, Iterator, Mapping
+Most libraries hand over their tables through the Arrow C stream, so none is imported here. A pandas
+frame goes column by column, since Arrow would refuse it whole for one column of mixed types.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
-from itertools import chain, islice, pairwise
-from typing import Any
+from typing import Any, TypeAlias
 
-import dask
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-from distributed import Client
 
 from dtopics.errors import InputError
-from dtopics.readers import batch, layouts
-from dtopics.readers.batch import Loaded, Loader, Origin, Reading
-from dtopics.readers.cells import Column, plain
+from dtopics.readers import cells
+from dtopics.readers.cells import column_key, require_columns
 
-_FRAME, _TABLE = "The DataFrame", "The table"
+#: Each column's name and values. Names may repeat.
+Columns: TypeAlias = list[tuple[str, Sequence[Any] | pa.ChunkedArray]]
+
 _DATASET_ROWS = 1000
 
 
-def read_in_memory(source: Any, reading: Reading, client: Client) -> Iterator[Any]:
-    """Loaders, or for a Dask frame delayed batches. No library is imported to tell its tables."""
-    if isinstance(source, Mapping):
-        source = _of_columns(source)
-    if hasattr(source, "collect_schema") and hasattr(source, "collect"):  # a lazy polars frame
-        source = source.collect()
-    if hasattr(source, "columns") and hasattr(source, "iloc"):
-        return _read_frame(source, reading, client)
-    if hasattr(source, "with_format"):
-        tables = source.with_format("arrow").iter(_DATASET_ROWS)
-        return _read_arrow(source, (rows for t in tables for rows in t.to_batches()), reading)
-    if hasattr(source, "__arrow_c_stream__"):
-        return _read_arrow(source, pa.RecordBatchReader.from_stream(source), reading)
-    if isinstance(source, Iterable) and not isinstance(source, bytes):
-        return _read_records(source, reading)
-    raise _unknown(source)
+def is_frame(source: Any) -> bool:
+    """Whether this is a table with named columns. A series has a `dtype`, and is not one."""
+    return (
+        isinstance(source, Mapping)
+        or any(hasattr(source, name) for name in ("collect_schema", "with_format", "columns"))
+        or (hasattr(source, "__arrow_c_stream__") and not hasattr(source, "dtype"))
+    )
 
 
-def _unknown(source: Any) -> InputError:
+def is_pandas(frame: Any) -> bool:
+    """True of a Dask frame too."""
+    return hasattr(frame, "iloc")
+
+
+def columns_of(frame: Any) -> Columns:
+    """The columns of a table. A pandas frame's index is among them if it has a name."""
+    if isinstance(frame, Mapping):
+        return _of_dict(frame)
+    if is_pandas(frame):
+        if named := [name for name in frame.index.names if name is not None and name not in frame]:
+            frame = frame.reset_index(named)
+        return [(str(name), _of_series(values)) for name, values in frame.items()]
+    if not isinstance(frame, pa.Table):
+        batches = list(record_batches(frame))
+        frame = pa.Table.from_batches(batches) if batches else pa.table({})
+    # pandas stores an unnamed index as __index_level_0__.
+    columns = zip(frame.column_names, frame.columns, strict=True)
+    return [(name, values) for name, values in columns if not name.startswith("__")]
+
+
+def record_batches(frame: Any) -> Iterator[pa.RecordBatch]:
+    """The rows of any table but a pandas frame or a dict, as a stream."""
+    if hasattr(frame, "with_format"):  # a Hugging Face dataset
+        tables = frame.with_format("arrow").iter(_DATASET_ROWS)
+        return (rows for table in tables for rows in table.to_batches())
+    if hasattr(frame, "collect_schema") and hasattr(frame, "collect"):  # a lazy polars frame
+        frame = frame.collect()
+    if not hasattr(frame, "__arrow_c_stream__"):
+        raise not_a_table(frame)
+    return iter(pa.RecordBatchReader.from_stream(frame))
+
+
+def text_columns(columns: Mapping[str, Any], name: str) -> dict[str, pa.Array]:
+    """Each language's texts as Arrow strings, with missing ones empty."""
+    lists = {}
+    for lang, texts in columns.items():
+        if not _is_list(texts):
+            raise InputError(f"{name} must be a list of texts. For one text, pass [text].")
+        if hasattr(texts, "columns"):
+            raise InputError(f"{name} must be a list of texts, such as frame[{lang!r}].")
+        lists[lang] = cells.plain(_as_column(texts))
+    if len(set(map(len, lists.values()))) > 1:
+        raise InputError(f"{name} must have as many texts in one language as in another.")
+    return {
+        lang: cells.texts(own, lang, lambda row: f"{name}, item {row}").fill_null("")
+        for lang, own in lists.items()
+    }
+
+
+def pair_columns(pairs: Any, langs: Sequence[str]) -> dict[str, pa.Array]:
+    """Each language's texts, from a table, or from a list of dicts or of tuples."""
+    if isinstance(pairs, Mapping):
+        columns = dict(pairs)
+    elif is_frame(pairs):
+        columns = dict(columns_of(pairs.compute() if hasattr(pairs, "dask") else pairs))
+    elif _is_list(pairs):
+        rows = [_pair(pair, number, langs) for number, pair in enumerate(pairs)]
+        names = dict.fromkeys(name for row in rows for name in row) if rows else langs
+        columns = {name: [row.get(name) for row in rows] for name in names}
+    else:
+        raise InputError(f"pairs must be a DataFrame or a list of pairs, not {pairs!r:.60}.")
+    require_columns(columns, langs, "pairs")
+    by_key = {column_key(name): values for name, values in columns.items()}
+    return text_columns({lang: by_key[column_key(lang)] for lang in langs}, "pairs")
+
+
+def not_a_table(source: Any) -> InputError:
     return InputError(
         "Texts come from a path, a list of paths, a DataFrame, an Arrow table, a dataset or a "
         f"list of dicts, not {source!r:.60}."
     )
 
 
-def _of_columns(columns: Mapping[str, Any]) -> pd.DataFrame:
-    if hasattr(columns, "with_format"):
-        raise InputError(f"Choose one split of the dataset: {', '.join(columns)}.")
-    if not all(map(pd.api.types.is_list_like, columns.values())):
-        raise _unknown(columns)
-    lists = {name: pd.Series(list(column), dtype=object) for name, column in columns.items()}
-    if len(set(map(len, lists.values()))) > 1:
+def _pair(pair: Any, number: int, langs: Sequence[str]) -> dict[str, Any]:
+    if isinstance(pair, Mapping):
+        return {column_key(name): text for name, text in pair.items()}
+    if isinstance(pair, tuple | list | np.ndarray) and len(pair) == len(langs):
+        return dict(zip(map(column_key, langs), pair, strict=True))
+    raise InputError(
+        f"pairs, item {number}: a pair needs a text for each of {', '.join(langs)}, as a tuple or "
+        f"a dict, not {pair!r:.60}."
+    )
+
+
+def _of_dict(lists: Mapping[str, Any]) -> Columns:
+    if hasattr(lists, "with_format"):
+        raise InputError(f"Choose one split of the dataset: {', '.join(lists)}.")
+    if not all(map(_is_list, lists.values())):
+        raise not_a_table(lists)
+    columns = [(str(name), _as_column(values)) for name, values in lists.items()]
+    if len({len(values) for _, values in columns}) > 1:
         raise InputError("The lists of a dict are its columns, so they must be equally long.")
-    return pd.DataFrame(lists)
+    return columns
 
 
-def _read_records(rows: Iterable[Any], reading: Reading) -> Iterator[Loader]:
-    def checked(row: Any) -> Mapping[str, Any]:
-        if not isinstance(row, Mapping):
-            raise _unknown([row])
-        return row
-
-    def seen(row: Mapping[str, Any]) -> Mapping[str, Any]:
-        keys.see([row])
-        return row
-
-    with suppress(TypeError):
-        reading.expect(len(rows))  # type: ignore[arg-type]
-    rest = map(checked, rows)
-    if top := list(islice(rest, layouts.ROWS_TO_JUDGE)):
-        keys = layouts.RowKeys(top, "The list", reading)
-        records = enumerate(map(seen, chain(top, rest)))
-        yield from layouts.record_loaders(records, "The list", reading, keys.long, "item")
-        keys.check()
-
-
-def _read_arrow(
-    source: Any, batches: Iterable[pa.RecordBatch], reading: Reading
-) -> Iterator[Loader]:
-    with suppress(TypeError):
-        reading.expect(len(source))
-    long = None
-    for run in batch.in_batches(chain.from_iterable(map(_slices, batches)), _weight):
-        if not reading.rows:
-            long = layouts.choose_layout(run[0].column_names, _TABLE, reading)
-        # A copy, because a pickled slice would carry the whole table.
-        rows = pa.Table.from_batches([_compact(each) for each in run])
-        origin = reading.claim(_TABLE, "row", range(reading.rows, reading.rows + len(rows)), long)
-        yield partial(layouts.from_table, rows, origin)
-
-
-def _weight(rows: pa.RecordBatch) -> int:
-    return int(max(rows.nbytes, len(rows) * batch.BATCH_CHARACTERS // batch.BATCH_ROWS))
-
-
-def _slices(rows: pa.RecordBatch) -> list[pa.RecordBatch]:
-    rows = pa.record_batch(list(map(plain, rows.columns)), rows.column_names)
-    step = max(1, len(rows) * batch.BATCH_CHARACTERS // max(_weight(rows), 1))
-    return [rows.slice(start, step) for start in range(0, len(rows), step)]
-
-
-def _compact(rows: pa.RecordBatch) -> pa.RecordBatch:
-    return pa.concat_batches([rows])
-
-
-def _read_frame(frame: Any, reading: Reading, client: Client) -> Iterator[Any]:
-    """Workers compute a Dask frame once more, to size its batches."""
-    index = [frame.index.name] if frame.index.name is not None else []
-    names = [*frame.columns, *filter(None, getattr(frame.index, "names", index))]
-    long = layouts.choose_layout(names, _FRAME, reading)
-    if lazy := dask.is_dask_collection(frame):
-        partitions = frame.to_delayed()
-        all_cuts = dask.compute(*map(dask.delayed(_cuts), partitions), scheduler=client)
-    else:
-        partitions, all_cuts = [frame], [_cuts(frame)]
-    reading.expect(sum(cuts[-1] for cuts in all_cuts))
-    for partition, cuts in zip(partitions, all_cuts, strict=True):
-        for start, stop in pairwise(cuts):
-            numbers = range(reading.rows, reading.rows + stop - start)
-            load = partial(_load, reading.claim(_FRAME, "row", numbers, long))
-            # Unlike a slice, `take` leaves the other rows' buffers behind.
-            rows = partition.take(np.arange(start, stop))
-            yield dask.delayed(load)(rows) if lazy else partial(load, rows)
-
-
-def _cuts(frame: pd.DataFrame) -> list[int]:
-    """The row offsets of a frame's batches."""
-    sizes = np.zeros(len(frame), np.int64)
-    for _, column in frame.items():
-        if column.dtype.kind in "OU":
-            sizes += np.fromiter(map(batch.cell_size, column), np.int64)
-    return [0, *np.cumsum([len(run) for run in batch.in_batches(sizes, int)], dtype=int).tolist()]
-
-
-def _load(origin: Origin, rows: pd.DataFrame) -> Loaded:
-    if named := [name for name in rows.index.names if name is not None and name not in rows]:
-        rows = rows.reset_index(named)
-    return layouts.from_columns([(str(name), _column(own)) for name, own in rows.items()], origin)
-
-
-def _column(values: pd.Series) -> Column:
+def _of_series(values: Any) -> Sequence[Any] | pa.ChunkedArray:
     if values.dtype != object:
         # Arrow has no type for some, such as sparse columns and categories of mixed types.
         with suppress(pa.ArrowException):
-            return pa.array(values, from_pandas=True)
+            return _as_column(pa.array(values, from_pandas=True))
     return [None if gone else value for value, gone in zip(values, values.isna(), strict=True)]
+
+
+def _as_column(values: Iterable[Any]) -> Sequence[Any] | pa.ChunkedArray:
+    if isinstance(values, pa.Array):
+        return pa.chunked_array([values])
+    return values if isinstance(values, pa.ChunkedArray) else list(values)
+
+
+def _is_list(values: Any) -> bool:
+    return isinstance(values, Iterable) and not isinstance(values, str | bytes | Mapping)

@@ -19,7 +19,6 @@ from distributed import Client
 from dtopics import cluster
 from dtopics.readers import batch, metadata
 from dtopics.readers.batch import (
-    EMPTY_ROWS,
     DocumentBatch,
     Loaded,
     Loader,
@@ -28,6 +27,7 @@ from dtopics.readers.batch import (
     Reading,
 )
 from dtopics.readers.ids import pair_up
+from dtopics.readers.tables import EMPTY_ROWS
 from dtopics.storage import Folder
 
 _PARKED, _SORTED = "staged-documents", "staged-shares"
@@ -42,7 +42,7 @@ class Parked(NamedTuple):
 
     number: int
     sizes: Counter[str]  #: documents by language
-    types: pa.Schema
+    types: list[pa.Schema]
     source: str  #: such as "news.csv, line"
     has_pairs: bool
     empty_rows: int
@@ -57,12 +57,12 @@ def park(number: int, loaded: Loaded, folder: Folder, langs: list[str]) -> Parke
     """Write a batch's documents. Those of a batch of pairs each stand alone."""
     sides, empty_rows = (loaded.sides, 0) if isinstance(loaded, DocumentBatch) else _apart(loaded)
     if not sides:
-        return Parked(number, Counter(), pa.schema({}), "", False, empty_rows)
+        return Parked(number, Counter(), [], "", False, empty_rows)
     written = metadata.unified(side.labels.schema for side in sides)
     table = pa.concat_tables(_documents(side, langs, written) for side in sides).sort_by("row")
     folder.stage(_PARKED, number, table)
     sizes = Counter({lang: side.size for side in sides for lang in side.texts})
-    types = metadata.unified(map(metadata.types_of, sides))
+    types = [side.labels.schema for side in sides]
     origin, has_pairs = sides[0].origin, any(side.pairs is not None for side in sides)
     return Parked(number, sizes, types, origin.source, has_pairs, empty_rows)
 
@@ -74,7 +74,7 @@ def group(
     if empty_rows := sum(each.empty_rows for each in parked):
         reading.skipped[EMPTY_ROWS] += empty_rows
     parked = [each for each in parked if each.sizes]
-    schema = metadata.common_types(each.types for each in parked)
+    schema = metadata.common_types(own for each in parked for own in each.types)
     step = min(-(-len(parked) // cluster.count_threads(client)), _MOST_IN_SHARE)
     shares = [[each.number for each in parked[i : i + step]] for i in range(0, len(parked), step)]
     may_share_ids = reading.unpaired or any(each.has_pairs for each in parked)
@@ -113,6 +113,7 @@ def _apart(pairs: PairBatch) -> tuple[list[PairBatch], int]:
         used[rows] = True
         if len(rows):
             own = metadata.of_side(labels, lang, langs, names).take(rows)
+            own = metadata.with_notations(own, pairs.origin.is_text)
             sides.append(PairBatch(own, {lang: texts.take(rows)}, pairs.origin.take(rows)))
     return sides, int((~used).sum())
 

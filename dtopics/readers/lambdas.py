@@ -1,7 +1,6 @@
 """A file of λ: Parquet or CSV, with the columns id and lambda."""
 
 import json
-import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,10 +10,9 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from dtopics.errors import InputError
-from dtopics.readers.cells import column_key, decimal, label
+from dtopics.readers.cells import decimal
 from dtopics.readers.files import extension
-from dtopics.readers.parquet import SUFFIXES, open_parquet
-from dtopics.readers.rows import table_rows
+from dtopics.readers.tables import PARQUET, open_parquet, read_table
 from dtopics.storage import Path, new_file, to_parquet
 
 _COLUMNS = ["id", "lambda"]
@@ -33,23 +31,22 @@ def write_lambdas(path: Path, ids: Any, values: np.ndarray, origin: dict[str, st
 
 def read_origin(path: Path) -> dict[str, str]:
     """The `origin` that the file was written with, if it has kept one."""
-    if extension(path) not in SUFFIXES:
+    if extension(path) not in PARQUET:
         return {}
-    with open_parquet(os.fspath(path)) as file:
+    with open_parquet(path) as file:
         return json.loads((file.schema_arrow.metadata or {}).get(_ORIGIN, "{}"))
 
 
 def read_lambdas(path: Path, wanted: Sequence[str]) -> NDArray[np.float64]:
     """The λ of each id. The file may hold other pairs too, so that it serves subsets."""
-    path = os.fspath(path)
+    table = read_table(path, _COLUMNS)
     found: dict[str, tuple[float, str]] = {}
-    for place, row in table_rows(path, _COLUMNS)[1]:
-        cells = {column_key(name): cell for name, cell in row.items()}
-        pair, cell = (label(cells.get("id")) or "").strip(), cells.get("lambda")
+    for row, (pair, cell) in enumerate(zip(*map(table.text, _COLUMNS), strict=True)):
+        place = table.place(row)
         if not pair:
             raise InputError(f"{path}, {place} has no id. Each λ needs its pair's id.")
         if not 0 <= (value := _number(cell)) <= 1:
-            shown = "empty" if cell is None else repr(cell)
+            shown = repr(cell) if cell else "empty"
             raise InputError(
                 f"{path}, {place}: λ of {pair!r} is {shown}. It must be a number from 0 to 1."
             )
@@ -67,7 +64,8 @@ def read_lambdas(path: Path, wanted: Sequence[str]) -> NDArray[np.float64]:
     return np.array([found[pair][0] for pair in wanted], np.float64)
 
 
-def _number(cell: Any) -> float:
+def _number(cell: str) -> float:
     """A cell's value, or NaN. Below 1 a comma can only be a decimal one."""
-    text = str(int(cell) if isinstance(cell, bool) else cell).strip()
-    return decimal(text[:-1]) / 100 if text.endswith("%") else decimal(text)
+    if cell.endswith("%"):
+        return decimal(cell[:-1]) / 100
+    return {"true": 1.0, "false": 0.0}.get(cell, decimal(cell))

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dtopics.errors import InputError, notice
-from dtopics.readers import cells
+from dtopics.readers import cells, metadata
 from dtopics.readers.batch import (
     DocumentBatch,
     Loaded,
@@ -35,7 +35,6 @@ Record = tuple[int, Mapping[str, Any]]
 ROWS_TO_JUDGE = 20
 
 _LANGUAGE_COLUMN = re.compile("lang|l[ei]ngu|locale|idiom|sprache|taal")
-_NAME_IT = "name it with `lang_column`"
 
 
 def wanted_columns(reading: Reading) -> list[tuple[list[str], Long | None]]:
@@ -99,9 +98,10 @@ def _closest(
 
     wanted, long = max(wanted_columns(reading), key=share)
     if long and not long.lang and (likely := sorted(filter(_LANGUAGE_COLUMN.search, keys))):
+        fix = "name it with `lang_column`" if reading.columns else "call it language"
         notice(
             f"Every row of {place} is read as {reading.file_lang}. If the column {likely[0]!r} "
-            f"gives each row's language, {_NAME_IT if reading.columns else 'call it language'}."
+            f"gives each row's language, {fix}."
         )
     if not long and "id" in map(column_key, wanted) and keys & {"ind", "indonesian"}:
         raise InputError(f"{place}: id would be read as Indonesian text. In `langs`, write ind.")
@@ -120,22 +120,18 @@ def record_loaders(
     reading: Reading,
     long: Long | None = None,
     unit: str = "line",
+    is_text: bool = False,
 ) -> Iterator[Loader]:
-    """Batches of (number, row)."""
+    """Cut numbered rows into batches. `is_text` says that their numbers are written as text."""
     for run in in_batches(records, lambda record: sum(map(cell_size, record[1].values()))):
         numbers, rows = zip(*run, strict=True)
-        yield partial(from_rows, rows, reading.claim(name, unit, numbers, long))
+        origin = reading.claim(name, unit, numbers, long)._replace(is_text=is_text)
+        yield partial(from_rows, rows, origin)
 
 
 def from_rows(rows: Sequence[Mapping[str, Any]], origin: Origin) -> Loaded:
     names = dict.fromkeys(name for row in rows for name in row)
     return from_columns([(str(name), [row.get(name) for row in rows]) for name in names], origin)
-
-
-def from_table(table: pa.Table | pa.RecordBatch, origin: Origin) -> Loaded:
-    columns = zip(table.column_names, table.columns, strict=True)
-    # pandas stores an unnamed index under such a name.
-    return from_columns([each for each in columns if not each[0].startswith("__")], origin)
 
 
 def from_columns(columns: Iterable[tuple[str, Any]], origin: Origin) -> Loaded:
@@ -148,7 +144,7 @@ def from_columns(columns: Iterable[tuple[str, Any]], origin: Origin) -> Loaded:
 
 
 def text_key(lang: str) -> str:
-    """A text's column in the rows that a reader makes, which cannot be mistaken for `id`."""
+    """The key of a text in the rows that a reader makes. Indonesian's must differ from `id`."""
     return f"\0{lang}"
 
 
@@ -197,7 +193,7 @@ def _language(tag: str, langs: Sequence[str]) -> str | None:
 
 
 def _batch(columns: list[tuple[str, Column]], origin: Origin, texts: dict[str, str]) -> PairBatch:
-    """`texts` names the column of each language."""
+    """Sort columns into texts and labels. `texts` names the column of each language."""
     taken = set(map(column_key, texts.values()))
     labels = {
         role: _role([] if role in taken else columns, role, cells.labels, origin).cast(pa.string())
@@ -207,7 +203,10 @@ def _batch(columns: list[tuple[str, Column]], origin: Origin, texts: dict[str, s
         if column_key(name) not in (*taken, "id", "title"):
             labels[name] = cells.metadata(column, name, origin.place)
     found = {lang: _role(columns, name, cells.texts, origin) for lang, name in texts.items()}
-    return PairBatch(pa.table(labels), {k: own.fill_null("") for k, own in found.items()}, origin)
+    table = metadata.with_notations(
+        pa.table(labels), origin.is_text, [*origin.langs, *origin.ignored]
+    )
+    return PairBatch(table, {k: own.fill_null("") for k, own in found.items()}, origin)
 
 
 def _role(columns: list[tuple[str, Column]], role: str, read: Any, origin: Origin) -> pa.Array:

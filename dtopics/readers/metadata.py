@@ -1,37 +1,73 @@
 """The columns that describe pairs and documents: their types, and whose they are.
 
 In a table with a row per pair, ``outlet`` describes the pair and ``outlet_es`` one document.
+
+In CSV everything is text. A column of it gets another type only if nothing is lost: all its cells,
+in every batch and file, must be written in one *notation*. So 1.1 and 1.10 never become one value.
+Each batch records the notations that fit it, and `common_types` finds those that fit them all.
 """
 
+import re
 from collections.abc import Collection, Iterable, Sequence
+from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dtopics.errors import notice
 from dtopics.readers import cells
-from dtopics.readers.batch import PairBatch
 
-# A leading zero marks a code, and more digits than these would not survive as a number.
-_WRITTEN = {
-    pa.int64(): r"^(0|-?[1-9]\d{0,14})$",
-    pa.float64(): r"^-?(0|[1-9]\d{0,14})(\.\d+([eE][-+]?\d+)?|[eE][-+]\d+)?$",
-    pa.bool_(): r"(?i)^(true|false)$",
+# A leading zero or plus marks a code, and more digits than these would not survive as a float.
+_WHOLE = r"-?(0|[1-9]\d{0,14})"
+# Programs give an exponent its sign. Without one, 1e5 and 2E10 may well be codes.
+_SCIENTIFIC = r"-?\d(\.\d+)?[eE][-+]\d{1,3}"
+
+#: Each notation's pattern and type. The first that fits a whole column decides.
+_NOTATIONS = {
+    "integer": (r"0|-?[1-9]\d{0,14}", pa.int64()),
+    # 1.060 may be about one or about a thousand, and 2020.10 may be October.
+    "thousands": (r"-?(0|[1-9]\d{0,2}(\.\d{3})?)", pa.string()),
+    "months": (r"(19|20)\d\d\.(0[1-9]|1[0-2])", pa.string()),
+    "shortest": (rf"{_WHOLE}(\.\d*[1-9])?|{_SCIENTIFIC}", pa.float64()),  # 2 and 2.5
+    "python": (rf"{_WHOLE}\.(0|\d*[1-9])|{_SCIENTIFIC}", pa.float64()),  # 2.0 and 2.5
+    **{f"fixed{n}": (rf"{_WHOLE}\.\d{{{n}}}", pa.float64()) for n in range(2, 16)},  # 2.00, 2.50
+    "true": ("true|false", pa.bool_()),
+    "True": ("True|False", pa.bool_()),
+    "TRUE": ("TRUE|FALSE", pa.bool_()),
+    "mixed": (rf"{_WHOLE}(\.\d+)?|{_SCIENTIFIC}|(?i:true|false)", pa.string()),
 }
-# Whether 1.060 is about one or about a thousand is for the user to say.
-_MAYBE_THOUSANDS = r"^-?(0|[1-9]\d{0,2}(\.\d{3})?)$"
 
 
-def types_of(batch: PairBatch) -> pa.Schema:
-    """The types of a batch's labels. In a long CSV file they are what the text could be."""
-    if not (batch.origin.long and batch.origin.long.untyped):
-        return batch.labels.schema
-    id_and_title, rest = list(batch.labels.schema)[:2], batch.labels.column_names[2:]
-    return pa.schema([*id_and_title, *((name, _written_type(batch.labels[name])) for name in rest)])
+def with_notations(labels: pa.Table, is_text: bool, langs: Sequence[str] = ()) -> pa.Table:
+    """Record in a batch's schema the notations that fit each column.
+
+    `is_text` says that its strings may stand for numbers. Columns such as ``year``, ``year_en`` and
+    ``year_es`` are one *family*, since they are compared with each other later.
+    """
+    suffix, fields = re.compile(f"(?:{'|'.join(re.escape(f'_{x}') for x in langs)})$"), []
+    for field, column in zip(labels.schema, labels.columns, strict=True):
+        family = suffix.sub("", field.name)
+        if family not in ("id", "title") and (fitting := _notations(column, is_text)) is not None:
+            field = field.with_metadata({"family": family, "notations": " ".join(fitting)})
+        fields.append(field)
+    return pa.table(labels.columns, schema=pa.schema(fields))
 
 
 def common_types(schemas: Iterable[pa.Schema]) -> pa.Schema:
     """The types of a whole source, in which a column that is always empty counts as text."""
-    fields = unified(schemas)
+    schemas = list(schemas)
+    fitting: dict[bytes, set[str]] = {}
+    for notes in (field.metadata for schema in schemas for field in schema if field.metadata):
+        if b"family" in notes:
+            own = set(notes[b"notations"].decode().split())
+            fitting[notes[b"family"]] = fitting.get(notes[b"family"], own) & own
+    types = {family: _type_of(family.decode(), own) for family, own in fitting.items()}
+
+    def retyped(field: pa.Field) -> pa.Field:
+        kind = types.get((field.metadata or {}).get(b"family", b""), field.type)
+        return field.with_type(kind) if pa.string() in (kind, field.type) else field
+
+    fields = unified(pa.schema(map(retyped, schema)) for schema in schemas)
     return pa.schema(f.with_type(pa.string()) if pa.types.is_null(f.type) else f for f in fields)
 
 
@@ -53,7 +89,7 @@ def unified(schemas: Iterable[pa.Schema]) -> pa.Schema:
 
 
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """A batch's columns in the `common_types`."""
+    """Give a batch the columns and types that `common_types` found."""
     return pa.table([_conform(table, field) for field in schema], schema=schema)
 
 
@@ -91,10 +127,11 @@ def of_side(pairs: pa.Table, lang: str, langs: Sequence[str], names: Collection[
 
 def beside(table: pa.Table, extra: pa.Table, prefix: str = "") -> pa.Table:
     """A table and then more columns, each with ``input_`` before it if its name is taken."""
-    for name, column in zip(extra.column_names, extra.columns, strict=True):
+    for field, column in zip(extra.schema, extra.columns, strict=True):
+        name = field.name
         while prefix + name in table.column_names:
             name = f"input_{name}"
-        table = table.append_column(prefix + name, column)
+        table = table.append_column(field.with_name(prefix + name), column)
     return table
 
 
@@ -104,18 +141,42 @@ def around(labels: pa.Table, results: pa.Table) -> pa.Table:
     return beside(beside(labels.select(own), results), labels.drop_columns(own))
 
 
-def _written_type(column: pa.ChunkedArray) -> pa.DataType:
-    if pa.types.is_null(column.type) or not len(values := _written(column).drop_null()):
-        return pa.null()
+def _notations(column: pa.ChunkedArray, is_text: bool) -> list[str] | None:
+    """The notations that fit a column, or None if it is not one whose type may change."""
+    if pa.types.is_floating(column.type):
+        return ["shortest", "python", "mixed"]
+    if pa.types.is_integer(column.type):
+        largest = max(abs(end or 0) for end in pc.min_max(column).as_py().values())
+        return ["integer", "shortest", "mixed"] if largest <= 2**53 else ["integer"]
+    if not is_text or column.type != pa.string():
+        return None
+    values = _filled(column).drop_null().unique()
+    fitting = [
+        name
+        for name, (pattern, _) in _NOTATIONS.items()
+        # The first value rules out most notations at once.
+        if all(re.fullmatch(pattern, first) for first in values[:1].to_pylist())
+        and not pc.match_substring_regex(values, f"^({pattern})$").false_count
+    ]
+    # A float holds any 15 digits, but only some longer numbers and exponents.
+    doubtful = values.filter(pc.match_substring_regex(values, r".{17}|\d[eE]")) if fitting else []
+    is_exact = all(Decimal(x) == Decimal(repr(float(x))) for x in map(str, doubtful))
+    return fitting if is_exact else []
 
-    def all_are(form: str) -> bool:
-        return bool(pc.all(pc.match_substring_regex(values, form)).as_py())
 
-    kind = next((kind for kind, form in _WRITTEN.items() if all_are(form)), pa.string())
-    return pa.string() if kind == pa.float64() and all_are(_MAYBE_THOUSANDS) else kind
+def _type_of(family: str, fitting: set[str]) -> pa.DataType:
+    if len(fitting) == len(_NOTATIONS):  # no cell has a value
+        return pa.string()
+    if fitting == {"mixed"}:
+        notice(
+            f"The column {family!r} stays text, since its values are written in several ways, as "
+            "1.1 and 1.10 or True and true would be. To give it a type, write them all one way."
+        )
+    return next((kind for name, (_, kind) in _NOTATIONS.items() if name in fitting), pa.string())
 
 
-def _written(column: pa.ChunkedArray) -> pa.Array:
+def _filled(column: pa.ChunkedArray) -> pa.Array:
+    """Text with null for its blank cells, and for NA and the like."""
     trimmed = pc.utf8_trim_whitespace(column.combine_chunks())
     return cells.without_missing(pc.if_else(pc.equal(trimmed, ""), None, trimmed))
 
@@ -126,6 +187,7 @@ def _conform(table: pa.Table, field: pa.Field) -> pa.Array | pa.ChunkedArray:
     column = table[field.name]
     if column.type != field.type == pa.string():
         return as_text(column)
-    if column.type == pa.string() and field.type in _WRITTEN:
-        return _written(column).cast(field.type)
+    is_number = pa.types.is_primitive(field.type) or pa.types.is_decimal(field.type)
+    if column.type == pa.string() and is_number:
+        return _filled(column).cast(field.type)
     return column.cast(field.type, safe=False)

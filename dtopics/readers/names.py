@@ -2,26 +2,28 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from difflib import get_close_matches
-from typing import Any, NamedTuple, TypeAlias
-
-import pandas as pd
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias, Union
 
 from dtopics.errors import InputError, notice
-from dtopics.readers.cells import MISSING, column_key, label, require_columns, unguarded
-from dtopics.readers.rows import table_rows
+from dtopics.readers.cells import MISSING, column_key, unguarded
+from dtopics.readers.frames import is_frame
+from dtopics.readers.tables import read_table
 from dtopics.storage import Path
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 LONGEST_NAME = 200
 
 #: A file, a DataFrame with the same columns, or a dict from topics to names.
-Naming: TypeAlias = Path | pd.DataFrame | Mapping[int, str | None]
+Naming: TypeAlias = Union[Path, "pd.DataFrame", Mapping[int, str | None]]
 
 # Spreadsheets write true and false in their user's language.
 _YES = "true t yes y x 1 hide hidden verdadero vrai wahr vero verdadeiro sí si oui ja sim"
 _NO = "false f no n 0 falso faux falsch non nein não"
-_EXPORTED = re.compile(r"share(_.+)?|words_.+|")
+_EXPORTED = re.compile(r"share(_.+)?|words_.+|column_\d+")
 
 
 class Entry(NamedTuple):
@@ -34,12 +36,22 @@ class Entry(NamedTuple):
 
 
 def read_names(source: Naming, n_topics: int) -> list[Entry]:
-    """An entry for each topic, checked. Other columns, such as those of an export, are left."""
-    where, rows = _rows(source)
+    """A checked entry for each topic. Other columns, such as those of an export, are not read."""
+    if isinstance(source, Mapping):
+        given: object = {"topic": list(source), "name": list(source.values())}
+    elif not isinstance(given := source, str | os.PathLike) and not is_frame(source):
+        raise InputError(f"Names come as a file, a DataFrame or a dict, not {source!r:.60}.")
+    table = read_table(given, ["topic"], advice="It needs one, with the topics' numbers.")
+    where, names = table.name, {_key(name): name for name in table.given.column_names}
+    _check_columns(list(names), where)
+    columns = {key: table.text(name) for key, name in names.items() if key in Entry._fields}
     entries, places = [Entry(topic) for topic in range(n_topics)], dict[int, str]()
-    for place, row in rows:
-        cells = {_key(name): " ".join((label(cell) or "").split()) for name, cell in row.items()}
-        if not any(cells.get(column) for column in Entry._fields):
+    for row in range(len(table.given)):
+        place, cells = (
+            table.place(row),
+            {key: " ".join(own[row].split()) for key, own in columns.items()},
+        )
+        if not any(cells.values()):
             continue
         entry = _entry(cells, n_topics, f"{where}, {place}")
         if entry.topic in places:
@@ -51,28 +63,11 @@ def read_names(source: Naming, n_topics: int) -> list[Entry]:
     return entries
 
 
-def _rows(source: Naming) -> tuple[str, Iterable[tuple[str, Mapping[Any, Any]]]]:
-    if isinstance(source, Mapping):
-        source = pd.DataFrame({"topic": list(source), "name": list(source.values())})
-    if isinstance(source, pd.DataFrame):
-        where, columns = "The table of names", list(source.columns)
-        filled = source.astype(object).where(source.notna(), None).to_dict("records")
-        rows: Iterable[Any] = ((f"row {number}", row) for number, row in enumerate(filled))
-    elif isinstance(source, str | os.PathLike):
-        where = os.fspath(source)
-        columns, rows = table_rows(where, ["topic"])
-    else:
-        raise InputError(f"Names come as a file, a DataFrame or a dict, not {source!r:.60}.")
-    _check_columns(list(map(_key, columns)), where)
-    return where, rows
-
-
 def _key(column: object) -> str:
     return re.sub(r"^merge[ -]?into$", "merge_into", column_key(column))
 
 
 def _check_columns(columns: list[str], where: str) -> None:
-    require_columns(columns, ["topic"], where, "It needs one, with the topics' numbers.")
     lacking = [name for name in Entry._fields if name not in columns]
     for column in columns:
         if column not in Entry._fields and (meant := get_close_matches(column, lacking, 1, 0.65)):

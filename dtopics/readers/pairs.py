@@ -17,6 +17,7 @@ from dtopics.errors import ClusterError, InputError
 from dtopics.readers import grouping
 from dtopics.readers.batch import DocumentBatch, Loaded, Loader, Reading
 from dtopics.readers.files import check_encoding
+from dtopics.readers.loaders import read_in_memory
 from dtopics.readers.sources import read_paths
 from dtopics.storage import Folder
 
@@ -35,9 +36,13 @@ def map_batches(
     """
     check_encoding(reading.encoding)
     reading.file_lang = reading.langs[0] if len(reading.langs) == 1 else None
-    loaders = _loaders(source, reading, client)
-    first = list(islice(loaders, 1))  # which tells the layout
-    loaders, name = chain(first, loaders), _name(source)
+    paths = _paths(source)
+    name = ", ".join(paths) or "The table"
+    loaders = (
+        read_paths(paths, reading, client) if paths else read_in_memory(source, reading, client)
+    )
+    first = list(islice(loaders, 1))  # reading the first batch settles the layout
+    loaders = chain(first, loaders)
     if not first:
         what = "documents" if len(reading.langs) == 1 else "pairs and no documents"
         raise InputError(f"{name} holds no {what}. Check the input.")
@@ -48,23 +53,11 @@ def map_batches(
             yield from result
 
 
-def _loaders(source: Source, reading: Reading, client: Client) -> Iterator[Any]:
-    if paths := _paths(source):
-        return read_paths(paths, reading, client)
-    from dtopics.readers.frames import read_in_memory  # pandas is slow to import
-
-    return read_in_memory(source, reading, client)
-
-
 def _paths(source: Source) -> list[str]:
     given = source if isinstance(source, list | tuple) else [source]
     return (
         list(map(os.fspath, given)) if all(isinstance(p, str | os.PathLike) for p in given) else []
     )
-
-
-def _name(source: Source) -> str:
-    return ", ".join(_paths(source)) or "The table"
 
 
 def _grouped(

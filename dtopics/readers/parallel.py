@@ -9,7 +9,7 @@ from itertools import zip_longest
 from typing import Any
 
 from dtopics.errors import InputError, notice
-from dtopics.readers.batch import EMPTY_ROWS, Loaded, Loader, Origin, Reading, in_batches
+from dtopics.readers.batch import Loaded, Loader, Origin, Reading, in_batches
 from dtopics.readers.files import (
     MAX_CHARACTERS,
     list_files,
@@ -18,6 +18,7 @@ from dtopics.readers.files import (
     too_long,
 )
 from dtopics.readers.layouts import Record, from_columns, text_key
+from dtopics.readers.tables import EMPTY_ROWS
 from dtopics.storage import locate
 
 _TEXT_SUFFIXES = ("txt", "text", "md", "htm", "html", "wiki")

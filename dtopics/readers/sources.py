@@ -10,7 +10,6 @@ from distributed import Client
 from dtopics.cluster import check_readable
 from dtopics.errors import InputError
 from dtopics.readers.batch import Loader, Reading
-from dtopics.readers.delimited import read_delimited
 from dtopics.readers.files import (
     extension,
     in_language_order,
@@ -19,18 +18,18 @@ from dtopics.readers.files import (
     open_bytes,
     split_compression,
 )
-from dtopics.readers.jsonl import read_jsonl
 from dtopics.readers.layouts import record_loaders
 from dtopics.readers.linguatools import read_linguatools
+from dtopics.readers.loaders import read_csv, read_jsonl, read_parquet
 from dtopics.readers.parallel import read_folders, read_line_files, read_mallet
-from dtopics.readers.parquet import SUFFIXES, read_parquet
+from dtopics.readers.tables import PARQUET
 from dtopics.storage import Path, filesystem, is_folder, locate, names_in
 
 #: The reader of each suffix or `format`. It is given a file, and yields its batches' loaders.
 _TABLES: dict[str, Callable[[str, Reading], Iterator[Loader]]] = {
     **dict.fromkeys(["jsonl", "ndjson", "json"], read_jsonl),
-    **dict.fromkeys(["csv", "tsv", "tab"], read_delimited),
-    **dict.fromkeys(SUFFIXES, read_parquet),
+    **dict.fromkeys(["csv", "tsv", "tab"], read_csv),
+    **dict.fromkeys(PARQUET, read_parquet),
     "xml": read_linguatools,
 }
 

@@ -1,21 +1,15 @@
 """Small files of words: stop lists, similarity sets and other tools' topics."""
 
-import csv
 import math
 import re
-from collections import Counter
 from collections.abc import Callable, Mapping
 from itertools import pairwise
 
 from dtopics.errors import InputError, notice
 from dtopics.readers.cells import decimal
-from dtopics.readers.files import read_lines
-from dtopics.readers.headers import Row, find_start
+from dtopics.readers.tables import Row, list_lines, read_list
 from dtopics.storage import Path, locate
 
-#: Those that a phrase may hold come last.
-_SEPARATORS = "\t;,| "
-_SAMPLE_LINES = 200
 #: Pairs must start within this many rows of the top.
 _TOP_ROWS = 6
 _NUMERIC = re.compile(r"\W*\d")
@@ -25,7 +19,7 @@ _NUMBER = re.compile(r"#?[-+]?[\d.．]+([eE][-+]?\d+)?[:)]?|\+")
 
 def read_stop_list(path: Path, encoding: str | None, pretokenized: bool) -> list[str]:
     # Snowball's own lists put comments after a bar.
-    words = [word for _, line in _lines(path, encoding) for word in line.split("|")[0].split()]
+    words = [word for _, line in list_lines(path, encoding) for word in line.split("|")[0].split()]
     if pretokenized:
         return [word.strip(",;") or word for word in words]
     # No word of a text holds these marks, so they are the punctuation of a CSV or a pasted list.
@@ -36,7 +30,7 @@ def read_scores(path: Path, encoding: str | None = None) -> list[tuple[str, str,
     """(word, word, score) rows. Columns after the third, such as each rater's, are not read."""
     result = []
     # A score that is miswritten must not make its row pass for a heading.
-    for row in pair_rows(path, encoding, 3, lambda c: len(c) > 2 and bool(_NUMERIC.match(c[2]))):
+    for row in pair_rows(path, encoding, lambda c: len(c) > 2 and bool(_NUMERIC.match(c[2]))):
         first, second, written = [*row.cells, "", "", ""][:3]
         if math.isnan(score := decimal(written)) or not (first and second):
             raise bad_row(path, row, "two words and a number")
@@ -69,7 +63,7 @@ def _polylingual_keys(path: Path, encoding: str) -> list[list[list[str]]] | None
     A topic is a line with its number and α, then a line per language with the language's number,
     its tokens, β and the words.
     """
-    rows = [Row(n, cells) for n, line in _lines(path, encoding) if (cells := line.split())]
+    rows = [Row(n, cells) for n, line in list_lines(path, encoding) if (cells := line.split())]
     starts = [i for i, row in enumerate(rows) if len(row.cells) == 2 and _opens(row, 2)]
     if not starts or starts[0] + 1 == len(rows) or not _opens(rows[starts[0] + 1], 3):
         return None
@@ -88,7 +82,7 @@ def _polylingual_keys(path: Path, encoding: str) -> list[list[list[str]]] | None
 
 
 def _opens(row: Row, numbers: int) -> bool:
-    """Whether a row opens with so many numbers. MALLET writes decimal commas in some locales."""
+    """Whether a row starts with this many numbers. MALLET writes decimal commas in some locales."""
     cells = [cell.replace(",", ".") for cell in row.cells[:numbers]]
     return len(cells) == numbers and all(map(_NUMBER.fullmatch, cells))
 
@@ -99,15 +93,17 @@ def read_word_lists(path: Path, encoding: str | None = None) -> list[list[str]]:
     Numbers are topic numbers and weights, as MALLET and gensim print them, and are left out. Where
     all lines but the first few start with one, those few are a title or a header.
     """
-    rows = [Row(n, cells) for n, line in _lines(path, encoding) if (cells := _WORD.findall(line))]
+    rows = [
+        Row(n, cells) for n, line in list_lines(path, encoding) if (cells := _WORD.findall(line))
+    ]
     if not rows:
         raise InputError(f"{path} has no topics. Give each topic one line of words.")
-    first = rows.index(find_start(rows, _is_numbered))
+    first = next((i for i, row in enumerate(rows) if _is_numbered(row.cells)), 0)
     if first and all(_is_numbered(row.cells) for row in rows[first:]):
         notice(f"{path}: the lines above line {rows[first].line} are taken for a header.")
         rows = rows[first:]
     lists = []
-    for number, cells, _ in rows:
+    for number, cells in rows:
         if cells[0].lower() == "topic" and _is_numbered(cells[1:]):
             cells = cells[2:]
         lists.append([cell for cell in cells if not _NUMBER.fullmatch(cell)])
@@ -119,33 +115,11 @@ def read_word_lists(path: Path, encoding: str | None = None) -> list[list[str]]:
     return lists
 
 
-def _lines(path: Path, encoding: str | None) -> list[tuple[int, str]]:
-    """The numbered lines, without comments or Excel's note of its separator."""
-    lines = enumerate(read_lines(path, encoding), 1)
-    return [(n, line.rstrip("\n")) for n, line in lines if not line.startswith(("# ", "sep="))]
-
-
-def pair_rows(
-    path: Path, encoding: str | None, columns: int, is_pair: Callable[[list[str]], bool]
-) -> list[Row]:
-    """The rows below any heading. There may be no header, so the lines vote for the separator."""
-    lines = [(number, line) for number, line in _lines(path, encoding) if line.strip(_SEPARATORS)]
-    if not lines:
+def pair_rows(path: Path, encoding: str | None, is_pair: Callable[[list[str]], bool]) -> list[Row]:
+    """The rows of a word list from its first pair on."""
+    if not (rows := read_list(path, encoding)):
         raise InputError(f"{path} holds no word pairs.")
-    votes = Counter(
-        next((mark for mark in _SEPARATORS if line.count(mark) >= columns - 1), " ")
-        for _, line in lines[:_SAMPLE_LINES]
-    )
-    separator, rows = votes.most_common(1)[0][0], []
-    for number, line in lines:
-        try:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        except csv.Error as error:
-            raise InputError(f"{path}, line {number}: {error}. Give one pair a line.") from None
-        while cells and not cells[-1].strip():
-            cells.pop()
-        rows.append(Row(number, [cell.strip() for cell in cells]))
-    if first := rows.index(find_start(rows[:_TOP_ROWS], is_pair)):
+    if first := next((i for i, row in enumerate(rows[:_TOP_ROWS]) if is_pair(row.cells)), 0):
         notice(f"{path}: the pairs start on line {rows[first].line}, below a heading.")
     return rows[first:]
 

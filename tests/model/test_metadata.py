@@ -117,3 +117,27 @@ def test_inferring_no_documents_is_an_error(news, folder, client, tmp_path):
     with pytest.raises(InputError, match="no documents in es"):
         dtopics.load(folder / "model").infer(news[:5], "es", tmp_path / "t.parquet", client=client)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("layout", ["wide", "long"])
+def test_compare_groups_by_what_a_csv_file_says(client, tmp_path, layout):
+    table = planted_pairs().assign(
+        size=["2", "10", "NA"] * 40,
+        section=["1.1"] * 60 + ["1.10"] * 60,
+        country=["NA"] * 60 + ["ZA"] * 60,
+    )
+    if layout == "long":
+        shared = ["size", "section", "country"]
+        table = table.assign(pair=range(120)).melt(["pair", *shared], ["en", "es"], "lang", "text")
+    files = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for file, (_, rows) in zip(files, table.groupby("country"), strict=True):
+        rows.to_csv(file, index=False)
+    corpus = dtopics.prepare(files, ["en", "es"], tmp_path / "corpus", client=client)
+    model = dtopics.TopicModel("bilda", 4).fit(corpus, 5, out=tmp_path / "model", client=client)
+    model.infer(files, "es", tmp_path / "es.parquet", client=client)
+    expected = {"size": [2, 10], "section": ["1.1", "1.10"], "country": ["NA", "ZA"]}
+    for name, groups in expected.items():
+        for more in ([], ["--collection", tmp_path / "es.parquet"]):
+            out = tmp_path / "shares.parquet"
+            run("compare", tmp_path / "model", "--by", name, "--out", out, "--overwrite", *more)
+            assert pq.read_table(out)[name].unique().to_pylist() == groups
