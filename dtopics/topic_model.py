@@ -23,7 +23,7 @@ from dtopics.model.inference import Inference, Inferred
 from dtopics.model.topics import for_pyldavis, names_table, shown_topics
 from dtopics.model.translations import lexicon_table
 from dtopics.readers.batch import Reading
-from dtopics.readers.memory import pair_columns, text_columns
+from dtopics.readers.frames import pair_columns, text_columns
 from dtopics.readers.names import Naming
 from dtopics.readers.pairs import Source
 from dtopics.search import matching

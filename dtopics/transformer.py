@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from dtopics import cluster
 from dtopics.corpus.build import prepare
 from dtopics.errors import InputError
-from dtopics.readers.memory import text_columns
+from dtopics.readers.frames import text_columns
 from dtopics.settings import Inferring, Preparing, Sampling, Training
 
 

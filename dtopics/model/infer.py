@@ -64,7 +64,7 @@ def write_collection(
         waiting = Folder(scratch, 0)
         for number, (batch, rows) in enumerate(batches):
             ids.add(batch)
-            types.append(metadata.types_of(batch))
+            types.append(batch.labels.schema)
             waiting.stage(_LABELS, number, batch.labels)
             waiting.stage(_ROWS, number, rows)
             summary.add(rows)

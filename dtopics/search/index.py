@@ -16,7 +16,7 @@ from dtopics.model.collection import Collection
 from dtopics.model.fitted import FittedModel
 from dtopics.model.inference import Inference
 from dtopics.readers import metadata
-from dtopics.readers.memory import text_columns
+from dtopics.readers.frames import text_columns
 from dtopics.sampler.documents import offsets
 from dtopics.search.signatures import SHARES, Signer, usable
 from dtopics.search.topic_index import Roots
