@@ -1,14 +1,13 @@
-"""From documents in any order to batches of pairs, on the workers and through scratch files.
+"""From documents in any order to batches of pairs.
 
-Each batch of documents is *parked* in a file. One task pairs up their ids. Then runs of batches,
-called *shares*, are sorted by the batch of pairs that each document goes to, so that a batch of
-pairs reads at most one piece of each share. No process holds more text than a share.
+Workers write each batch of documents to a scratch file. One task then pairs up their ids, and a
+shuffle brings each pair's texts together.
 """
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
+from operator import getitem
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ import pyarrow.compute as pc
 from distributed import Client
 
 from dtopics import cluster
-from dtopics.readers import batch, metadata
+from dtopics.readers import batch, metadata, shuffle
 from dtopics.readers.batch import (
     DocumentBatch,
     Loaded,
@@ -30,14 +29,14 @@ from dtopics.readers.ids import pair_up
 from dtopics.readers.tables import EMPTY_ROWS
 from dtopics.storage import Folder
 
-_PARKED, _SORTED = "staged-documents", "staged-shares"
+_DOCUMENTS = "staged-documents"
 _KEYS = ("id", "pair", "side", "row", "line", "size")
-_MOST_IN_SHARE = 32
+_MOST_BATCHES_IN_SHARE = 32
 #: The corpus has columns of its own with these names.
 _TAKEN = ("tokens", "opening")
 
 
-class Parked(NamedTuple):
+class Staged(NamedTuple):
     """What the client learns of a batch of documents."""
 
     number: int
@@ -48,59 +47,45 @@ class Parked(NamedTuple):
     empty_rows: int
 
 
-class _Plan(NamedTuple):
-    shares: list[pa.Table]  #: each document's `number` of its pair, `part`, and pair's `name`
-    sizes: list[int]  #: pairs in each part
-
-
-def park(number: int, loaded: Loaded, folder: Folder, langs: list[str]) -> Parked:
+def stage(number: int, loaded: Loaded, folder: Folder, langs: list[str]) -> Staged:
     """Write a batch's documents. Those of a batch of pairs each stand alone."""
     sides, empty_rows = (loaded.sides, 0) if isinstance(loaded, DocumentBatch) else _apart(loaded)
     if not sides:
-        return Parked(number, Counter(), [], "", False, empty_rows)
+        return Staged(number, Counter(), [], "", False, empty_rows)
     written = metadata.unified(side.labels.schema for side in sides)
     table = pa.concat_tables(_documents(side, langs, written) for side in sides).sort_by("row")
-    folder.stage(_PARKED, number, table)
+    folder.stage(_DOCUMENTS, number, table)
     sizes = Counter({lang: side.size for side in sides for lang in side.texts})
     types = [side.labels.schema for side in sides]
     origin, has_pairs = sides[0].origin, any(side.pairs is not None for side in sides)
-    return Parked(number, sizes, types, origin.source, has_pairs, empty_rows)
+    return Staged(number, sizes, types, origin.source, has_pairs, empty_rows)
 
 
 def group(
-    client: Client, parked: list[Parked], folder: Folder, reading: Reading
+    client: Client, staged: list[Staged], folder: Folder, reading: Reading
 ) -> Iterator[Loader]:
-    """The loaders of the pairs that parked documents form."""
-    if empty_rows := sum(each.empty_rows for each in parked):
+    """The loaders of the pairs that staged documents form."""
+    if empty_rows := sum(each.empty_rows for each in staged):
         reading.skipped[EMPTY_ROWS] += empty_rows
-    parked = [each for each in parked if each.sizes]
-    schema = metadata.common_types(own for each in parked for own in each.types)
-    step = min(-(-len(parked) // cluster.count_threads(client)), _MOST_IN_SHARE)
-    shares = [[each.number for each in parked[i : i + step]] for i in range(0, len(parked), step)]
-    may_share_ids = reading.unpaired or any(each.has_pairs for each in parked)
-    sources = {each.number: each.source for each in parked}
-    how = folder, shares, sources, reading.langs, may_share_ids
+    staged = [each for each in staged if each.sizes]
+    schema = metadata.common_types(own for each in staged for own in each.types)
+    step = min(-(-len(staged) // cluster.count_threads(client)), _MOST_BATCHES_IN_SHARE)
+    may_share_ids = reading.unpaired or any(each.has_pairs for each in staged)
+    sources = {each.number: each.source for each in staged}
+    how = folder, sources, schema, step, reading.langs, may_share_ids
     plan = client.submit(partial(_plan, *how), pure=False)
-    sorts = [
-        client.submit(_sort, folder, number, share, own, schema, pure=False)
-        for number, share in enumerate(shares)
-        for own in [client.submit(_share_of, plan, number, pure=False)]
-    ]
-    sizes = client.submit(getattr, plan, "sizes", pure=False)
-    del plan
-    sizes, *held = cluster.gather(client, [sizes, *sorts], "Grouping into pairs", reading.progress)
-    pieces: list[list[tuple[int, int]]] = [[] for _ in sizes]
-    for share, parts in enumerate(held):
-        for piece, part in enumerate(parts):
-            pieces[part].append((share, piece))
+    shares, sizes = client.map(getitem, [plan, plan], [0, 1], pure=False)
+    [sizes] = cluster.gather(client, [sizes], "Matching ids", reading.progress)
+    parts = shuffle.shuffle(client, shares, folder, "Grouping into pairs", reading.progress)
+    del plan, shares  # so that the workers free them while the batches are read
     reading.rows = reading.passed_over = 0
     reading.files, reading.files_done = 1, 0
     reading.expect(sum(sizes))
-    for own, size in zip(pieces, sizes, strict=True):
+    for part, size in zip(parts, sizes, strict=True):
         origin = reading.claim(
             "The input", "pair", range(reading.rows + 1, reading.rows + size + 1)
         )
-        yield partial(_load, folder, own, origin)
+        yield partial(_load, part, origin)
 
 
 def _apart(pairs: PairBatch) -> tuple[list[PairBatch], int]:
@@ -134,59 +119,56 @@ def _documents(side: PairBatch, langs: list[str], types: pa.Schema) -> pa.Table:
 
 def _plan(
     folder: Folder,
-    shares: list[list[int]],
     sources: dict[int, str],
+    schema: pa.Schema,
+    step: int,
     langs: list[str],
     may_share_ids: bool,
-) -> _Plan:
-    batches = {number: folder.staged(_PARKED, number, _KEYS) for number in sources}
+) -> tuple[list[shuffle.Share], list[int]]:
+    """The shares, of `step` files each, and the number of pairs in each part."""
+    batches = {number: folder.staged(_DOCUMENTS, number, _KEYS) for number in sources}
     keys = pa.concat_tables(batches.values())
-    homes = np.repeat(list(batches), list(map(len, batches.values())))
+    lengths = list(map(len, batches.values()))
+    files = np.repeat(list(batches), lengths)
 
     def place(row: int) -> str:
-        return f"{sources[homes[row]]} {keys['line'][row]}"
+        return f"{sources[files[row]]} {keys['line'][row]}"
 
     numbers, ids = pair_up(keys, langs, place, may_share_ids)
     characters = np.bincount(numbers, keys["size"].to_numpy()).astype(np.int64)
     sizes = list(map(len, batch.in_batches(characters.tolist(), int)))
-    parts = np.repeat(np.arange(len(sizes)), sizes)[numbers]
-    places = pa.table({"number": numbers, "part": parts})
-    bounds = [*homes.searchsorted([share[0] for share in shares]), len(homes)]
-    spans = (np.arange(start, stop) for start, stop in pairwise(bounds))
-    return _Plan([places.take(s).append_column("name", ids.take(numbers[s])) for s in spans], sizes)
+    routes = {
+        "file": files,
+        "row": np.concatenate([np.arange(length) for length in lengths]),
+        "part": np.repeat(np.arange(len(sizes)), sizes)[numbers],
+        "pair": numbers,
+        "side": keys["side"],
+        "name": ids.take(numbers),
+    }
+    shares = np.repeat(np.arange(len(lengths)) // step, lengths)
+    return shuffle.split(partial(_read, folder, schema), pa.table(routes), shares), sizes
 
 
-def _share_of(plan: _Plan, number: int) -> pa.Table:
-    return plan.shares[number]
+def _read(folder: Folder, schema: pa.Schema, number: int) -> pa.Table:
+    table = folder.staged(_DOCUMENTS, number, ["labels", "text"])
+    labels = metadata.conform(_unnested(table["labels"]), schema)
+    return table.set_column(0, "labels", labels.to_struct_array())
 
 
-def _sort(
-    folder: Folder, number: int, share: Sequence[int], places: pa.Table, schema: pa.Schema
-) -> list[int]:
-    """Write a share with a piece for each part that it has documents of, and give those parts."""
-
-    def read(parked: int) -> pa.Table:
-        table = folder.staged(_PARKED, parked, ["side", "labels", "text"])
-        labels = metadata.conform(pa.Table.from_struct_array(table["labels"]), schema)
-        return table.set_column(1, "labels", labels.to_struct_array())
-
-    table = metadata.beside(pa.concat_tables(map(read, share)), places).sort_by("part")
-    parts, starts = np.unique(table["part"], return_index=True)
-    folder.stage(_SORTED, number, *(table[a:b] for a, b in pairwise([*starts, len(table)])))
-    return list(parts.tolist())
-
-
-def _load(folder: Folder, pieces: list[tuple[int, int]], origin: Origin) -> PairBatch:
-    table = pa.concat_tables(folder.staged(_SORTED, share, batch=piece) for share, piece in pieces)
-    # Where each side of each pair is in the table, or -1.
-    where = np.full((len(origin.langs), len(origin.rows)), -1)
-    where[table["side"], table["number"].to_numpy() - origin.rows[0]] = np.arange(len(table))
-    sides = {lang: pa.array(at, mask=at < 0) for lang, at in zip(origin.langs, where, strict=True)}
-    own = pa.Table.from_struct_array(table["labels"])
-    titles = pc.coalesce(*(own["title"].take(rows) for rows in sides.values()))
-    labels = {"id": table["name"].take(where.max(axis=0)), "title": titles}
-    for name in own.column_names:
+def _load(part: shuffle.Part, origin: Origin) -> PairBatch:
+    sides = dict(zip(origin.langs, part.load(len(origin.langs)), strict=True))
+    given = {lang: _unnested(side["labels"]) for lang, side in sides.items()}
+    labels = {
+        "id": pc.coalesce(*(side["name"] for side in sides.values())),
+        "title": pc.coalesce(*(own["title"] for own in given.values())),
+    }
+    for name in given[origin.langs[0]].column_names:
         stem = f"input_{name}" if name in _TAKEN else name
-        labels |= {f"{stem}_{lang}": own[name].take(rows) for lang, rows in sides.items()}
-    texts = {lang: table["text"].take(rows).combine_chunks() for lang, rows in sides.items()}
+        labels |= {f"{stem}_{lang}": own[name] for lang, own in given.items()}
+    texts = {lang: side["text"].combine_chunks() for lang, side in sides.items()}
     return PairBatch(pa.table(labels), texts, origin)
+
+
+def _unnested(structs: pa.ChunkedArray) -> pa.Table:
+    """A column for each field. A null struct has null in each."""
+    return pa.table(structs.flatten(), [field.name for field in structs.type])

@@ -71,14 +71,14 @@ def _grouped(
             cluster.check_writable(client, folder.url)
         except ClusterError:
             grouper = stack.enter_context(cluster.connect())
-    parked, done = [], 0
-    for batch in _run(grouper, grouping.park, loaders, reading, name, folder, reading.langs):
-        parked.append(batch)
+    staged, done = [], 0
+    for batch in _run(grouper, grouping.stage, loaders, reading, name, folder, reading.langs):
+        staged.append(batch)
         done += batch.sizes.total()
         reading.progress("Reading documents", done, max(done, reading.estimate()))
     if not done:
         raise InputError(f"{name} holds no documents. Check the input.")
-    for loader in grouping.group(grouper, parked, folder, reading):
+    for loader in grouping.group(grouper, staged, folder, reading):
         yield loader if grouper is client else partial(_itself, loader())
 
 

@@ -1,14 +1,14 @@
 """Joining the articles of several languages into a Parquet folder of pairs, on Dask.
 
-One task sees every title and decides the pairs. The texts, a thousand times larger, never meet
-in one place: each task sorts a share of them by the part they go to, into one staged file with a
-batch per part, and each part then collects its batches.
+One task sees every title and decides the pairs. The texts are a thousand times larger, so they are
+shuffled through files and never meet in one place.
 """
 
 import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from distributed import Client
 
 from dtopics import cluster, storage
 from dtopics.errors import InputError, notice
+from dtopics.readers import shuffle
 from dtopics.settings import Selection
 from dtopics.wikipedia.dumps import extract, links, sql
 from dtopics.wikipedia.dumps.files import Dump
@@ -28,27 +29,14 @@ KIND = "set of pairs"
 _PART_CHARACTERS = 2**26
 _SHARE_CHARACTERS = 2**28
 _ROW_GROUP_PAIRS = 500
-_SORTED = "staged-sorted"
-
-
-class Share(NamedTuple):
-    """Some articles of one language: where each is stored, and the pair and part it goes to."""
-
-    lang: str
-    articles: storage.Folder
-    routes: pa.Table
 
 
 class Plan(NamedTuple):
     """`parts` names each part's table, "pairs" or "held_out", and its number there."""
 
-    shares: list[Share]
+    shares: list[shuffle.Share]
     parts: list[tuple[str, int]]
     counts: dict[str, Any]
-
-    def outline(self) -> tuple[int, list[tuple[str, int]], dict[str, Any]]:
-        """The little of it that the client needs."""
-        return len(self.shares), self.parts, self.counts
 
 
 def join(
@@ -75,21 +63,16 @@ def join(
             for dump, (folder, facts) in zip(dumps, stored, strict=True)
         ]
         plan = client.submit(plan_pairs, titles, [folder for folder, _ in stored], selection)
-        outline = client.submit(Plan.outline, plan)
-        [(n_shares, parts, counts)] = cluster.gather(client, [outline], "Matching titles", progress)
+        shares, *small = client.map(getattr, [plan] * len(Plan._fields), Plan._fields)
+        parts, counts = cluster.gather(client, small, "Matching titles", progress)
         del titles
         counts["pages"] = {manifest["lang"]: manifest["counts"] for _, manifest in stored}
         _check_counts(counts, dumps, selection)
-        sorts = [client.submit(sort_share, plan, n, draft.folder) for n in range(n_shares)]
-        shares = cluster.gather(client, sorts, "Sorting articles", progress)
-        writes = []
-        for number, part in enumerate(parts):
-            pieces = [
-                (lang, share, batches[number])
-                for share, (lang, batches) in enumerate(shares)
-                if number in batches
-            ]
-            writes.append(client.submit(write_pairs, pieces, draft.folder, part, pure=False))
+        shuffled = shuffle.shuffle(client, shares, draft.folder, "Sorting articles", progress)
+        writes = [
+            client.submit(write_pairs, part, langs, draft.folder.name(*name), pure=False)
+            for part, name in zip(shuffled, parts, strict=True)
+        ]
         cluster.gather(client, writes, "Writing pairs", progress)
         return draft.commit(
             {
@@ -147,7 +130,7 @@ def plan_pairs(
     linked = rows.shape[1]
     held = min(selection.held_out, linked // 10)
     held = held if held > 1 else 0  # Retrieval cannot rank one pair.
-    order = _shuffle(wikis[0].articles["title"].take(rows[0]), selection.seed)
+    order = _random_order(wikis[0].articles["title"].take(rows[0]), selection.seed)
     rows = rows[:, order[: None if selection.pairs is None else held + selection.pairs]]
     sides = [wiki.articles.take(side) for wiki, side in zip(wikis, rows, strict=True)]
 
@@ -158,13 +141,17 @@ def plan_pairs(
     parts += [("pairs", n) for n in range(kept.max(initial=-1) + 1)]
 
     shares = []
-    for wiki, folder, side in zip(wikis, folders, sides, strict=True):
-        routes = side.select(["part", "row", "characters"])
-        routes = routes.append_column("pair", pa.array(np.arange(len(side))))
-        routes = routes.append_column("destination", pa.array(destinations)).sort_by("part")
-        share = _batches(routes["characters"].to_numpy(), _SHARE_CHARACTERS)
-        for n in np.unique(share):
-            shares.append(Share(wiki.lang, folder, routes.filter(pa.array(share == n))))
+    for number, (folder, side) in enumerate(zip(folders, sides, strict=True)):
+        routes = {
+            "file": side["part"],
+            "row": side["row"],
+            "part": destinations,
+            "pair": np.arange(len(side)),
+            "side": np.full(len(side), number),
+        }
+        by_file = np.argsort(side["part"].to_numpy(), kind="stable")
+        share = _batches(side["characters"].to_numpy()[by_file], _SHARE_CHARACTERS)
+        shares += shuffle.split(partial(_articles, folder), pa.table(routes).take(by_file), share)
     counts = {
         "linked": linked,
         "pairs": rows.shape[1] - held,
@@ -178,40 +165,23 @@ def plan_pairs(
     return Plan(shares, parts, counts)
 
 
-def sort_share(plan: Plan, number: int, folder: storage.Folder) -> tuple[str, dict[int, int]]:
-    """Stage one share, and give its language and the batch of each destination."""
-    lang, articles, routes = plan.shares[number]
-    parts, rows = routes["part"].to_numpy(), routes["row"].to_numpy()
-    texts = pa.concat_tables(
-        articles.read("articles", part, ["title", "text"]).take(rows[parts == part])
-        for part in np.unique(parts)
-    )
-    texts = texts.append_column("pair", routes["pair"]).combine_chunks()
-    destinations = routes["destination"].to_numpy()
-    batches = {int(destination): n for n, destination in enumerate(np.unique(destinations))}
-    folder.stage(_SORTED, number, *(texts.take(np.flatnonzero(destinations == n)) for n in batches))
-    return lang, batches
+def _articles(folder: storage.Folder, part: int) -> pa.Table:
+    return folder.read("articles", part, ["title", "text"])
 
 
-def write_pairs(
-    pieces: list[tuple[str, int, int]], folder: storage.Folder, part: tuple[str, int]
-) -> None:
-    """Write one part from its pieces: (language, share, batch), in the order of the languages."""
-    found: dict[str, list[pa.Table]] = {}
-    for lang, share, batch in pieces:
-        found.setdefault(lang, []).append(folder.staged(_SORTED, share, batch=batch))
-    sides = {lang: pa.concat_tables(tables).sort_by("pair") for lang, tables in found.items()}
+def write_pairs(part: shuffle.Part, langs: list[str], name: str) -> None:
+    sides = dict(zip(langs, part.load(len(langs)), strict=True))
     first, *others = sides
     columns = {
         **dict.fromkeys(["id", "title"], sides[first]["title"]),
         **{lang: side["text"] for lang, side in sides.items()},
         **{f"title_{lang}": sides[lang]["title"] for lang in others},
     }
-    with folder.create(folder.name(*part)) as file:
+    with part.folder.create(name) as file:
         pq.write_table(pa.table(columns), file, _ROW_GROUP_PAIRS, compression="zstd")
 
 
-def _shuffle(titles: pa.ChunkedArray, seed: int) -> links.Rows:
+def _random_order(titles: pa.ChunkedArray, seed: int) -> links.Rows:
     """An order drawn from each title alone, so that a subset barely changes with the dump."""
     digests = b"".join(
         hashlib.blake2b(f"{seed} {title}".encode(), digest_size=8).digest()
