@@ -31,7 +31,7 @@ def read(values, every="day", langs=("en",)):
 )
 def test_one_day_in_many_spellings(written):
     assert read([written, None], langs=["ru"]) == ["2020-03-04", None]
-    assert isinstance(written, int) or look_like_dates(pa.array([written]), ["ru"])
+    assert look_like_dates(pa.array([written]), ["ru"])
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)
@@ -63,12 +63,28 @@ def test_a_date_needs_only_what_its_period_does():
     for column in (
         ["2020", "2021"],
         [2020],
+        [202003],
+        ["202003"],
+        ["1990s"],
+        [20200304, 20200399],
         ["Bugle"],
         ["Channel 4"],
         ["May"],
         ["2009-10", "2010-11"],
     ):
         assert not look_like_dates(pa.array(column), ["en"])
+
+
+def test_weeks_decades_and_months_in_six_digits():
+    weeks = ["2020-W10", "2020W01", "2020-W53"]
+    assert look_like_dates(pa.array(weeks), ["en"])
+    assert read(weeks, "week") == ["2020-03-02", "2019-12-30", "2020-12-28"]
+    assert read(weeks, "month") == ["2020-03-01", "2020-01-01", "2020-12-01"]
+    assert read(["2020-W10-3"]) == ["2020-03-04"]
+    with pytest.raises(InputError, match="does not say the day"):
+        read(weeks)
+    assert read(["1990s", "2000's", "2014"], "decade") == ["1990-01-01", "2000-01-01", "2010-01-01"]
+    assert read([202003, 201203], "month") == ["2020-03-01", "2012-03-01"]
 
 
 def test_a_column_is_of_dates_despite_its_gaps_and_faults():
@@ -89,6 +105,14 @@ def test_a_column_is_of_dates_despite_its_gaps_and_faults():
         ([2020.1], "not a date"),
         (["2020-02-30"], "not a date"),
         (["4 Brumaire 1799"], "not a date"),
+        (["13/2020"], "not a date"),
+        (["2009-13"], "not a date"),
+        (["2020-13-01"], "not a date"),
+        (["4-5 March 2020"], "not a date"),
+        (["2020-03-04 2021-03-04"], "not a date"),
+        (["2021-W53"], "not a date"),
+        (["1990s"], "does not say the month"),
+        ([201203, 201104], "'201203', which is ambiguous: its year may have two digits or four"),
     ],
 )
 def test_what_cannot_be_known_is_refused(column, message):
