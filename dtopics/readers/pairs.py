@@ -63,7 +63,11 @@ def _paths(source: Source) -> list[str]:
 def _grouped(
     client: Client, loaders: Iterator[Any], reading: Reading, name: str, stack: ExitStack
 ) -> Iterator[Loader]:
-    """The loaders of the pairs that a source's documents form."""
+    """The loaders of the pairs that a source's documents form.
+
+    With no scratch folder given, a local one serves. If the workers cannot reach that, a local
+    cluster does the grouping.
+    """
     folder, grouper = reading.scratch, client
     if folder is None:
         folder = Folder(stack.enter_context(tempfile.TemporaryDirectory(prefix="dtopics-")), 0)

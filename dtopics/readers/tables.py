@@ -260,8 +260,9 @@ def _sniff(lines: Iterable[str]) -> str:
     sniffer = csv.Sniffer()
     sniffer.preferred = common
     try:
-        return sniffer.sniff("\n".join(sample), "".join(common)).delimiter
-    except csv.Error:  # a title, or rows of different lengths
+        # The first line may be a title.
+        return sniffer.sniff("\n".join(sample[1:]), "".join(common)).delimiter
+    except csv.Error:  # no separator is equally frequent on all lines
         return common[0] if common else " "
 
 

@@ -125,9 +125,10 @@ def test_compare_groups_by_what_a_csv_file_says(client, tmp_path, layout):
         size=["2", "10", "NA"] * 40,
         section=["1.1"] * 60 + ["1.10"] * 60,
         country=["NA"] * 60 + ["ZA"] * 60,
+        desk=["caf\u00e9", "cafe\u0301", "art"] * 40,
     )
     if layout == "long":
-        shared = ["size", "section", "country"]
+        shared = ["size", "section", "country", "desk"]
         table = table.assign(pair=range(120)).melt(["pair", *shared], ["en", "es"], "lang", "text")
     files = [tmp_path / "a.csv", tmp_path / "b.csv"]
     for file, (_, rows) in zip(files, table.groupby("country"), strict=True):
@@ -136,6 +137,7 @@ def test_compare_groups_by_what_a_csv_file_says(client, tmp_path, layout):
     model = dtopics.TopicModel("bilda", 4).fit(corpus, 5, out=tmp_path / "model", client=client)
     model.infer(files, "es", tmp_path / "es.parquet", client=client)
     expected = {"size": [2, 10], "section": ["1.1", "1.10"], "country": ["NA", "ZA"]}
+    expected["desk"] = ["art", "caf\u00e9"]
     for name, groups in expected.items():
         for more in ([], ["--collection", tmp_path / "es.parquet"]):
             out = tmp_path / "shares.parquet"

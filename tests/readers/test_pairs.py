@@ -2,10 +2,12 @@ import bz2
 import gzip
 import json
 import lzma
+import pickle
 import zipfile
 
 import dask.dataframe as dd
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -13,6 +15,8 @@ import pytest
 from dtopics import ClusterError, DtopicsWarning, InputError
 from dtopics.readers.batch import Reading
 from dtopics.readers.files import in_language_order
+from dtopics.readers.frames import pair_columns
+from dtopics.readers.loaders import read_in_memory
 from dtopics.readers.pairs import map_batches
 from dtopics.storage import new_file
 
@@ -282,3 +286,31 @@ def test_brackets_are_a_pattern_only_where_no_such_name_exists(read, write, sour
 )
 def test_names_say_the_language_with_its_region(langs, names):
     assert in_language_order(names[::-1], langs) == names == in_language_order(names, langs)
+
+
+@pytest.mark.parametrize(
+    "make", [pd.DataFrame, pa.table, pl.DataFrame, dict, lambda c: pd.DataFrame(c, dtype=object)]
+)
+def test_a_batch_of_a_frame_travels_without_the_other_rows(make, monkeypatch):
+    monkeypatch.setattr("dtopics.readers.batch.BATCH_CHARACTERS", 10_000)
+    texts = [f"{row:1000}" for row in range(500)]
+    loaders = list(read_in_memory(make({"en": texts}), Reading(["en"]), None))
+    assert max(len(pickle.dumps(load)) for load in loaders) < 20_000
+    assert [text for load in loaders for text in load().texts["en"].to_pylist()] == texts
+
+
+def test_an_archive_of_several_files_is_refused(read, write):
+    with zipfile.ZipFile("p.csv.zip", "w") as archive:
+        archive.writestr("a.csv", CSV)
+        archive.writestr("b.csv", CSV)
+    with pytest.raises(InputError, match="holds 2 files, not one"):
+        read("p.csv.zip")
+
+
+@pytest.mark.parametrize("make", [pd.DataFrame, pa.table, pl.DataFrame, pl.LazyFrame, dict])
+def test_pairs_to_transform_come_from_any_frame(make):
+    found = pair_columns(make({"ES": ["b", None], "en": ["a", "c"], "n": [1, 2]}), ["en", "es"])
+    assert {lang: own.to_pylist() for lang, own in found.items()} == {
+        "en": ["a", "c"],
+        "es": ["b", ""],
+    }

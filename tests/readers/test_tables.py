@@ -87,6 +87,7 @@ def test_whatever_a_csv_writer_wrote_is_read_back(write, seed):
         ("cat|chat, minou\ndog|chien\n", [["cat", "chat, minou"], ["dog", "chien"]]),
         ("cat,chat|minou\ndog,chien\n", [["cat", "chat|minou"], ["dog", "chien"]]),
         ("cat chat 0,5\ndog chien 0,25\n", [["cat", "chat", "0,5"], ["dog", "chien", "0,25"]]),
+        ("A, v2\na\tb, c\nd\te, f\n", [["A, v2"], ["a", "b, c"], ["d", "e, f"]]),
         ("the sea,l'eau d'ici\n", [["the sea", "l'eau d'ici"]]),
         ('cat,"chat; minou"\n', [["cat", "chat; minou"]]),
         ('cat,chat,"one\ntwo, three"\na,b\n', [["cat", "chat", "one\ntwo, three"], ["a", "b"]]),
