@@ -72,6 +72,7 @@ def _plain(column: pa.ChunkedArray) -> pa.Array:
         return values
     is_text = values.type in (pa.string(), pa.large_string())
     texts = pc.utf8_trim_whitespace(values if is_text else metadata.as_text(values))
+    texts = pc.utf8_normalize(texts, "NFC")  # macOS writes é as two characters
     return pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.string())
 
 
