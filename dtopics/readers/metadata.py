@@ -158,10 +158,16 @@ def _notations(column: pa.ChunkedArray, is_text: bool) -> list[str] | None:
         if all(re.fullmatch(pattern, first) for first in values[:1].to_pylist())
         and not pc.match_substring_regex(values, f"^({pattern})$").false_count
     ]
-    # A float holds any 15 digits, but only some longer numbers and exponents.
-    doubtful = values.filter(pc.match_substring_regex(values, r".{17}|\d[eE]")) if fitting else []
-    is_exact = all(Decimal(x) == Decimal(repr(float(x))) for x in map(str, doubtful))
-    return fitting if is_exact else []
+    return fitting if fitting and _fit_in_floats(values) else []
+
+
+def _fit_in_floats(values: pa.Array) -> bool:
+    """A float holds any 15 digits, but only some longer numbers and exponents."""
+    doubtful = values.filter(pc.match_substring_regex(values, r".{17}|\d[eE]"))
+    kept = doubtful.cast(pa.float64()).cast(pa.string())
+    respelt = pc.not_equal(doubtful, kept)
+    before, after = (map(Decimal, own.filter(respelt).to_pylist()) for own in (doubtful, kept))
+    return list(before) == list(after)
 
 
 def _type_of(family: str, fitting: set[str]) -> pa.DataType:

@@ -212,7 +212,7 @@ class Delimited:
                 named = zip(self.names, row, strict=False)
                 yield number, {name: cell.strip(" ") for name, cell in named if cell}
 
-    def _rows(self) -> Iterator[Row]:
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
         separator, width, start = self._separator, len(self.names), self.header.line
         lines = enumerate(pairwise(chain(self._top[start:], self._rest, [""])), start + 1)
         for number, (line, following) in lines:
@@ -231,7 +231,7 @@ class Delimited:
             if row is None:
                 more = (text for _, (text, _) in lines)
                 row = _parse(chain([line], more), separator, f"{self._path}, line {number}")
-            yield Row(number, row)
+            yield number, row
 
 
 def _find_header(top: list[str], wanted: Sequence[Sequence[str]]) -> tuple[Row, str]:

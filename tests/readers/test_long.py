@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import dtopics
 from dtopics import InputError
 from dtopics.readers.batch import Reading
 from dtopics.settings import Columns
@@ -179,3 +180,11 @@ def test_pairs_form_across_batches_in_any_order(read, monkeypatch, seed):
                 "text"
             ]
     assert read(documents, SHOWN[:3]) == [(k, *sides.values()) for k, sides in expected.items()]
+
+
+def test_pairs_form_on_workers_in_other_processes(process_client, write, tmp_path, monkeypatch):
+    monkeypatch.setattr("dtopics.readers.batch.BATCH_ROWS", 2)
+    path = tmp_path / write("n.csv", CSV)
+    corpus = dtopics.prepare(path, ["en", "es"], tmp_path / "c", min_count=1, client=process_client)
+    found = corpus.pairs().select(["id", "year_en", "year_es"]).to_pydict()
+    assert found == {"id": ["owl", "cat", "a4"], "year_en": [7, 4, None], "year_es": [3, None, 6]}
