@@ -357,7 +357,7 @@ class TopicModel:
         (1, 5)
         """
         from dtopics.model.inference import Inference
-        from dtopics.readers.memory import text_columns
+        from dtopics.readers.frames import text_columns
 
         model = as_fitted(self)
         model.language(lang)
@@ -389,7 +389,7 @@ class TopicModel:
         (1, 5)
         """
         from dtopics.model.inference import Inference
-        from dtopics.readers.memory import pair_columns
+        from dtopics.readers.frames import pair_columns
 
         model = as_fitted(self)
         columns = pair_columns(pairs, model.langs)

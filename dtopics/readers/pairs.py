@@ -16,8 +16,9 @@ from dtopics import cluster
 from dtopics.errors import ClusterError, InputError
 from dtopics.readers import grouping
 from dtopics.readers.batch import DocumentBatch, Loaded, Loader, Reading
-from dtopics.readers.finding import read_paths
-from dtopics.readers.lines import check_encoding
+from dtopics.readers.files import check_encoding
+from dtopics.readers.loaders import read_in_memory
+from dtopics.readers.sources import read_paths
 from dtopics.storage import Folder
 
 #: A path, URL or glob, or a list of them; or a table in memory, of a kind that `frames` reads.
@@ -35,9 +36,13 @@ def map_batches(
     """
     check_encoding(reading.encoding)
     reading.file_lang = reading.langs[0] if len(reading.langs) == 1 else None
-    loaders = _loaders(source, reading, client)
-    first = list(islice(loaders, 1))  # which tells the layout
-    loaders, name = chain(first, loaders), _name(source)
+    paths = _paths(source)
+    name = ", ".join(paths) or "The table"
+    loaders = (
+        read_paths(paths, reading, client) if paths else read_in_memory(source, reading, client)
+    )
+    first = list(islice(loaders, 1))  # reading the first batch settles the layout
+    loaders = chain(first, loaders)
     if not first:
         what = "documents" if len(reading.langs) == 1 else "pairs and no documents"
         raise InputError(f"{name} holds no {what}. Check the input.")
@@ -48,14 +53,6 @@ def map_batches(
             yield from result
 
 
-def _loaders(source: Source, reading: Reading, client: Client) -> Iterator[Any]:
-    if paths := _paths(source):
-        return read_paths(paths, reading, client)
-    from dtopics.readers.frames import read_in_memory  # pandas is slow to import
-
-    return read_in_memory(source, reading, client)
-
-
 def _paths(source: Source) -> list[str]:
     given = source if isinstance(source, list | tuple) else [source]
     return (
@@ -63,14 +60,14 @@ def _paths(source: Source) -> list[str]:
     )
 
 
-def _name(source: Source) -> str:
-    return ", ".join(_paths(source)) or "The table"
-
-
 def _grouped(
     client: Client, loaders: Iterator[Any], reading: Reading, name: str, stack: ExitStack
 ) -> Iterator[Loader]:
-    """The loaders of the pairs that a source's documents form."""
+    """The loaders of the pairs that a source's documents form.
+
+    With no scratch folder given, a local one serves. If the workers cannot reach that, a local
+    cluster does the grouping.
+    """
     folder, grouper = reading.scratch, client
     if folder is None:
         folder = Folder(stack.enter_context(tempfile.TemporaryDirectory(prefix="dtopics-")), 0)
@@ -78,14 +75,14 @@ def _grouped(
             cluster.check_writable(client, folder.url)
         except ClusterError:
             grouper = stack.enter_context(cluster.connect())
-    parked, done = [], 0
-    for batch in _run(grouper, grouping.park, loaders, reading, name, folder, reading.langs):
-        parked.append(batch)
+    staged, done = [], 0
+    for batch in _run(grouper, grouping.stage, loaders, reading, name, folder, reading.langs):
+        staged.append(batch)
         done += batch.sizes.total()
         reading.progress("Reading documents", done, max(done, reading.estimate()))
     if not done:
         raise InputError(f"{name} holds no documents. Check the input.")
-    for loader in grouping.group(grouper, parked, folder, reading):
+    for loader in grouping.group(grouper, staged, folder, reading):
         yield loader if grouper is client else partial(_itself, loader())
 
 
