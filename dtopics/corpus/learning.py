@@ -15,7 +15,7 @@ from dtopics.errors import notice
 from dtopics.sampler.documents import offsets
 from dtopics.storage import Folder
 from dtopics.text.analyzer import TextSettings
-from dtopics.text.languages import stop_list
+from dtopics.text.languages import Language, stop_list
 from dtopics.text.learning import find_abbreviations, find_function_words
 from dtopics.text.words import Words
 
@@ -67,7 +67,7 @@ def _learn(sample: Words, stopwords: tuple[str, ...], propose: bool) -> _Lessons
 
 def _tell(lang: str, proposed: Sequence[str], text: TextSettings) -> None:
     lacks = "no stop list"
-    if text.stem and text.language(lang).stemmer() is None:
+    if text.stem and Language.of(lang).stemmer() is None:
         lacks = f"no stemmer, so its words stay whole, and {lacks}"
     if not proposed:
         notice(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dtopics.storage import Folder
-from dtopics.text.analyzer import TextSettings, to_terms
-from dtopics.text.languages import stemmer_version
+from dtopics.text.analyzer import TextSettings, stemmed, to_terms
+from dtopics.text.drift import NO_DRIFT, Drift, find_drift
 
 _PHRASES = pa.map_(pa.string(), pa.string())
 
@@ -29,7 +29,8 @@ class Vocabulary:
     bigram_counts: NDArray[np.int64]
     lang: str
     variants: pa.ListArray  #: every spelling of each term, from most to least frequent
-    phrases: pa.MapArray  #: for each term, from a next term to how the two are usually written
+    #: For each term, from a next term to how the two are usually written. Null if not recorded.
+    phrases: pa.MapArray
 
     def __len__(self) -> int:
         return len(self.terms)
@@ -52,17 +53,24 @@ class Vocabulary:
     def recognise(self, spellings: Sequence[str], text: TextSettings) -> list[str]:
         """The term of each spelling, given the settings that this vocabulary was made with.
 
-        A known spelling keeps its term, whatever the installed stemmer would make of it.
+        A stored spelling keeps its term, whatever the installed rules and stemmer would make of it.
+        A new one gets the term of the stored ones that share its stem, or else that stem.
         """
-        if not text.stems(self.lang):
+        if text.is_current(self.lang) and not text.stems(self.lang):
             return list(to_terms(pa.array(spellings, pa.string()), self.lang, text).to_pylist())
         terms = list(map(self._term_of.get, spellings))
         new = [word for word, term in zip(spellings, terms, strict=True) if term is None]
-        stems = to_terms(pa.array(new, pa.string()), self.lang, text).to_pylist()
-        if text.stemmer != stemmer_version():
-            stems = map(_restemmed(self, text.rules).get, stems, stems)
-        following = iter(stems)
+        following = iter(self._terms_of_new(pa.array(new, pa.string()), text))
         return [term or next(following) for term in terms]
+
+    def drift(self, text: TextSettings) -> Drift:
+        """How the installed rules and tools differ from those in this vocabulary's settings."""
+        if text.is_current(self.lang):
+            return NO_DRIFT
+        if "_drift" not in vars(self):
+            terms = pa.array(self.terms, pa.string()).take(self.variants.value_parent_indices())
+            vars(self)["_drift"] = find_drift(self.variants.flatten(), terms, self.lang, text)
+        return vars(self)["_drift"]
 
     def rarity(self, n_documents: int) -> NDArray[np.float32]:
         """Each word's inverse document frequency, which is above 0."""
@@ -70,13 +78,20 @@ class Vocabulary:
 
     def written(self, first: int, second: int) -> str | None:
         """How two words are usually written together, or None if they make no frequent phrase."""
-        if (phrases := self.phrases[first].as_py()) is None:  # format 1
+        if (phrases := self.phrases[first].as_py()) is None:
             return f"{self.spellings[first]} {self.spellings[second]}"
         return dict(phrases).get(self.terms[second])
 
-    def stems_differ(self, rules: int) -> bool:
-        """Whether the installed stemmer would give some term's usual spelling another."""
-        return _stems(self, rules) != self.terms
+    def _terms_of_new(self, spellings: pa.Array, text: TextSettings) -> list[str]:
+        stems: list[str] = to_terms(spellings, self.lang, text).to_pylist()
+        if text.is_current(self.lang):
+            return stems
+        # The vocabulary may keep apart words that now share a key, such as coût and cout.
+        unfolded, moved = stemmed(spellings, self.lang, text).to_pylist(), self.drift(text).terms
+        return [
+            own if own != stem and own in self._index else moved.get(stem, stem)
+            for own, stem in zip(unfolded, stems, strict=True)
+        ]
 
     @cached_property
     def usual(self) -> pa.Array:
@@ -91,23 +106,6 @@ class Vocabulary:
     @cached_property
     def _index(self) -> dict[str, int]:
         return {term: word for word, term in enumerate(self.terms)}
-
-
-def _stems(vocabulary: Vocabulary, rules: int) -> list[str]:
-    text = TextSettings(True, rules=rules)
-    return list(to_terms(vocabulary.usual, vocabulary.lang, text).to_pylist())
-
-
-@lru_cache(maxsize=4)
-def _restemmed(vocabulary: Vocabulary, rules: int) -> dict[str, str]:
-    """The terms whose usual spelling has another stem now, by that stem.
-
-    Through these, a new spelling finds the term of the known ones that share its stem.
-    """
-    couples = list(zip(_stems(vocabulary, rules), vocabulary.terms, strict=True))
-    # Of the terms that now share a stem, one that is that stem wins, or else the most frequent.
-    unchanged = {stem for stem, term in couples if stem == term}
-    return {stem: term for stem, term in reversed(couples) if stem not in unchanged}
 
 
 def lone_variants(spellings: pa.Array) -> pa.ListArray:

@@ -17,7 +17,7 @@ from dtopics.readers.pairs import Source
 from dtopics.settings import Cluster, Counting, Files
 from dtopics.storage import Path
 from dtopics.text.analyzer import TextSettings, same_terms, to_terms
-from dtopics.text.languages import check_langs
+from dtopics.text.languages import Language, check_langs
 from dtopics.text.spelling import normalise
 from dtopics.topic_model import TopicModel, as_fitted
 from dtopics.validation import documented
@@ -207,7 +207,7 @@ def _to_terms(
     words = list(dict.fromkeys(word for words in lists for word in words))
     spellings = pa.array(words, pa.string())
     if not text.is_pretokenized(lang):
-        spellings = normalise(spellings, text.language(lang))
+        spellings = normalise(spellings, Language.of(lang))
     known: dict[str, str] = {}
     if corpus:
         # Another tool's words may be stems already, and a stem's stem can be another term.

@@ -145,10 +145,11 @@ def _count_part(asked: _Asked, corpus: Corpus, start: int, kept: np.ndarray) -> 
 def _count_batch(_: int, batch: PairBatch, asked: _Asked, text: TextSettings) -> list[Counts]:
     sides, terms = {}, {}
     for lang in _langs(asked.questions):
-        sides[lang], spellings = tokenise(batch.texts[lang], lang, text)
-        if lang in asked.known:
-            found = asked.known[lang].recognise(spellings.to_pylist(), text)
-            terms[lang] = pa.array(found, pa.string())
+        vocabulary = asked.known.get(lang)
+        exceptions = vocabulary.drift(text).exceptions if vocabulary else ()
+        sides[lang], spellings = tokenise(batch.texts[lang], lang, text, exceptions=exceptions)
+        if vocabulary:
+            terms[lang] = pa.array(vocabulary.recognise(spellings.to_pylist(), text), pa.string())
         else:
             terms[lang] = to_terms(spellings, lang, text)
     return [question.count(sides, terms) for question in asked.questions]

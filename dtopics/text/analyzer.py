@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from dtopics.settings import Preparing
 from dtopics.text import languages
 from dtopics.text.languages import RULES, Language
-from dtopics.text.spelling import fold, initials, spell
+from dtopics.text.spelling import fold, spell
 from dtopics.text.unspaced import segmenter_version
 
 #: Longer runs of letters are data, not words.
@@ -22,7 +22,6 @@ MAX_WORD_LENGTH = 100
 # Only a character that stands for a word or a closed syllable means something alone: 水 and 물.
 _ONE_LETTER = r"^[^\p{Han}\p{Hangul}\p{Yi}]$"
 _STEMS_AT_ONCE = 20_000
-_FIRST_KEYS = ("stem", "pretokenized", "stopwords", "stemmer")
 
 
 @dataclass(frozen=True)
@@ -32,9 +31,9 @@ class TextSettings:
     stem: bool = Preparing.stem
     pretokenized: bool | tuple[str, ...] = Preparing.pretokenized  #: all, none or some languages
     stopwords: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    stemmer: str | None = None  #: its name and version. None without stemming, and in format 1
-    rules: int = RULES
-    segmenter: str | None = None  #: likewise, of the words of unspaced scripts
+    stemmer: str | None = None  #: its name and version, or None if unused or not recorded
+    rules: int = RULES  #: the version of the rules that made the stored terms
+    segmenter: str | None = None  #: the name and version of what cut unspaced scripts into words
     abbreviations: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  #: learned ones
 
     @classmethod
@@ -69,13 +68,14 @@ class TextSettings:
         """Whether stemming is asked for in a language, which may still have no stemmer."""
         return self.stem and not self.is_pretokenized(lang)
 
-    def language(self, lang: str) -> Language:
-        return Language.of(lang, self.rules)
+    def is_current(self, lang: str) -> bool:
+        """Whether the rules and tools that made a language's terms are the installed ones."""
+        stemmer = languages.stemmer_version() if self.stem else None
+        made_by = self.rules, self.stemmer, self.segmenter
+        return self.is_pretokenized(lang) or made_by == (RULES, stemmer, segmenter_version())
 
     def to_json(self) -> dict[str, Any]:
-        stored: dict[str, Any] = json.loads(json.dumps(vars(self)))  # with lists for tuples
-        # The first rules keep the keys that they had, since fingerprints are made of them.
-        return {key: stored[key] for key in _FIRST_KEYS} if self.rules == 1 else stored
+        return dict(json.loads(json.dumps(vars(self))))  # with lists for tuples
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "TextSettings":
@@ -98,9 +98,8 @@ def content_words(spellings: pa.Array, lang: str, settings: TextSettings) -> NDA
     kept = ~stopped.to_numpy(zero_copy_only=False)
     if not settings.is_pretokenized(lang):
         kept &= pc.utf8_is_alpha(pc.utf8_slice_codeunits(spellings, 0, 1)).to_numpy(False)
-        kept &= ~initials(spellings) & (pc.utf8_length(spellings).to_numpy() <= MAX_WORD_LENGTH)
-        if settings.rules > 1:
-            kept &= ~pc.match_substring_regex(spellings, _ONE_LETTER).to_numpy(False)
+        kept &= pc.utf8_length(spellings).to_numpy() <= MAX_WORD_LENGTH
+        kept &= ~pc.match_substring_regex(spellings, _ONE_LETTER).to_numpy(False)
     return np.asarray(kept)
 
 
@@ -116,20 +115,24 @@ def to_terms(spellings: pa.Array, lang: str, settings: TextSettings) -> pa.Array
 
     For words that are to meet a stored vocabulary, use `Vocabulary.recognise`.
     """
-    keys = _keys(spellings, lang, settings)
-    stemmer = settings.language(lang).stemmer() if settings.stems(lang) else None
-    if stemmer is None or not len(keys):
-        return keys
+    return stemmed(_keys(spellings, lang, settings), lang, settings)
+
+
+def stemmed(words: pa.Array, lang: str, settings: TextSettings) -> pa.Array:
+    """The stem of each word, or the word where there is no stemming or nothing would be left."""
+    stemmer = Language.of(lang).stemmer() if settings.stems(lang) else None
+    if stemmer is None or not len(words):
+        return words
     chunks = []
-    for start in range(0, len(keys), _STEMS_AT_ONCE):
-        words = keys.slice(start, _STEMS_AT_ONCE).cast(pa.binary()).to_pylist()
-        chunks.append(pa.array(stemmer.stemWords(words), pa.string()))
+    for start in range(0, len(words), _STEMS_AT_ONCE):
+        some = words.slice(start, _STEMS_AT_ONCE).cast(pa.binary()).to_pylist()
+        chunks.append(pa.array(stemmer.stemWords(some), pa.string()))
     stems = pa.concat_arrays(chunks)
-    return pc.if_else(pc.equal(stems, ""), keys, stems)
+    return pc.if_else(pc.equal(stems, ""), words, stems)
 
 
 def _keys(spellings: pa.Array, lang: str, settings: TextSettings) -> pa.Array:
-    return spellings if settings.is_pretokenized(lang) else fold(spellings, settings.language(lang))
+    return spellings if settings.is_pretokenized(lang) else fold(spellings, Language.of(lang))
 
 
 def _tuples(lists: Mapping[str, Iterable[str]]) -> dict[str, tuple[str, ...]]:

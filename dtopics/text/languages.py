@@ -12,8 +12,8 @@ import Stemmer
 from dtopics.errors import InputError
 from dtopics.validation import split
 
-#: The version of the rules that turn text into terms. Corpora and models store theirs, and keep to
-#: it, so a change that gives some text other terms or sentences needs a new one.
+#: The version of the rules that turn text into terms. Raise it with any change that gives some text
+#: other terms. Corpora and models store it, and `text.drift` serves those that have another.
 RULES = 2
 
 #: The languages that have a stop list, each with its English name and its other ISO 639 codes.
@@ -61,10 +61,6 @@ _ALIASES = {
     "zh": "chinese zho chi cmn",
 }
 _CODES = {alias: code for code, aliases in _ALIASES.items() for alias in aliases.split()}
-# The first rules took every other name for a language of its own.
-_FIRST_ALIASES = {"nb", "nn", "nor"}.union(
-    *(_ALIASES[code].split() for code in ("en", "es", "fr", "de", "it", "pt", "id"))
-)
 
 # Words that lose their vowel and lean on the next word, as in l'eau.
 _ELISIONS = {
@@ -78,15 +74,13 @@ _CODE = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,34}")
 
 
 class Language(NamedTuple):
-    """A language under one version of the rules."""
+    """A language, under the one code that its rules are listed by."""
 
     code: str
-    rules: int
 
     @classmethod
-    def of(cls, lang: str, rules: int = RULES) -> "Language":
-        code = _primary(lang)
-        return cls(base_code(code) if rules > 1 or code in _FIRST_ALIASES else code, rules)
+    def of(cls, lang: str) -> "Language":
+        return cls(base_code(lang))
 
     @property
     def elisions(self) -> list[str]:
@@ -118,7 +112,8 @@ def two_langs(langs: Sequence[str]) -> list[str]:
 
 def base_code(lang: str) -> str:
     """The language that a code stands for: "pt" for "pt-BR", "PT" or "por"."""
-    return _CODES.get(code := _primary(lang), code)
+    code = re.split("[-_]", lang.lower())[0]
+    return _CODES.get(code, code)
 
 
 def stop_list(lang: str) -> list[str]:
@@ -131,7 +126,3 @@ def stop_list(lang: str) -> list[str]:
 def stemmer_version() -> str:
     # Stemmer.version() has lagged behind the package's releases.
     return f"PyStemmer {version('pystemmer')}"
-
-
-def _primary(lang: str) -> str:
-    return re.split("[-_]", lang.lower())[0]

@@ -12,14 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dtopics.text import debris, rewriting
-from dtopics.text.languages import RULES
 
 #: Tags that part the words on either side of them.
 BLOCKS = ("p", "br", "div", "li", "blockquote")
 
-_SUSPECT = r"<[a-zA-Z/!?]|&[#a-zA-Z]|\[\[|\{[{|]|://|www\.|\S@\S|\x1b"
 #: Every text that `strip_markup` would change holds this.
-SUSPECT = f"{_SUSPECT}|{debris.SUSPECT}"
+SUSPECT = r"<[a-zA-Z/!?]|&[#a-zA-Z]|\[\[|\{[{|]|://|www\.|\S@\S|\x1b|" + debris.SUSPECT
 
 #: Templates and links nested deeper than this leave their outer words in the text.
 _NESTING = 4
@@ -40,7 +38,6 @@ _FLAG = r"\w+-[\w-]+|checked|compact|disabled|hidden|itemscope|nowrap|open|requi
 _ATTRIBUTES = rf"""(?:\s[^<>]*=\s*["'][^<>]*|(?:\s+(?:[\w:-]+\s*=\s*[^\s<>]+|{_FLAG}))*\s*/?)"""
 _BLOCK_TAG = rf"(?i)</?(?:{'|'.join(BLOCKS)}|ul|ol|h[1-6]|tr|td|th|title){_ATTRIBUTES}>"
 _TAG = rf"(?i)</?[a-z][\w:-]*{_ATTRIBUTES}>|<[!?][a-z][^<>]*>"
-_ADDRESS = r"(?:\b(?:https?|ftp)://|\bwww\.)[^\s<>\]]*[^\s<>\].,;:!?)]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
 
 _COLOUR = r"\x1b\[[0-9;]*m"
 _ENTITY = re.compile(r"&(#?\w+;?)", re.ASCII)
@@ -59,19 +56,14 @@ def has_markup(texts: pa.Array) -> pa.Array:
     return pc.match_substring_regex(texts, SUSPECT)
 
 
-def strip_markup(texts: pa.Array, rules: int = RULES) -> pa.Array:
+def strip_markup(texts: pa.Array) -> pa.Array:
     """The texts as a reader would see them. Plain texts cost one scan."""
+    return rewriting.where(texts, SUSPECT, _stripped)
 
-    def first(marked: pa.Array) -> Sequence[str]:
-        return _decoded(rewriting.replace(marked, [*_RULES, (_ADDRESS, " ")]))
 
-    def latest(marked: pa.Array) -> pa.Array:
-        marked = rewriting.rewrite(marked, [*debris.ESCAPES, *debris.PAGE_LINKS, *_RULES])
-        return rewriting.rewrite(rewriting.where(marked, "&", _decoded), debris.LEFT_OVER)
-
-    if rules == 1:
-        return rewriting.where(texts, _SUSPECT, first)
-    return rewriting.where(texts, SUSPECT, latest)
+def _stripped(texts: pa.Array) -> pa.Array:
+    texts = rewriting.rewrite(texts, [*debris.ESCAPES, *debris.PAGE_LINKS, *_RULES])
+    return rewriting.rewrite(rewriting.where(texts, "&", _decoded), debris.LEFT_OVER)
 
 
 def _decoded(texts: pa.Array) -> Sequence[str]:

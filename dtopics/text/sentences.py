@@ -71,9 +71,8 @@ def by_sentence(scan: Scan, spellings: pa.Array, language: Language) -> gaps.Gap
     # A text that starts with a small letter has had its capitals removed, so they tell nothing.
     cased = ~small[tokens.take(np.searchsorted(begins, scan.text_starts), mode="clip")]
     marks = scan.marks[kinds[scan.marks] >= characters.FULL_STOP]
-    if language.rules > 1:
-        no_capital = pc.and_not(pc.utf8_is_alpha(first_letters), pc.utf8_is_upper(first_letters))
-        marks = marks[~_wraps(scan, marks, no_capital.to_numpy(False), cased)]
+    no_capital = pc.and_not(pc.utf8_is_alpha(first_letters), pc.utf8_is_upper(first_letters))
+    marks = marks[~_wraps(scan, marks, no_capital.to_numpy(False), cased)]
     after = np.searchsorted(begins, marks)
     marks, after = marks[after > 0], after[after > 0]
     is_dot = (kinds[marks] == characters.FULL_STOP) & (scan.ends[after - 1] == marks)

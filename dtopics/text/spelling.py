@@ -6,7 +6,7 @@ some writers put and others leave out, so that Straße and STRASSE share one.
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -23,8 +23,7 @@ _ALSO_PLAIN = r"\x{3ac}-\x{3ce}\x{5d0}-\x{5ea}\x{621}-\x{64a}\x{4e00}-\x{9fff}\x
 _JOINERS = "\u200c\u200d"
 _TURKIC = ("tr", "az")
 _TURKIC_CAPITALS = str.maketrans("Iİ", "ıi")
-_FIRST_RESPELL = str.maketrans("’", "'", " \xad\u2060")
-_RESPELL = str.maketrans(dict.fromkeys(APOSTROPHES + "ʻ", "'"))
+_PLAIN_APOSTROPHES = str.maketrans(dict.fromkeys(APOSTROPHES + "ʻ", "'"))
 
 _TWO_ALPHABETS = r"\p{Latin}\pM*[\p{Cyrillic}\p{Greek}]|[\p{Cyrillic}\p{Greek}]\pM*\p{Latin}"
 _LATIN, _CYRILLIC, _GREEK = re.compile("[A-Za-z]"), re.compile("[Ѐ-ӿ]"), re.compile("[Α-ω]")
@@ -41,8 +40,6 @@ _ALPHABETS = {"el": _GREEK, **dict.fromkeys(("be", "bg", "kk", "mk", "ru", "sr",
 
 def normalise(words: pa.Array, language: Language) -> pa.Array:
     """The spelling of each word: in lower case, Unicode's NFKC form and the language's letters."""
-    if language.rules == 1:
-        return _first_normalise(words, language)
     turkic = "|I" * (language.code in _TURKIC)
 
     def respelled(found: pa.Array) -> pa.Array:
@@ -56,8 +53,6 @@ def normalise(words: pa.Array, language: Language) -> pa.Array:
 
 def fold(spellings: pa.Array, language: Language) -> pa.Array:
     """The key of each spelling. It is still a form that the language's stemmer knows."""
-    if language.rules == 1:
-        return spellings
     folded = rewriting.rewrite(spellings, variants.folds(language))
     kept = pc.is_in(spellings, pa.array(variants.distinct_words(language), spellings.type))
     return pc.if_else(pc.or_(kept, pc.equal(folded, "")), spellings, folded)
@@ -65,8 +60,6 @@ def fold(spellings: pa.Array, language: Language) -> pa.Array:
 
 def spell(words: Iterable[str], language: Language) -> list[str]:
     """The spellings of words that come from a list, such as a dictionary or a file of vectors."""
-    if language.rules == 1:
-        return [unicodedata.normalize("NFKC", word).replace("’", "'").lower() for word in words]
     repaired = rewriting.rewrite(pa.array(list(words), pa.string()), variants.repairs(language))
     return list(normalise(repaired, language).to_pylist())
 
@@ -82,11 +75,21 @@ def initials(spellings: pa.Array) -> NDArray[np.bool_]:
     return np.asarray((pc.utf8_length(spellings).to_numpy() == 1) & small)
 
 
+def as_listed(word: str, language: Language, listed: Collection[str]) -> str | None:
+    """The word in lower case if it is listed so, with its own apostrophes or else plain ones."""
+    for form in (word, word.translate(_PLAIN_APOSTROPHES)):
+        if (lowered := _lower(form, language)) in listed:
+            return lowered
+    return None
+
+
 def _lowered(words: pa.Array, language: Language) -> Sequence[str]:
-    normal = [unicodedata.normalize("NFKC", w.translate(_RESPELL)) for w in words.to_pylist()]
-    if language.code in _TURKIC:
-        normal = [word.translate(_TURKIC_CAPITALS) for word in normal]
-    return [word.lower() for word in normal]
+    return [_lower(word.translate(_PLAIN_APOSTROPHES), language) for word in words.to_pylist()]
+
+
+def _lower(word: str, language: Language) -> str:
+    word = unicodedata.normalize("NFKC", word)
+    return (word.translate(_TURKIC_CAPITALS) if language.code in _TURKIC else word).lower()
 
 
 def _unmixed(words: pa.Array, language: Language) -> Sequence[str]:
@@ -104,16 +107,3 @@ def _unmixed(words: pa.Array, language: Language) -> Sequence[str]:
         return word
 
     return list(map(unmix, words.to_pylist()))
-
-
-def _first_normalise(words: pa.Array, language: Language) -> pa.Array:
-    turkic = language.code in _TURKIC
-    respell = _FIRST_RESPELL | _TURKIC_CAPITALS if turkic else _FIRST_RESPELL
-
-    def lowered(found: pa.Array) -> Sequence[str]:
-        return [
-            unicodedata.normalize("NFKC", word).translate(respell).lower().strip(_JOINERS) or word
-            for word in found.to_pylist()
-        ]
-
-    return pc.utf8_lower(rewriting.where(words, "" if turkic else f"[^{_PLAIN}]", lowered))

@@ -1,7 +1,7 @@
 """Finding the words of scripts that put no spaces between them, by ICU's dictionaries."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from importlib.metadata import version
 
@@ -11,7 +11,7 @@ from icu4py.breakers import WordBreaker
 
 from dtopics.text import rewriting
 from dtopics.text.languages import Language
-from dtopics.text.spelling import normalise
+from dtopics.text.spelling import as_listed, normalise
 
 # Letters and marks, as ranges that both Python's and Arrow's patterns read.
 _HAN = "々\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
@@ -26,14 +26,19 @@ LETTER = f"[{_HAN}{_KANA}{_THAI}{_LAO}{_KHMER}{_BURMESE}]"
 #: The zero-width space. It parts words, but unlike a real one it never ends a Thai sentence.
 _GAP = "\u200b"
 _RUN = re.compile(f"({LETTER}+(?:[{_GAP}\u200c\u200d]+{LETTER}+)*)")
+# All that stands between two spaces or marks of punctuation.
+_WRITTEN = re.compile(rf"(?:[^\W_]|{LETTER})+")
 _UNSEEN = re.compile(f"[{_GAP}\u200c\u200d]")
 # ICU loads a dictionary at the first letter of its script, and until then misreads a leading ー.
 _OPENING = "日本"
 
 
-def space_out(texts: pa.Array, language: Language) -> pa.Array:
-    """The texts with a gap around each word of an unspaced script, whatever their language."""
-    return rewriting.where(texts, LETTER, lambda found: _spaced(found, language))
+def space_out(texts: pa.Array, language: Language, exceptions: Collection[str] = ()) -> pa.Array:
+    """The texts with a gap around each word of an unspaced script, whatever their language.
+
+    The `exceptions` are spellings that stay whole wherever they stand by themselves.
+    """
+    return rewriting.where(texts, LETTER, lambda found: _spaced(found, language, exceptions))
 
 
 def has_unspaced(words: Sequence[str]) -> bool:
@@ -45,8 +50,8 @@ def segmenter_version() -> str:
     return f"icu4py {version('icu4py')} (ICU {icu4py.icu_version})"
 
 
-def _spaced(texts: pa.Array, language: Language) -> Sequence[str]:
-    pieces = [_RUN.split(text) for text in texts.to_pylist()]
+def _spaced(texts: pa.Array, language: Language, exceptions: Collection[str]) -> Sequence[str]:
+    pieces = [_find_runs(text, language, exceptions) for text in texts.to_pylist()]
     runs = list(dict.fromkeys(run for each in pieces for run in each[1::2]))
     # Writers put zero-width spaces where they please, so only the dictionary can be consistent.
     typed = pa.array([_UNSEEN.sub("", run) for run in runs], pa.large_string())
@@ -55,3 +60,17 @@ def _spaced(texts: pa.Array, language: Language) -> Sequence[str]:
     for each in pieces:
         each[1::2] = map(spaced.__getitem__, each[1::2])
     return list(map("".join, pieces))
+
+
+def _find_runs(text: str, language: Language, exceptions: Collection[str]) -> list[str]:
+    """The text in pieces, of which every second one is a run of letters to cut into words."""
+    pieces, start = [""], 0
+    found = _WRITTEN.finditer(text) if exceptions else ()
+    whole = [word.span() for word in found if as_listed(word[0], language, exceptions)]
+    for begin, end in [*whole, (len(text), len(text))]:
+        before, *others = _RUN.split(text[start:begin])
+        pieces[-1] += before
+        pieces += others
+        pieces[-1] += text[begin:end]
+        start = end
+    return pieces

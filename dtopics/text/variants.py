@@ -180,7 +180,5 @@ def distinct_words(language: Language) -> list[str]:
 
 
 def _rules(table: Mapping[str, Rules], language: Language) -> Rules:
-    if language.rules == 1:
-        return []
     ours = (rules for codes, rules in table.items() if not codes or language.code in codes.split())
     return [rule for rules in ours for rule in rules]

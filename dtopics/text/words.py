@@ -4,7 +4,7 @@ A whole batch is split at once by array operations, which release the GIL, and a
 Python is done once per distinct word. A text's result never depends on the rest of its batch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,14 +13,14 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dtopics.text import characters, gaps, rewriting, variants
-from dtopics.text.languages import RULES, Language
+from dtopics.text.languages import Language
 from dtopics.text.markup import SUSPECT, strip_markup
 from dtopics.text.sentences import Scan, by_line, by_sentence, slices
-from dtopics.text.spelling import normalise
+from dtopics.text.spelling import as_listed, normalise
 from dtopics.text.tokens import unpack, without_start
 from dtopics.text.unspaced import LETTER, space_out
 
-#: Valid text or None, which the readers in `sources` see to.
+#: Valid text or None, which the readers see to.
 Texts: TypeAlias = Sequence[str | None] | pa.Array | pa.ChunkedArray
 
 
@@ -48,28 +48,39 @@ class Words(NamedTuple):
 
 
 def split_words(
-    texts: Texts, lang: str, *, pretokenized: bool = False, rules: int = RULES
+    texts: Texts, lang: str, *, pretokenized: bool = False, exceptions: Collection[str] = ()
 ) -> Words:
-    """Split texts into words. Numbers and stop words stay, and nothing is stemmed."""
-    language = Language.of(lang, rules)
+    """Split texts into words. Numbers and stop words stay, and nothing is stemmed.
+
+    A word that is among the `exceptions`, but for its capitals, is neither cut nor respelled.
+    """
+    language = Language.of(lang)
     column = pa.array(texts, pa.large_string()) if isinstance(texts, Sequence) else texts
     column = column.cast(pa.large_string()).fill_null("")
     strings = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    strings = without_start(strings) if pretokenized else _mend(strings, language, exceptions)
     scan = _scan(strings, language, pretokenized)
     starts = np.searchsorted(scan.begins, scan.text_starts)
     if pretokenized or not len(scan.tokens):
         return Words(unpack(scan.written), scan.tokens, starts, by_line(scan))
-    spellings = normalise(scan.written, language)
-    clitics = variants.clitics(language)
-    spellings = rewriting.where(spellings, "'", lambda found: rewriting.replace(found, clitics))
+    spellings = _spellings(scan.written, language, exceptions)
     merged = spellings.dictionary_encode()
     tokens = merged.indices.to_numpy().take(scan.tokens)
     return Words(merged.dictionary, tokens, starts, by_sentence(scan, spellings, language))
 
 
+def _spellings(written: pa.Array, language: Language, exceptions: Collection[str]) -> pa.Array:
+    spellings, clitics = normalise(written, language), variants.clitics(language)
+    spellings = rewriting.where(spellings, "'", lambda found: rewriting.replace(found, clitics))
+    if not exceptions:
+        return spellings
+    listed = [as_listed(word, language, exceptions) for word in written.to_pylist()]
+    return pc.coalesce(pa.array(listed, spellings.type), spellings)
+
+
 def _scan(strings: pa.Array, language: Language, pretokenized: bool) -> Scan:
-    text, text_starts = _join(without_start(strings) if pretokenized else _mend(strings, language))
-    kinds = characters.byte_kinds(text, pretokenized, language.rules)
+    text, text_starts = _join(strings)
+    kinds = characters.byte_kinds(text, pretokenized)
     marks = np.flatnonzero(kinds > characters.WORD)
     edges = _word_edges(text, kinds, marks, language)
     written, tokens = _distinct(text, edges)
@@ -77,16 +88,14 @@ def _scan(strings: pa.Array, language: Language, pretokenized: bool) -> Scan:
     return Scan(text, text_starts, kinds, marks, begins, edges[1::2], tokens, written)
 
 
-def _mend(strings: pa.Array, language: Language) -> pa.Array:
+def _mend(strings: pa.Array, language: Language, exceptions: Collection[str]) -> pa.Array:
     """Texts in which only spaces and punctuation part the words. Most cost one scan."""
-    if language.rules == 1:
-        return strip_markup(strings, language.rules)
     repairs = variants.repairs(language)
-    return rewriting.where(
-        strings,
-        "|".join([SUSPECT, LETTER, rewriting.any_of(repairs)]),
-        lambda found: space_out(rewriting.rewrite(strip_markup(found), repairs), language),
-    )
+
+    def mended(texts: pa.Array) -> pa.Array:
+        return space_out(rewriting.rewrite(strip_markup(texts), repairs), language, exceptions)
+
+    return rewriting.where(strings, "|".join([SUSPECT, LETTER, rewriting.any_of(repairs)]), mended)
 
 
 def _join(strings: pa.Array) -> tuple[bytes, NDArray[np.int64]]:

@@ -7,6 +7,7 @@ import numpy as np
 from dtopics.corpus.folder import PairFolder
 from dtopics.errors import notice
 from dtopics.settings import Means
+from dtopics.text.languages import Language
 from dtopics.text.spelling import keys
 from dtopics.vectors.files import read_vectors
 from dtopics.vectors.means import idf
@@ -36,7 +37,7 @@ def told(terms: TermVectors, notes: list[str]) -> TermVectors:
 
 def read_terms(corpus: PairFolder, lang: str, url: str, means: Means) -> Read:
     notes: list[str] = []
-    vocabulary, language = corpus.vocabulary(lang), corpus.text.language(lang)
+    vocabulary, language = corpus.vocabulary(lang), Language.of(lang)
     usual, terms = set(keys(vocabulary.spellings, language)), set(vocabulary.terms)
 
     def stems(words: list[str]) -> list[str]:

@@ -70,19 +70,3 @@ def test_in_texts_stop_lists_dictionaries_and_vectors(lang, one, other, tmp_path
 )
 def test_words(lang, text, expected):
     assert terms(text, lang) == expected.split()
-
-
-@pytest.mark.parametrize(
-    ("lang", "text", "expected"),
-    [
-        ("ca", "col·legi", "col legi"),
-        ("ro", "ştiinţe", "ştiinţe"),
-        ("de", "Straße", "straße"),
-        ("zh", "我的猫喝水", "我的猫喝水"),
-        ("en", "pic.twitter.com/xyz __NOTOC__", "pic twitter com xyz notoc"),
-        ("tur", "Işık", "işık"),
-    ],
-)
-def test_stored_settings_keep_the_first_rules(lang, text, expected):
-    stored = {"stem": False, "pretokenized": False, "stopwords": {lang: []}}
-    assert terms(text, lang, TextSettings.from_json(stored)) == expected.split()
