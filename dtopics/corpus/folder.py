@@ -8,13 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from dtopics.corpus.encoding import check_tools
 from dtopics.corpus.vocabulary import Vocabulary, read_vocabulary
-from dtopics.errors import InputError, notice
+from dtopics.errors import InputError
 from dtopics.readers import metadata
 from dtopics.storage import Folder
 from dtopics.text.analyzer import TextSettings
-from dtopics.text.languages import stemmer_version
-from dtopics.text.unspaced import has_unspaced, segmenter_version
 
 
 class Labels(NamedTuple):
@@ -91,28 +90,4 @@ class PairFolder:
 
     def check_tools(self, langs: Collection[str]) -> None:
         """Tell the user if new text in `langs` will not be analysed as the stored text was."""
-        self._check_stemmer(langs)
-        text, installed = self.text, segmenter_version()
-        if text.segmenter in (None, installed):
-            return
-        analysed = (lang for lang in langs if not text.is_pretokenized(lang))
-        if any(has_unspaced(self.vocabulary(lang).spellings[:100]) for lang in analysed):
-            notice(
-                f"The {self.manifest['kind']}'s text was cut into words by {text.segmenter}, and "
-                f"{installed} is installed. For the same results as before, install that one."
-            )
-
-    def _check_stemmer(self, langs: Collection[str]) -> None:
-        text, installed = self.text, stemmer_version()
-        langs = [lang for lang in langs if text.stems(lang)]
-        if not langs or text.stemmer == installed:
-            return
-        # Format 1 does not name its stemmer, so the stems themselves must tell.
-        if text.stemmer or any(self.vocabulary(lang).stems_differ(text.rules) for lang in langs):
-            kind = self.manifest["kind"]
-            notice(
-                f"The {kind}'s words were stemmed by {text.stemmer or 'another stemmer'}, and "
-                f"{installed} is installed. The spellings that it has stored keep their terms, "
-                "but others may get different ones. For the same results as before, install the "
-                "earlier version."
-            )
+        check_tools(self.manifest["kind"], self.text, langs, self.vocabulary)

@@ -147,19 +147,24 @@ def _check_corpus(model: FittedModel, corpus: Corpus) -> None:
 def _read_text(
     client: Client, model: FittedModel, source: Source, files: Files, with_numbers: bool
 ) -> HeldOut:
-    reading, how = Reading(model.langs, **vars(files)), (model.text, model.langs, with_numbers)
+    exceptions = {k: model.vocabulary(k).drift(model.text).exceptions for k in model.langs}
+    reading, how = Reading(model.langs, **vars(files)), (model.text, exceptions, with_numbers)
     batches = list(map_batches(client, _analyse, source, reading, *how))
     ids = [name for batch in batches for name in batch.ids]
     return HeldOut(ids, {lang: _joined([b.sides[lang] for b in batches]) for lang in model.langs})
 
 
 def _analyse(
-    _: int, batch: PairBatch, text: TextSettings, langs: Sequence[str], with_numbers: bool
+    _: int,
+    batch: PairBatch,
+    text: TextSettings,
+    exceptions: dict[str, frozenset[str]],
+    with_numbers: bool,
 ) -> HeldOut:
     """Pairs whose terms are still their spellings."""
     sides: dict[str, Side] = {}
-    for lang in langs:
-        documents, spellings = tokenise(batch.texts[lang], lang, text, with_numbers)
+    for lang, own in exceptions.items():
+        documents, spellings = tokenise(batch.texts[lang], lang, text, with_numbers, own)
         words = spellings.to_pylist()
         sides[lang] = Side(documents, words, words)
     return HeldOut(batch.ids.to_pylist(), sides)
