@@ -19,7 +19,7 @@ from dtopics.model.collection import Block
 from dtopics.model.fitted import FittedModel
 from dtopics.model.inference import Inference
 from dtopics.readers.pairs import Source
-from dtopics.search.confidence import corrected
+from dtopics.search.confidence import corrected_table
 from dtopics.search.signatures import SHARES, Signer, scores_between
 from dtopics.settings import Cluster, Files, Inferring, Ranking
 from dtopics.storage import Path
@@ -165,7 +165,7 @@ def _rank_signed(signer: Signer, protocol: Ranking, blocks: dict[str, Block]) ->
     first, second = (signer.sign(blocks[lang], lang) for lang in signer.langs)
     drawn, forward, backward = _drawn(protocol, len(first.topics)), [], []
     for rows in drawn:
-        distances = -corrected(scores_between(first.take(rows), second.take(rows)))
+        distances = -corrected_table(scores_between(first.take(rows), second.take(rows)))
         forward.append(_rank_scores(distances))
         backward.append(_rank_scores(distances.T))
     (a, b), size = signer.langs, len(drawn[0])

@@ -1,4 +1,4 @@
-"""Candidate translations: the best cells of a product of two tables, and their rivalry."""
+"""Candidate translations: the best cells of a product of two tables."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,7 +8,6 @@ from scipy.sparse import coo_array, csr_array
 
 from dtopics import threads
 from dtopics.kernels.best import Best, Edges, Rows, offer_edges, offer_product
-from dtopics.lexicon import sparse
 from dtopics.settings import TRANSLATIONS
 
 Shape = tuple[int, int]
@@ -54,17 +53,3 @@ def as_table(by_row: Best, by_column: Best) -> csr_array:
         for rows, columns, scores in (by_row.edges(), by_column.edges().turned())
     )
     return ours.maximum(theirs)
-
-
-def standing(merits: csr_array) -> np.ndarray:
-    """For each cell, its share of the best in its row times its share of the best in its column.
-
-    It is 1 for two words that are each other's best, and keeps a frequent word from translating
-    everything.
-    """
-    shares = np.ones(merits.nnz, np.float32)
-    for words, size in zip((sparse.row_numbers(merits), merits.indices), merits.shape, strict=True):
-        best = np.zeros(size, merits.dtype)
-        np.maximum.at(best, words, merits.data)
-        shares *= merits.data / best[words]
-    return shares

@@ -14,7 +14,8 @@ from dtopics.corpus.tables import Corpus
 from dtopics.corpus.vocabulary import read_counts
 from dtopics.kernels.best import Rows, dot_rows
 from dtopics.lexicon import sparse
-from dtopics.lexicon.candidates import as_table, closest, standing
+from dtopics.lexicon.candidates import as_table, closest
+from dtopics.lexicon.hubness import hubness, margin, mutual_margin
 from dtopics.lexicon.spellings import letter_triples
 from dtopics.lexicon.table import LEAST_SCORE
 
@@ -33,6 +34,8 @@ _LEAST_ANCHORS = 50
 _SURE_COGNATE, _LIKELY_COGNATE, _LEAST_COGNATE = 0.6, 0.4, 0.25
 _COGNATE_WEIGHT = 1.5
 _GIVEN_WEIGHT = 3.0
+# Added to the hubness, so that words with no near neighbour do not get large margins.
+_SMOOTHING = 0.02
 #: A given translation with this score is an anchor.
 SURE = 0.25
 
@@ -77,12 +80,13 @@ def grow(
     shape = sides[0].shape[0], sides[1].shape[0]
     given = sparse.resized(given, shape)
     spellings = (corpus.vocabulary(lang).usual[:n] for lang, n in zip(langs, shape, strict=True))
-    ours, theirs = letter_triples(*spellings)
-    letters = sparse.without_rows(ours, unseen), theirs
+    letters = letter_triples(*spellings)
+    letters[0] = sparse.without_rows(letters[0], unseen)
     cognates = as_table(*closest(*letters))
     cognates = sparse.revalued(cognates, cognates.data * (cognates.data >= _LIKELY_COGNATE))
     sure = sparse.revalued(given, given.data >= SURE)
-    scores = sparse.revalued(cognates, (standing(cognates) == 1) & (cognates.data >= _SURE_COGNATE))
+    is_mutual = mutual_margin(cognates) == 1
+    scores = sparse.revalued(cognates, is_mutual & (cognates.data >= _SURE_COGNATE))
     anchors = scores.maximum(sure)
     if anchors.nnz < _LEAST_ANCHORS:
         return scores.maximum(given)
@@ -90,17 +94,16 @@ def grow(
         vectors = _comparable(sides, anchors)
         by_row, by_column = closest(*vectors)
         cells = as_table(by_row, by_column) + cognates + given
-        # A word that is near to all others counts for less.
-        usual = [best.scores.astype(np.float64).mean(axis=1) for best in (by_row, by_column)]
-        usual_here = (usual[0][sparse.row_numbers(cells)] + usual[1][cells.indices]) / 2
+        ours, theirs = hubness(by_row.scores), hubness(by_column.scores)
+        ends = ours[sparse.row_numbers(cells)], theirs[cells.indices]
         alike = _cosines(letters, cells)
-        merits = _cosines(vectors, cells) / (usual_here + 0.02)
+        merits = margin(_cosines(vectors, cells), *ends, smoothing=_SMOOTHING)
         merits *= 1 + _COGNATE_WEIGHT * alike * (alike >= _LEAST_COGNATE)
         merits = sparse.revalued(cells, merits + _GIVEN_WEIGHT * sparse.values_at(given, cells))
-        shares = standing(merits)
-        anchors = sparse.revalued(merits, shares == 1).maximum(sure)
-    # A merit of 1 is that of any near word.
-    values = shares * shares * (1 - 1 / np.maximum(merits.data, 1))
+        mutual = mutual_margin(merits)
+        anchors = sparse.revalued(merits, mutual == 1).maximum(sure)
+    # A margin of 1 is no better than the words' other neighbours, so it scores 0.
+    values = mutual * mutual * (1 - 1 / np.maximum(merits.data, 1))
     return sparse.revalued(merits, values * (values >= LEAST_SCORE))
 
 

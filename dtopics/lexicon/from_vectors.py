@@ -6,7 +6,8 @@ from dtopics import storage
 from dtopics.corpus.tables import Corpus
 from dtopics.kernels.best import Best, offer_tile
 from dtopics.lexicon import sparse
-from dtopics.lexicon.candidates import as_table, standing
+from dtopics.lexicon.candidates import as_table
+from dtopics.lexicon.hubness import mutual_margin
 from dtopics.lexicon.table import Lexicon, couples
 from dtopics.settings import TRANSLATIONS
 from dtopics.vectors.files import vector_files
@@ -41,7 +42,8 @@ def lexicon_of_vectors(path: storage.Path, corpus: Corpus) -> Lexicon:
         for top in range(0, len(ours), _TILE_ROWS):
             offer_tile(ours[top : top + _TILE_ROWS] @ theirs.T, top, 0, *found)
         products = as_table(*found)
-        values = products.data / _LENGTH**2 * standing(products).astype(np.float64) ** _SHARPNESS
+        margins = mutual_margin(products).astype(np.float64)
+        values = products.data / _LENGTH**2 * margins**_SHARPNESS
         kept = sparse.revalued(products, values.clip(max=1) * (values >= _LEAST_SCORE))
         scores[lang, into] = sparse.resized(kept, (corpus.n_words(lang), corpus.n_words(into)))
     return Lexicon(scores)

@@ -11,7 +11,8 @@ from scipy.sparse import csr_array, vstack
 from dtopics import cluster
 from dtopics.corpus.tables import Corpus
 from dtopics.lexicon import sparse
-from dtopics.lexicon.candidates import Share, as_table, closest_share, merged, standing
+from dtopics.lexicon.candidates import Share, as_table, closest_share, merged
+from dtopics.lexicon.hubness import mutual_margin
 from dtopics.lexicon.spellings import whole_and_root
 from dtopics.lexicon.table import LEAST_SCORE
 
@@ -78,5 +79,5 @@ def _scores(corpus: Corpus, langs: tuple[str, str], shares: list[Share]) -> csr_
     (_, ours), (_, theirs) = whole_and_root(first), whole_and_root(second)
     is_cognate = ours[sparse.row_numbers(cosines)] == theirs[cosines.indices]
     merits = sparse.revalued(cosines, cosines.data * np.where(is_cognate, _COGNATE_BOOST, 1))
-    scores = np.minimum(merits.data, 1) * standing(merits)
+    scores = np.minimum(merits.data, 1) * mutual_margin(merits)
     return sparse.revalued(merits, scores * (scores >= LEAST_SCORE))

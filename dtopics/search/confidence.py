@@ -1,28 +1,31 @@
 """From nearest neighbours to matches: their scores, and how likely each is to be true.
 
-Some documents are near to everything. So a match is scored against the neighbourhoods of its two
-documents, and it is trusted as far as it stands out from the rivals of both.
+A match's score is its similarity corrected for hubness. Its confidence depends on how far that score
+leads those of the other candidates of both its documents.
 """
 
 import numpy as np
 from scipy.special import expit, logit
 
 from dtopics.kernels.best import Best, offer_edges
+from dtopics.lexicon.hubness import hubness, margin
 from dtopics.search.neighbours import Neighbours
 from dtopics.settings import Evidence
 
-#: A document's neighbourhood is the mean score of this many nearest.
+#: A document's hubness is its mean similarity to this many nearest neighbours.
 NEIGHBOURS = 10
 
-# The score of an unrelated text, which stands in for neighbours that a small collection lacks.
+# The similarity of an unrelated text, which stands in for neighbours that a small collection lacks.
 _UNRELATED = 0.04
+# A lead is taken over a runner-up of at least this score.
 _LEAST_RIVAL = 0.4
+# The calibration saw no collection larger than this.
 _LARGEST_FITTED = 2000
-# What a small job says of itself is mixed with this many documents of a usual one.
+# A job's own statistics are smoothed by this many documents with the usual values.
 _PRIOR_DOCUMENTS, _USUAL_CLEAR = 10, 0.3
 _USUAL_SPREAD = {"all": 0.17, "words": 0.2, "topics": 0.7}
 
-#: Logistic regressions on `clues`, from `scripts/fit_confidence.py`.
+#: Logistic regressions on `predictors`, from `scripts/fit_confidence.py`.
 CALIBRATIONS = {
     "all": (-0.65, 1.27, 1.31, 1.77, -0.12, -1.71, 0.22),
     "words": (1.22, 1.22, 1.38, 1.7, 0.1, -1.91, -0.05),
@@ -30,30 +33,28 @@ CALIBRATIONS = {
 }
 
 
-def ranked(near: Neighbours, by: Evidence) -> Neighbours:
-    """With the scores that `match` gives. One of 0.5 is no better than the neighbourhoods."""
+def corrected(near: Neighbours, by: Evidence) -> Neighbours:
+    """The neighbours with the scores that `match` gives in place of similarities, best first."""
     if by == "topics":
         return near
-    ours, theirs = (_neighbourhoods(side.scores) for side in near)
+    ours, theirs = (_hubness(side.scores) for side in near)
     found = Neighbours(*(Best.none(*side.ids.shape) for side in near))
     for edges in (near.forward.edges(), near.backward.edges().turned()):
-        edges = edges._replace(
-            scores=_against(edges.scores, ours[edges.rows], theirs[edges.columns])
-        )
+        edges = edges._replace(scores=_score(edges.scores, ours[edges.rows], theirs[edges.columns]))
         offer_edges(edges, found.forward)
         offer_edges(edges.turned(), found.backward)
     return found
 
 
-def corrected(scores: np.ndarray) -> np.ndarray:
-    """The scores of `ranked`, for a whole table."""
+def corrected_table(scores: np.ndarray) -> np.ndarray:
+    """The scores that `corrected` gives, for a whole table of similarities."""
     padded = (np.pad(table, [(0, 0), (0, NEIGHBOURS)]) for table in (scores, scores.T))
-    ours, theirs = (_neighbourhoods(-np.partition(-table, NEIGHBOURS - 1)) for table in padded)
-    return _against(scores, ours[:, None], theirs)
+    ours, theirs = (_hubness(-np.partition(-table, NEIGHBOURS - 1)) for table in padded)
+    return _score(scores, ours[:, None], theirs)
 
 
-def clues(matches: Neighbours, top: int, by: Evidence) -> np.ndarray:
-    """For each document's `top` matches, as (documents, top, clues).
+def predictors(matches: Neighbours, top: int, by: Evidence) -> np.ndarray:
+    """For each document's `top` matches, as (documents, top, predictors).
 
     Besides a constant, they are the match's lead over the usual runner-up and over its own best
     rival, both in units of how much runners-up vary; the share of all documents with a clear lead,
@@ -76,9 +77,9 @@ def clues(matches: Neighbours, top: int, by: Evidence) -> np.ndarray:
         fewer + _PRIOR_DOCUMENTS
     )
     sizes = np.log([min(fewer, NEIGHBOURS), min(more, NEIGHBOURS), min(more, _LARGEST_FITTED)])
-    # A near copy can stand out by any amount, so the largest margins are tamed.
-    margins = np.arcsinh([(own - middle) / spread, 2 * lead / spread])
-    return np.stack(np.broadcast_arrays(1.0, *margins, logit(clear), *sizes), axis=-1)
+    # A near copy can stand out by any amount, so arcsinh limits the effect of the largest leads.
+    leads = np.arcsinh([(own - middle) / spread, 2 * lead / spread])
+    return np.stack(np.broadcast_arrays(1.0, *leads, logit(clear), *sizes), axis=-1)
 
 
 def confidence(matches: Neighbours, top: int, by: Evidence) -> np.ndarray:
@@ -86,7 +87,7 @@ def confidence(matches: Neighbours, top: int, by: Evidence) -> np.ndarray:
     is_found = matches.forward.ids[:, :top] >= 0
     if not is_found.any():
         return np.zeros(is_found.shape)
-    chances = expit(clues(matches, top, by) @ np.array(CALIBRATIONS[by])) * is_found
+    chances = expit(predictors(matches, top, by) @ np.array(CALIBRATIONS[by])) * is_found
     # A document has one counterpart at most, so later matches share what the best one leaves.
     left, others = 1 - chances[:, :1], chances[:, 1:].sum(axis=1, keepdims=True)
     chances[:, 1:] *= np.minimum(1, left / np.maximum(others, 1e-30))
@@ -97,12 +98,14 @@ def _smoothed(values: np.ndarray, usual: float) -> float:
     return float(values.sum() + _PRIOR_DOCUMENTS * usual) / (len(values) + _PRIOR_DOCUMENTS)
 
 
-def _neighbourhoods(best_first: np.ndarray) -> np.ndarray:
-    return np.maximum(best_first[:, :NEIGHBOURS], _UNRELATED).mean(axis=1)
+def _hubness(best_first: np.ndarray) -> np.ndarray:
+    return hubness(np.maximum(best_first[:, :NEIGHBOURS], _UNRELATED))
 
 
-def _against(scores: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    return scores / (scores + (ours + theirs) / 2)
+def _score(similarities: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """The margin on a scale from 0 to 1, where 0.5 is no better than the other neighbours."""
+    ratios = margin(similarities, ours, theirs)
+    return (ratios / (1 + ratios)).astype(np.float32)
 
 
 def _odds(scores: np.ndarray) -> np.ndarray:

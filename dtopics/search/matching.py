@@ -20,7 +20,7 @@ from dtopics.model.infer import Summary, write_collection
 from dtopics.model.inference import Inference
 from dtopics.readers import metadata
 from dtopics.readers.batch import Reading
-from dtopics.search.confidence import NEIGHBOURS, confidence, ranked
+from dtopics.search.confidence import NEIGHBOURS, confidence, corrected
 from dtopics.search.neighbours import Neighbours, find_neighbours
 from dtopics.search.signatures import Signer, usable
 from dtopics.settings import Columns, Files, Matching
@@ -70,7 +70,7 @@ def match(
 
 def _table(first: Collection, second: Collection, near: Neighbours, how: Matching) -> pa.Table:
     """A document with no match keeps one row, whose match is null, unless confidence is asked."""
-    forward, backward = matches = ranked(near, how.by)
+    forward, backward = matches = corrected(near, how.by)
     chances = confidence(matches, how.top, how.by).astype(np.float32)
     kept = forward.ids[:, : how.top] >= 0
     if unmatched := len(first) - kept[:, 0].sum():
