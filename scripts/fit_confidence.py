@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 from dtopics.kernels.best import Best, offer_tile
 from dtopics.model.collection import Block
 from dtopics.model.inference import Inference
-from dtopics.search.confidence import NEIGHBOURS, clues, ranked
+from dtopics.search.confidence import NEIGHBOURS, corrected, predictors
 from dtopics.search.neighbours import Neighbours
 from dtopics.search.signatures import SHARES, Signer, scores_between
 from dtopics.topic_model import as_fitted
@@ -43,7 +43,7 @@ def tables(pairs: Pairs, folder: Path) -> dict[str, np.ndarray]:
 
 
 def examples(table: np.ndarray, by: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Clues as (documents, matches, clues), and which of the matches are true."""
+    """Predictors as (documents, matches, predictors), and which of the matches are true."""
     random = np.random.default_rng(0)
     for size, jobs in JOBS.items():
         for job in range(jobs):
@@ -54,9 +54,9 @@ def examples(table: np.ndarray, by: str) -> Iterator[tuple[np.ndarray, np.ndarra
                 columns = np.append(columns, drawn[2 * size : 2 * size + random.integers(2000)])
             near = Neighbours(Best.none(size, NEIGHBOURS), Best.none(len(columns), NEIGHBOURS))
             offer_tile(table[np.ix_(rows, columns)], 0, 0, *near)
-            matches = ranked(near, by)
+            matches = corrected(near, by)
             ids = matches.forward.ids[:, :TOP]
-            yield clues(matches, TOP, by), (columns[ids] == rows[:, None]) & (ids >= 0)
+            yield predictors(matches, TOP, by), (columns[ids] == rows[:, None]) & (ids >= 0)
 
 
 def main() -> None:

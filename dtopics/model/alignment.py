@@ -16,8 +16,8 @@ from scipy.sparse.csgraph import connected_components
 from dtopics.corpus.parts import from_lists
 from dtopics.corpus.vocabulary import Vocabulary
 from dtopics.lexicon import sparse
-from dtopics.lexicon.candidates import standing
 from dtopics.lexicon.context import SURE
+from dtopics.lexicon.hubness import mutual_margin
 from dtopics.storage import Folder
 
 #: Topics are aligned from this score on. Few witnesses must score more.
@@ -138,7 +138,7 @@ def topics_of_pairs(
 
 def overlaps(ours: csr_array, theirs: csr_array, scores: csr_array) -> np.ndarray:
     """Each topic's Bhattacharyya coefficient, over words that are each other's best translation."""
-    mutual = sparse.heaviest(sparse.revalued(scores, standing(scores) == 1), 1)
+    mutual = sparse.heaviest(sparse.revalued(scores, mutual_margin(scores) == 1), 1)
     first, second = ours[sparse.row_numbers(mutual)], theirs[mutual.indices]
     masses = np.sqrt(first.sum(axis=0, dtype=float) * second.sum(axis=0, dtype=float))
     return (first * second).sqrt().sum(axis=0, dtype=float) / np.maximum(masses, 1)
