@@ -72,7 +72,7 @@ class Vocabulary:
             vars(self)["_drift"] = find_drift(self.variants.flatten(), terms, self.lang, text)
         return vars(self)["_drift"]
 
-    def rarity(self, n_documents: int) -> NDArray[np.float32]:
+    def idf(self, n_documents: int) -> NDArray[np.float32]:
         """Each word's inverse document frequency, which is above 0."""
         return np.log1p(n_documents / self.document_counts.clip(1)).astype(np.float32)
 

@@ -20,7 +20,7 @@ from dtopics.model.fitted import FittedModel
 from dtopics.model.inference import Inference
 from dtopics.readers.pairs import Source
 from dtopics.search.confidence import corrected_table
-from dtopics.search.signatures import SHARES, Signer, scores_between
+from dtopics.search.scoring import WEIGHTS, Vectoriser, similarities, tell_if_untranslated
 from dtopics.settings import Cluster, Files, Inferring, Ranking
 from dtopics.storage import Path
 from dtopics.text.analyzer import TextSettings, numbers
@@ -99,8 +99,6 @@ def score_retrieval(
             "Retrieval needs two or more languages, and two or more held-out pairs with text in "
             "each of them."
         )
-    if model.lexicon is None and (wanted := SHARES.keys() & protocol.methods):
-        raise InputError(f"The method {min(wanted)} needs a lexicon. Train the model again.")
     if not is_whole.all():
         notice(f"{(~is_whole).sum():,} held-out pairs have a side with no text, and are left out.")
         held = held.take(np.flatnonzero(is_whole))
@@ -120,7 +118,7 @@ def score_retrieval(
     features = dict(zip(model.langs, theta, strict=True))
     futures = []
     for method in protocol.methods:
-        if method in SHARES:
+        if method in WEIGHTS:
             futures += _rank_as_match(client, model, method, held, features, protocol)
             continue
         rows = _tfidf(held.sides, model.text) if method == "tfidf" else features
@@ -157,19 +155,26 @@ def _rank_as_match(
     for lang, known in held.known_to(model).items():
         bags = Bags.of(held.sides[lang].documents, pa.array(held.sides[lang].spellings, "string"))
         blocks[lang] = Block(theta[lang], np.diff(known.starts) == 0, summed(bags))
-    signers = (Signer.for_match(model.for_inference(), by, c) for c in combinations(blocks, 2))
-    return [client.submit(_rank_signed, s, protocol, blocks, pure=False) for s in signers]
+    futures = []
+    for langs in combinations(blocks, 2):
+        tell_if_untranslated(model, langs)
+        vectoriser = Vectoriser.for_match(model.for_inference(), by, langs)
+        futures.append(client.submit(_rank_blocks, vectoriser, protocol, blocks, pure=False))
+    return futures
 
 
-def _rank_signed(signer: Signer, protocol: Ranking, blocks: dict[str, Block]) -> list[Retrieval]:
-    first, second = (signer.sign(blocks[lang], lang) for lang in signer.langs)
+def _rank_blocks(
+    vectoriser: Vectoriser, protocol: Ranking, blocks: dict[str, Block]
+) -> list[Retrieval]:
+    (a, b), by = vectoriser.features.langs, vectoriser.by
+    first, second = (vectoriser.pruned(blocks[lang], lang) for lang in (a, b))
     drawn, forward, backward = _drawn(protocol, len(first.topics)), [], []
     for rows in drawn:
-        distances = -corrected_table(scores_between(first.take(rows), second.take(rows)))
+        distances = -corrected_table(similarities(first.take(rows).factored(), second.take(rows)))
         forward.append(_rank_scores(distances))
         backward.append(_rank_scores(distances.T))
-    (a, b), size = signer.langs, len(drawn[0])
-    return [_averaged(a, b, signer.by, forward, size), _averaged(b, a, signer.by, backward, size)]
+    size = len(drawn[0])
+    return [_averaged(a, b, by, forward, size), _averaged(b, a, by, backward, size)]
 
 
 def _averaged(start: str, end: str, method: str, draws: list[list[float]], size: int) -> Retrieval:

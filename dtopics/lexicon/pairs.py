@@ -16,7 +16,7 @@ from dtopics.lexicon.hubness import mutual_margin
 from dtopics.lexicon.spellings import whole_and_root
 from dtopics.lexicon.table import LEAST_SCORE
 
-#: A document lends at most this many words, its most telling ones.
+#: Only this many of a document's words count, those of the highest tf-idf.
 DOCUMENT_WORDS = 300
 #: Every task holds both sides, so past this many words a side, an even sample of the pairs serves.
 MOST_CELLS = 30_000_000
@@ -36,12 +36,11 @@ def from_pairs(client: Client, corpus: Corpus, langs: tuple[str, str]) -> Future
             csr_array, tuple(map(corpus.n_words, langs)), dtype=np.float32, pure=False
         )
     rows = rows[:: -(-sizes[:, rows].sum(axis=1).max() // MOST_CELLS)]
-    weights = [client.submit(_rarity, corpus, lang, pure=False) for lang in langs]
+    weights = [client.submit(_idf, corpus, lang, pure=False) for lang in langs]
     sides = []
-    for lang, rarity in zip(langs, weights, strict=True):
+    for lang, idf in zip(langs, weights, strict=True):
         parts = [
-            client.submit(_read, corpus, lang, run, rarity, pure=False)
-            for run in corpus.by_part(rows)
+            client.submit(_read, corpus, lang, run, idf, pure=False) for run in corpus.by_part(rows)
         ]
         sides.append(client.submit(_vectors, parts, lang == langs[0], pure=False))
     wanted = -(-int(sizes[:, rows].prod(axis=0).sum()) // _TASK_PRODUCTS)
@@ -50,17 +49,17 @@ def from_pairs(client: Client, corpus: Corpus, langs: tuple[str, str]) -> Future
     return client.submit(_scores, corpus, langs, shares, pure=False)
 
 
-def _rarity(corpus: Corpus, lang: str) -> np.ndarray:
-    return corpus.vocabulary(lang).rarity(corpus.n_pairs)
+def _idf(corpus: Corpus, lang: str) -> np.ndarray:
+    return corpus.vocabulary(lang).idf(corpus.n_pairs)
 
 
-def _read(corpus: Corpus, lang: str, rows: np.ndarray, rarity: np.ndarray) -> csr_array:
+def _read(corpus: Corpus, lang: str, rows: np.ndarray, idf: np.ndarray) -> csr_array:
     words, starts, _ = corpus.documents_at(lang, rows)
-    counts = sparse.word_counts(words, starts, len(rarity))
-    telling = sparse.revalued(counts, counts.data * rarity[counts.indices])
-    telling = sparse.heaviest(telling, DOCUMENT_WORDS)
-    uses = np.rint(telling.data / rarity[telling.indices], dtype=np.float64)
-    return sparse.revalued(telling, np.sqrt(1 + np.log(uses)))
+    counts = sparse.word_counts(words, starts, len(idf))
+    tf_idf = sparse.revalued(counts, counts.data * idf[counts.indices])
+    tf_idf = sparse.heaviest(tf_idf, DOCUMENT_WORDS)
+    uses = np.rint(tf_idf.data / idf[tf_idf.indices], dtype=np.float64)
+    return sparse.revalued(tf_idf, np.sqrt(1 + np.log(uses)))
 
 
 def _vectors(parts: list[csr_array], by_word: bool) -> csr_array:
@@ -68,8 +67,8 @@ def _vectors(parts: list[csr_array], by_word: bool) -> csr_array:
     weights = vstack(parts, "csr")
     n_pairs = np.bincount(weights.indices, minlength=weights.shape[1])[weights.indices]
     lengths = np.sqrt(np.bincount(weights.indices, weights.data**2))[weights.indices]
-    trust = np.sqrt(n_pairs / (n_pairs + _FEW_PAIRS))
-    weights = sparse.revalued(weights, weights.data * trust / lengths)
+    shrinkage = np.sqrt(n_pairs / (n_pairs + _FEW_PAIRS))
+    weights = sparse.revalued(weights, weights.data * shrinkage / lengths)
     return weights.T.tocsr() if by_word else weights
 
 

@@ -38,6 +38,17 @@ def within(weights: csr_array, columns: np.ndarray) -> csr_array:
     return table(weights.data[kept], places[kept], offsets(kept)[weights.indptr], len(columns))
 
 
+def narrowed(weights: csr_array) -> tuple[csr_array, np.ndarray]:
+    """Only the columns that are in use, and their numbers, rising."""
+    columns, places = np.unique(weights.indices, return_inverse=True)
+    return table(weights.data, places, weights.indptr, len(columns)), columns
+
+
+def widened(weights: csr_array, columns: np.ndarray, width: int) -> csr_array:
+    """The reverse of `narrowed`."""
+    return table(weights.data, columns[weights.indices], weights.indptr, width)
+
+
 def resized(weights: csr_array, shape: tuple[int, int]) -> csr_array:
     """Cut off at, or filled up to, another shape."""
     weights = weights.copy()

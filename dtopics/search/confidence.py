@@ -1,7 +1,7 @@
 """From nearest neighbours to matches: their scores, and how likely each is to be true.
 
-A match's score is its similarity corrected for hubness. Its confidence depends on how far that score
-leads those of the other candidates of both its documents.
+A match's score is its similarity corrected for hubness. Its confidence depends on how far that
+score leads those of the other candidates of both its documents.
 """
 
 import numpy as np

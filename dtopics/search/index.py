@@ -1,26 +1,26 @@
 """The documents whose topics and words are closest to a text's."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from scipy.sparse import csr_array
 
 from dtopics import cluster, threads
+from dtopics.corpus.encoding import tokenise
 from dtopics.errors import InputError, notice
 from dtopics.lexicon.bags import Bags, summed
-from dtopics.model.collection import Collection
+from dtopics.model.collection import Block, Collection
 from dtopics.model.fitted import FittedModel
 from dtopics.model.inference import Inference
 from dtopics.readers import metadata
 from dtopics.readers.memory import text_columns
-from dtopics.sampler.documents import offsets
-from dtopics.search.signatures import SHARES, Signer, usable
-from dtopics.search.topic_index import Roots
-from dtopics.search.word_index import WordIndex
+from dtopics.search import roots
+from dtopics.search.explaining import shared_topics, shared_words
+from dtopics.search.scoring import Factored, Vectoriser, similarities, topic_roots, usable
 from dtopics.settings import Evidence
 from dtopics.storage import Path, filesystem
 
@@ -28,10 +28,8 @@ _RESULTS = ("score", "topics", "words")
 # A title says what its document is about, so each of its words counts this many times as much.
 _TITLE_USES = 4
 
-
-class _Part(NamedTuple):
-    roots: Roots
-    bags: Bags | None
+#: For each block of documents, the first factor of its √θ and its words, if they are wanted.
+_Blocks = list[tuple[csr_array, Bags | None]]
 
 
 @dataclass(frozen=True)
@@ -40,9 +38,8 @@ class Index:
 
     key: tuple[str, ...]  # the same only for the same documents and search
     lang: str
-    by: Evidence
-    topics: list[Roots]  # per block
-    words: WordIndex | None
+    vectoriser: Vectoriser
+    documents: Factored
     labels: pa.Table  # id, title, opening and metadata
 
     def search(self, model: FittedModel, query: str, top: int) -> pd.DataFrame:
@@ -55,9 +52,9 @@ class Index:
 
     @property
     def _hint(self) -> str:
-        has_all_words = self.words is None or self.labels["opening"].null_count == len(self.labels)
+        is_collection = self.labels["opening"].null_count == len(self.labels)
         advice = " It keeps few of the rarest words: for those, search a collection from infer."
-        return "" if has_all_words else advice
+        return advice if self.documents.words and not is_collection else ""
 
     def _hits(self, model: FittedModel, query: str, top: int) -> list[dict[str, Any]]:
         """The best documents, best first and in their own order on ties."""
@@ -67,11 +64,9 @@ class Index:
         (text,) = text_columns({self.lang: [query]}, "query").values()
         inferred, bags = Inference(model).with_bags(text, self.lang)
         known, unknown = int(inferred.known.sum()), int(inferred.unknown.sum())
-        roots = np.sqrt(inferred.theta[0, 0] * bool(known), dtype=np.float32)
-        parts = [SHARES[self.by][0] * block.scores(roots) for block in self.topics]
-        if words := self.words and self.words.ask(bags):
-            parts = list(map(np.add, parts, words.scores()))
-        scores = np.concatenate([np.empty(0, np.float32), *parts])
+        block = Block(inferred.theta[0], inferred.known[0] == 0, bags)
+        asked = self.vectoriser.of_block(block, self.lang)
+        scores = similarities(self.documents, asked.multiplied())[:, 0]
         least = np.partition(scores, -top)[-top] if top < len(scores) else 0
         rows = np.flatnonzero((scores >= least) & (scores > 0))
         rows = rows[np.argsort(-scores[rows], kind="stable")[:top]]
@@ -84,15 +79,14 @@ class Index:
         elif unknown > known > 0:
             told = f"{known} of the query's {known + unknown} words"
             notice(f"The model knows only {told} as {self.lang}.")
-        starts = offsets(list(map(len, parts)))
         return [
             {
                 "row": row,
                 "score": min(float(scores[row]), 1.0),
-                "topics": self.topics[block].shared(roots, row - starts[block], model.names),
-                "words": words.shared(block, row - starts[block]) if words else [],
+                "topics": shared_topics(asked, self.documents, row, model.names),
+                "words": shared_words(asked, self.documents, row),
             }
-            for row, block in zip(rows, starts.searchsorted(rows, "right") - 1, strict=True)
+            for row in rows.tolist()
         ]
 
 
@@ -118,17 +112,19 @@ def index_of(
             f"{collection} holds {found.lang} documents, not {in_lang}. Leave out `in_lang`."
         )
     model.tell_if_unaligned(lang, in_lang)
-    by = usable(by, model, [] if found is None else [found])
+    by = usable(by, model, (lang, in_lang), [] if found is None else [found])
     key = (model.fingerprint, *where, lang, in_lang, by)
     if last and last.key == key:
         return last
+    vectoriser = Vectoriser.for_search(model, by, (lang, in_lang))
     if found is None:
-        parts, labels = _training_parts(model, in_lang, by != "topics")
+        blocks, labels = _training_blocks(model, in_lang, vectoriser.uses_words)
     else:
-        parts, labels = _collection_parts(model, found, by != "topics")
-    bags = list(_with_titles(model, in_lang, parts, labels)) if by != "topics" else []
-    words = WordIndex.of(Signer(model, by, (lang, in_lang), (in_lang,)), bags) if bags else None
-    return Index(key, lang, by, [part.roots for part in parts], words, labels)
+        blocks, labels = _collection_blocks(model, found, vectoriser.uses_words)
+    topics = roots.factors(model, (first for first, _ in blocks))
+    bags = _with_titles(model, in_lang, [each for _, each in blocks if each], labels)
+    del blocks
+    return Index(key, lang, vectoriser, vectoriser.factored(topics, bags, in_lang), labels)
 
 
 def _other_language(model: FittedModel, lang: str) -> str:
@@ -138,36 +134,35 @@ def _other_language(model: FittedModel, lang: str) -> str:
     return others[0]
 
 
-def _training_parts(model: FittedModel, lang: str, with_bags: bool) -> tuple[list[_Part], pa.Table]:
-    def one(part: int) -> tuple[_Part, pa.Table]:
+def _training_blocks(model: FittedModel, lang: str, with_bags: bool) -> tuple[_Blocks, pa.Table]:
+    def one(part: int) -> tuple[tuple[csr_array, Bags | None], pa.Table]:
         given, openings, _ = model.labels(lang, part)
         bags = model.bags(lang, part) if with_bags else None
-        return _Part(Roots.of_training(model, lang, part), bags), _labels(given, openings)
+        return (roots.of_training(model, lang, part), bags), _labels(given, openings)
 
     found = threads.run_with(cluster.local_cores(None), threads.spread, one, model.parts)
-    parts, labels = zip(*found, strict=True)
-    return list(parts), pa.concat_tables(labels)
+    blocks, labels = zip(*found, strict=True)
+    return list(blocks), pa.concat_tables(labels)
 
 
-def _collection_parts(
+def _collection_blocks(
     model: FittedModel, collection: Collection, with_bags: bool
-) -> tuple[list[_Part], pa.Table]:
-    blocks = collection.blocks(with_bags=with_bags)
-    parts = [_Part(Roots.of_block(model, block), block.bags) for block in blocks]
-    return parts, _labels(collection.labels(), pa.nulls(len(collection)))
+) -> tuple[_Blocks, pa.Table]:
+    read = collection.blocks(with_bags=with_bags)
+    blocks = [(roots.of_dense(model, topic_roots(block)), block.bags) for block in read]
+    return blocks, _labels(collection.labels(), pa.nulls(len(collection)))
 
 
-def _with_titles(
-    model: FittedModel, lang: str, parts: list[_Part], labels: pa.Table
-) -> Iterable[Bags]:
-    start = 0
-    for roots, bags in parts:
-        assert bags
-        own, start = labels.slice(start, len(roots.blank)), start + len(roots.blank)
+def _with_titles(model: FittedModel, lang: str, blocks: list[Bags], labels: pa.Table) -> list[Bags]:
+    titled, start = [], 0
+    for bags in blocks:
         is_empty = np.diff(bags.counts.indptr) == 0
-        untitled = pc.or_(pc.equal(own["title"], own["id"]), is_empty)
-        titles = Bags.of_texts(pc.if_else(untitled, None, own["title"]), lang, model.text)
-        yield summed(bags, titles._replace(counts=titles.counts * _TITLE_USES))
+        own, start = labels.slice(start, len(is_empty)), start + len(is_empty)
+        texts = pc.if_else(pc.or_(pc.equal(own["title"], own["id"]), is_empty), None, own["title"])
+        exceptions = model.vocabulary(lang).drift(model.text).exceptions
+        titles = Bags.of(*tokenise(texts, lang, model.text, True, exceptions))
+        titled.append(summed(bags, titles._replace(counts=titles.counts * _TITLE_USES)))
+    return titled
 
 
 def _labels(given: pa.Table, openings: pa.Array) -> pa.Table:

@@ -22,7 +22,7 @@ from dtopics.readers import metadata
 from dtopics.readers.batch import Reading
 from dtopics.search.confidence import NEIGHBOURS, confidence, corrected
 from dtopics.search.neighbours import Neighbours, find_neighbours
-from dtopics.search.signatures import Signer, usable
+from dtopics.search.scoring import Vectoriser, usable
 from dtopics.settings import Columns, Files, Matching
 from dtopics.storage import Path, exists
 
@@ -61,10 +61,13 @@ def match(
             cluster.check_readable(client, collection.url)
             sides.append(collection)
         first, second = sides
-        model.tell_if_unaligned(first.lang, second.lang)
-        how = replace(how, by=usable(how.by, model, sides))
-        signer = Signer.for_match(model.for_inference(), how.by, (first.lang, second.lang))
-        near = find_neighbours(client, signer, first, second, max(how.top, NEIGHBOURS), progress)
+        couple = first.lang, second.lang
+        model.tell_if_unaligned(*couple)
+        how = replace(how, by=usable(how.by, model, couple, sides))
+        vectoriser = Vectoriser.for_match(model.for_inference(), how.by, couple)
+        near = find_neighbours(
+            client, vectoriser, first, second, max(how.top, NEIGHBOURS), progress
+        )
         return _table(first, second, near, how)
 
 
@@ -143,4 +146,6 @@ def _check_languages(
     for path, collection, lang in zip(paths, found, langs, strict=True):
         model.language(lang)
         if collection is not None and collection.lang != lang:
-            raise InputError(f"{path} holds {collection.lang} documents, not {lang}. Mend `langs`.")
+            raise InputError(
+                f"{path} holds {collection.lang} documents, not {lang}. Correct `langs`."
+            )

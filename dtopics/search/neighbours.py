@@ -16,18 +16,19 @@ from dtopics import cluster
 from dtopics.kernels.best import Best, Edges, Rows, dot_rows, offer_edges, offer_product, offer_tile
 from dtopics.lexicon import sparse
 from dtopics.model.collection import Collection
-from dtopics.search.signatures import Features, Signatures, Signer, scores_between
+from dtopics.search.scoring import DocumentVectors, Vectoriser, similarities
 
 #: A table of up to this many cells is scored whole.
 WHOLE_CELLS = 25_000_000
 
-# A side of a tile. Larger collections have larger tiles, so that there are not too many.
+# The documents along a side of a tile. Larger collections get larger tiles, to limit their number.
 _BLOCK_ROWS, _MOST_BLOCKS, _BLOCK_CELLS = 4096, 32, 2**24
 # The part of a tile that is dense at once.
 _STRIP_CELLS = 2**21
-# The index has each document under its heaviest features. A document looks at about so many of
-# its postings, and gets this many more candidates than are wanted.
-_INDEXED_FEATURES, _POSTINGS, _SPARE = 48, 32_000, 70
+# The index lists each document under this many of its heaviest features.
+_INDEXED_FEATURES = 48
+# A document reads about this many postings, and gets this many more candidates than are wanted.
+_POSTINGS, _SPARE = 32_000, 70
 
 
 class Neighbours(NamedTuple):
@@ -37,18 +38,18 @@ class Neighbours(NamedTuple):
 
 def find_neighbours(
     client: Client,
-    signer: Signer,
+    vectoriser: Vectoriser,
     first: Collection,
     second: Collection,
     places: int,
     progress: cluster.OnStage | None,
 ) -> Neighbours:
     sides, tell = (first, second), progress or cluster.no_progress
-    held = client.submit(signer.loaded, pure=False)
+    held = client.submit(vectoriser.loaded, pure=False)
     spans = list(map(_spans, sides))
     tiles = list(product(*(range(len(each)) for each in spans)))
     calls: list[tuple[Any, ...]]
-    if signer.by == "topics" or len(first) * len(second) <= WHOLE_CELLS:
+    if not vectoriser.uses_words or len(first) * len(second) <= WHOLE_CELLS:
         calls = [(_score_all, held, first, spans[0][i], second, spans[1][j]) for i, j in tiles]
     else:
         ours, theirs = _with_candidates(client, held, sides, spans, places + _SPARE)
@@ -63,12 +64,13 @@ def find_neighbours(
     return found
 
 
-def among_all(first: Signatures, second: Signatures, places: int) -> Neighbours:
+def among_all(first: DocumentVectors, second: DocumentVectors, places: int) -> Neighbours:
     n_rows, n_columns = len(first.topics), len(second.topics)
     found = Neighbours(Best.none(n_rows, places), Best.none(n_columns, places))
     size = max(1, _STRIP_CELLS // max(n_rows, 1))
+    documents = first.factored()
     for left in range(0, n_columns, size):
-        offer_tile(scores_between(first, second.take(slice(left, left + size))), 0, left, *found)
+        offer_tile(similarities(documents, second.take(slice(left, left + size))), 0, left, *found)
     return found
 
 
@@ -79,29 +81,36 @@ def _spans(collection: Collection) -> list[range]:
     return [rows[start : start + size] for start in rows[::size]]
 
 
-def _sign(signer: Signer, collection: Collection, span: range) -> Signatures:
-    blocks = collection.blocks(span.start, span.stop, with_bags=signer.by != "topics")
-    return Signatures.joined([signer.sign(block, collection.lang) for block in blocks])
+def _vectors(vectoriser: Vectoriser, collection: Collection, span: range) -> DocumentVectors:
+    blocks = collection.blocks(span.start, span.stop, with_bags=vectoriser.uses_words)
+    return DocumentVectors.joined([vectoriser.pruned(block, collection.lang) for block in blocks])
 
 
 def _score_all(
-    signer: Signer, first: Collection, rows: range, second: Collection, columns: range, places: int
+    vectoriser: Vectoriser,
+    first: Collection,
+    rows: range,
+    second: Collection,
+    columns: range,
+    places: int,
 ) -> list[Edges]:
     """The task reads its own blocks, so that a quadratic job does not keep them all in memory."""
-    found = among_all(_sign(signer, first, rows), _sign(signer, second, columns), places)
+    found = among_all(
+        _vectors(vectoriser, first, rows), _vectors(vectoriser, second, columns), places
+    )
     return _placed(found, rows, columns)
 
 
 def _with_candidates(
     client: Client,
-    signer: Future,
+    vectoriser: Future,
     sides: tuple[Collection, Collection],
     spans: list[list[range]],
     places: int,
 ) -> list[list[tuple[range, Future, Future]]]:
-    """For each block of each side: its rows, its signatures and its candidates in the other."""
+    """For each block of each side: its rows, its vectors and its candidates in the other."""
     blocks = [
-        [client.submit(_sign, signer, side, span, pure=False) for span in own]
+        [client.submit(_vectors, vectoriser, side, span, pure=False) for span in own]
         for side, own in zip(sides, spans, strict=True)
     ]
     keys = [client.map(_keys, own, pure=False) for own in blocks]
@@ -113,13 +122,13 @@ def _with_candidates(
     return [list(zip(*each, strict=True)) for each in zip(spans, blocks, proposals, strict=True)]
 
 
-def _keys(block: Signatures) -> csr_array:
+def _keys(block: DocumentVectors) -> csr_array:
     return sparse.heaviest(block.words, _INDEXED_FEATURES)
 
 
 def _index(keys: list[csr_array]) -> tuple[np.ndarray, csr_array]:
     """The features in use, and a table of (those features, documents)."""
-    table, numbers, _ = Features.of(vstack(keys, "csr"), 0, 1)
+    table, numbers = sparse.narrowed(vstack(keys, "csr"))
     return numbers, sparse.heaviest(table.T.tocsr(), _POSTINGS)
 
 
@@ -145,10 +154,10 @@ def _affordable(keys: csr_array, n_postings: np.ndarray) -> csr_array:
 
 def _score_some(
     rows: range,
-    first: Signatures,
+    first: DocumentVectors,
     forward: np.ndarray,
     columns: range,
-    second: Signatures,
+    second: DocumentVectors,
     backward: np.ndarray,
     places: int,
 ) -> list[Edges]:

@@ -12,11 +12,12 @@ from dtopics.findings.export import write_theta
 from dtopics.findings.tables import write_table
 from dtopics.lexicon import pairs
 from dtopics.model.collection import Block, Collection
+from dtopics.model.fitted import FittedModel
 from dtopics.model.inference import Inference
 from dtopics.model.translations import lexicon_table
 from dtopics.readers.dictionaries import read_entries
 from dtopics.search import neighbours
-from dtopics.search.signatures import Signer, scores_between
+from dtopics.search.scoring import Vectoriser, similarities
 from dtopics.topic_model import as_fitted
 from tests.display.samples import prepare_rows, sample_rows
 from tests.planted import DETAILS, TOPICS, detailed_pairs, prepare, spelt
@@ -122,20 +123,55 @@ def test_confidence_tells_which_have_no_counterpart(model, client):
     assert list(model.match(HELD[:1], HELD[:1], **how)["confidence"] > 0.5) == [True]
 
 
-def test_search_scores_are_products_of_signatures_and_hits_say_why(model, folder):
+def test_search_scores_are_the_products_of_the_documents_vectors_and_hits_say_why(model, folder):
     tables, query = as_fitted(model), HELD["en"][5]
     hits = model.search(query, "en", top=240, collection=folder / "es.parquet")
     inferred, bags = Inference(tables).with_bags(pa.array([query]), "en")
     (block,) = Collection.open(folder / "es.parquet", tables).blocks(with_bags=True)
-    signer = Signer(tables, "all", ("en", "es"), ("es",))
-    ours = signer.sign(Block(inferred.theta[0], np.zeros(1, bool), bags), "en")
-    expected = pd.Series(scores_between(ours, signer.sign(block, "es"))[0], HELD["id"])
+    vectoriser = Vectoriser.for_search(tables, "all", ("en", "es"))
+    ours = vectoriser.pruned(Block(inferred.theta[0], np.zeros(1, bool), bags), "en")
+    theirs = vectoriser.pruned(block, "es")
+    products = theirs.topics @ ours.topics[0]
+    products += theirs.words.multiply(ours.words[[0] * len(HELD)]).sum(axis=1)
+    expected = pd.Series(products, HELD["id"])
     np.testing.assert_allclose(hits["score"], expected[hits["id"]], atol=1e-5)
     assert hits["id"][0] == HELD["id"][5]
     assert len(hits["words"][0]) > 2
     for couple in hits["words"][0]:
         assert couple["query"] in query.split()
         assert couple["document"] == TRUE[couple["query"]]
+
+
+@pytest.mark.parametrize("by", ["all", "words", "topics"])
+def test_factored_and_multiplied_vectors_give_the_same_cosines(model, folder, by):
+    tables = as_fitted(model)
+    (block,) = Collection.open(folder / "es.parquet", tables).blocks(with_bags=True)
+    factored = Vectoriser.for_match(tables, by, ("en", "es")).of_block(block, "es")
+    vectors = factored.multiplied()
+    scores = similarities(factored, vectors)
+    assert scores.dtype == np.float32
+    np.testing.assert_allclose(scores.diagonal(), 1, atol=1e-5)
+    np.testing.assert_allclose(scores, scores.T, atol=1e-5)
+    np.testing.assert_allclose(similarities(vectors.factored(), vectors), scores, atol=1e-5)
+    np.testing.assert_allclose(
+        similarities(factored, vectors.take([7]))[:, 0], scores[7], atol=1e-5
+    )
+    pruned = factored.multiplied(3)
+    assert np.diff(pruned.words.indptr).max() == (0 if by == "topics" else 9)
+    np.testing.assert_allclose(similarities(pruned.factored(), pruned).diagonal(), 1, atol=1e-5)
+
+
+def test_a_collection_is_searched_and_matched_without_the_training_documents(
+    model, folder, match, monkeypatch
+):
+    for method in ("labels", "bags", "pair_counts"):
+        monkeypatch.setattr(FittedModel, method, None)
+    fresh = dtopics.load(folder / "model")
+    assert (
+        fresh.search(HELD["en"][5], "en", collection=folder / "es.parquet")["id"][0]
+        == HELD["id"][5]
+    )
+    assert len(match()) == len(HELD)
 
 
 def test_exported_training_documents_keep_their_words(model, tmp_path):
