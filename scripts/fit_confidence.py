@@ -20,7 +20,7 @@ from dtopics.model.collection import Block
 from dtopics.model.inference import Inference
 from dtopics.search.confidence import NEIGHBOURS, corrected, predictors
 from dtopics.search.neighbours import Neighbours
-from dtopics.search.signatures import SHARES, Signer, scores_between
+from dtopics.search.scoring import WEIGHTS, Vectoriser, similarities
 from dtopics.topic_model import as_fitted
 
 HELD_OUT = 2500
@@ -36,9 +36,10 @@ def tables(pairs: Pairs, folder: Path) -> dict[str, np.ndarray]:
         texts = pa.array([row[lang] for row in pairs.rows[:HELD_OUT]])
         inferred, bags = Inference(model).with_bags(texts, lang)
         blocks[lang] = Block(inferred.theta[0], inferred.known[0] == 0, bags)
-    for by in SHARES:
-        signer = Signer.for_match(model, by, tuple(pairs.langs))
-        found[by] = scores_between(*(signer.sign(blocks[lang], lang) for lang in blocks))
+    for by in WEIGHTS:
+        vectoriser = Vectoriser.for_match(model, by, tuple(pairs.langs))
+        first, second = (vectoriser.pruned(blocks[lang], lang) for lang in blocks)
+        found[by] = similarities(first.factored(), second)
     return found
 
 
@@ -66,7 +67,7 @@ def main() -> None:
     options = parser.parse_args()
     whole = Pairs.read(options.pairs)
     found = [tables(each, options.out) for each in (whole, whole.shortened(), whole.respelled())]
-    for by in SHARES:
+    for by in WEIGHTS:
         drawn = (example for each in found for example in examples(each[by], by))
         known, true = map(np.concatenate, zip(*drawn, strict=True))
         fit = LogisticRegression(C=100, fit_intercept=False, max_iter=1000)

@@ -107,8 +107,8 @@ class FittedModel(PairFolder):
         return "coupling" not in self.manifest
 
     @cached_property
-    def lexicon(self) -> Lexicon | None:
-        return None if self.is_of_format_1 else Lexicon.read(self, self.manifest["lexicon"])
+    def lexicon(self) -> Lexicon:
+        return Lexicon.read(self, self.manifest.get("lexicon", []))
 
     @property
     def lambdas(self) -> np.ndarray:

@@ -14,7 +14,7 @@ def lexicon_table(model: FittedModel, lang: str, into: str, top: int) -> pa.Tabl
     ours, theirs = model.vocabulary(lang), model.vocabulary(into)
     if lang == into:
         raise InputError(f"A lexicon is between two languages, and both of these are {lang}.")
-    if model.lexicon is None:
+    if not model.lexicon.scores:
         raise InputError("The model was trained before lexicons were learned. Train it again.")
     scores = model.lexicon.translations(lang, into, top)
     if scores is None:

@@ -60,11 +60,10 @@ def test_inferred_topics(model):
     assert hits["id"].tolist() == ["goal"]
 
 
-def test_format_1_ranks_by_topics_and_says_so(client):
+def test_format_1_ranks_without_a_lexicon_and_says_so(client):
     model, both = dtopics.load(V1 / "model"), [V1 / "theta.parquet"] * 2
-    with pytest.warns(dtopics.DtopicsWarning, match="topics alone. The model has no lexicon"):
-        hits = model.search("The team scored.", "en")
-    assert hits.equals(model.search("The team scored.", "en", by="topics"))
+    with pytest.warns(dtopics.DtopicsWarning, match="no lexicon between en and es"):
+        assert model.search("The team scored.", "en")["id"][0] == "goal"
     with pytest.warns(dtopics.DtopicsWarning, match="topics alone"):
         found = model.match(*both, client=client)
     assert found.equals(model.match(*both, by="topics", client=client))
