@@ -1,8 +1,8 @@
 """The most frequent bigrams, exactly, without summing the counts of all bigrams.
 
-A whole Wikipedia has too many distinct bigrams to merge. So the parts' own leaders first give a
-floor under the count of the last winner. A bigram that reaches the floor overall must reach an even
-share of it in some part, which leaves few candidates, and only those are counted everywhere.
+A whole Wikipedia has too many distinct bigrams to merge. So each part's commonest ones first give a
+lower bound on the count of the last one to be kept. A bigram that reaches the bound overall must
+reach an even share of it in some part. That leaves few candidates, which are counted everywhere.
 """
 
 from collections.abc import Callable, Sequence
@@ -28,13 +28,13 @@ Tallies = dict[str, Tally]
 
 
 def find_bigrams(client: Client, parts: Sequence[Future]) -> Future:
-    """The future of each language's winners, from most to least frequent, ties by word ids."""
+    """The future of each language's bigrams, from most to least frequent, ties by word ids."""
 
     def total(count: Callable[..., Tallies], **arguments: Any) -> Future:
         return merge_tree(client, add_tallies, client.map(count, parts, pure=False, **arguments))
 
-    candidates = total(_candidates, leaders=total(_leaders), n_parts=len(parts))
-    return client.submit(_winners, total(_recount, candidates=candidates), pure=False)
+    candidates = total(_candidates, commonest=total(_commonest), n_parts=len(parts))
+    return client.submit(_most_frequent, total(_recount, candidates=candidates), pure=False)
 
 
 def word_ids(bigrams: Tally) -> NDArray[np.int32]:
@@ -52,22 +52,22 @@ def _top(tally: Tally, n: int) -> Tally:
     return repeated.where(np.argsort(-repeated.counts, kind="stable")[:n])
 
 
-def _leaders(part: Part) -> Tallies:
-    """Any counts give a floor, and those among the commonest words give a high one cheaply."""
-    leaders = {}
+def _commonest(part: Part) -> Tallies:
+    """Any counts give a lower bound, and those of the commonest words give a high one cheaply."""
+    commonest = {}
     for lang, side in part.sides.items():
         common = side.words < N_BIGRAMS
-        leaders[lang] = _top(_count(side, common[:-1] & common[1:]), 4 * N_BIGRAMS)
-    return leaders
+        commonest[lang] = _top(_count(side, common[:-1] & common[1:]), 4 * N_BIGRAMS)
+    return commonest
 
 
-def _candidates(part: Part, leaders: Tallies, n_parts: int) -> Tallies:
+def _candidates(part: Part, commonest: Tallies, n_parts: int) -> Tallies:
     candidates = {}
     for lang, side in part.sides.items():
-        best = _top(leaders[lang], N_BIGRAMS).counts
-        floor = best[-1] if len(best) == N_BIGRAMS else MIN_BIGRAM_COUNT
+        best = _top(commonest[lang], N_BIGRAMS).counts
+        bound = best[-1] if len(best) == N_BIGRAMS else MIN_BIGRAM_COUNT
         tally = _count(side)
-        candidates[lang] = tally.where(np.flatnonzero(tally.counts * n_parts >= floor))
+        candidates[lang] = tally.where(np.flatnonzero(tally.counts * n_parts >= bound))
     return candidates
 
 
@@ -88,5 +88,5 @@ def _slots(first: NDArray[np.int32], second: NDArray[np.int32]) -> NDArray[np.in
     return (first * 40_503 + second) & (_SLOTS - 1)
 
 
-def _winners(counts: Tallies) -> Tallies:
+def _most_frequent(counts: Tallies) -> Tallies:
     return {lang: _top(tally, N_BIGRAMS) for lang, tally in counts.items()}

@@ -1,4 +1,4 @@
-"""Completing the text settings with what a sample of the corpus teaches, and telling the user."""
+"""Completing the text settings from a sample of the corpus, and telling the user."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ from dtopics.text.words import Words
 SAMPLE_TOKENS = 1_500_000
 
 
-class _Lessons(NamedTuple):
+class _Learned(NamedTuple):
     stopwords: tuple[str, ...]
     abbreviations: tuple[str, ...]
 
@@ -49,23 +49,23 @@ def learn(
         client.submit(_learn, samples[lang], text.stopwords[lang], lang in unlisted, pure=False)
         for lang in langs
     ]
-    lessons = dict(zip(langs, cluster.gather(client, futures), strict=True))
+    learned = dict(zip(langs, cluster.gather(client, futures), strict=True))
     for lang in unlisted:
-        _tell(lang, lessons[lang].stopwords, text)
+        _tell_stop_list(lang, learned[lang].stopwords, text)
     return replace(
         text,
-        stopwords={**text.stopwords, **{k: tuple(sorted(lessons[k].stopwords)) for k in unlisted}},
-        abbreviations={lang: found.abbreviations for lang, found in lessons.items()},
+        stopwords={**text.stopwords, **{k: tuple(sorted(learned[k].stopwords)) for k in unlisted}},
+        abbreviations={lang: found.abbreviations for lang, found in learned.items()},
     )
 
 
-def _learn(sample: Words, stopwords: tuple[str, ...], propose: bool) -> _Lessons:
+def _learn(sample: Words, stopwords: tuple[str, ...], propose: bool) -> _Learned:
     stopwords = find_function_words(sample) if propose else stopwords
     is_stop_word = pc.is_in(sample.spellings, pa.array(stopwords, pa.string())).to_numpy(False)
-    return _Lessons(stopwords, find_abbreviations(sample, is_stop_word))
+    return _Learned(stopwords, find_abbreviations(sample, is_stop_word))
 
 
-def _tell(lang: str, proposed: Sequence[str], text: TextSettings) -> None:
+def _tell_stop_list(lang: str, proposed: Sequence[str], text: TextSettings) -> None:
     lacks = "no stop list"
     if text.stem and Language.of(lang).stemmer() is None:
         lacks = f"no stemmer, so its words stay whole, and {lacks}"

@@ -51,7 +51,7 @@ class Classification:
     unknown_documents: int  #: tested documents that have none
 
 
-class _Labelled(NamedTuple):
+class _LabelledTexts(NamedTuple):
     """The rows of a table of labelled documents."""
 
     texts: dict[str, list[str]]  # by language, and empty where a row has none
@@ -106,7 +106,7 @@ def classify_documents(
 
 
 def _classify_by_topics(
-    client: Client, model: FittedModel, table: _Labelled, seed: int
+    client: Client, model: FittedModel, table: _LabelledTexts, seed: int
 ) -> list[Classification]:
     features = {}
     for lang, texts in table.texts.items():
@@ -206,7 +206,7 @@ def _features(texts: list[str], lang: str, space: WordVectors) -> Features:
     return Features(means, tokens, np.diff(offsets(known)[words.starts]))
 
 
-def _read(client: Client, documents: Source, reading: Reading, label: str) -> _Labelled:
+def _read(client: Client, documents: Source, reading: Reading, label: str) -> _LabelledTexts:
     texts: dict[str, list[str]] = {lang: [] for lang in reading.langs}
     labels: list[str] = []
     splits: list[str] = []
@@ -228,7 +228,7 @@ def _read(client: Client, documents: Source, reading: Reading, label: str) -> _L
             raise InputError(f"{origin.name}: some rows lack a split. Give one to all or none.")
         for lang in texts:
             texts[lang] += batch.texts[lang].fill_null("").to_pylist()
-    return _Labelled(texts, np.unique(labels, return_inverse=True)[1], np.array(splits))
+    return _LabelledTexts(texts, np.unique(labels, return_inverse=True)[1], np.array(splits))
 
 
 def _itself(_: int, batch: PairBatch) -> PairBatch:

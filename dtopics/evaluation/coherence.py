@@ -11,7 +11,7 @@ from distributed import Client
 from dtopics import cluster
 from dtopics.corpus.tables import Corpus, as_corpus
 from dtopics.errors import InputError, notice
-from dtopics.evaluation.cooccurrence import Counts, Question, count_corpus, count_text
+from dtopics.evaluation.cooccurrence import Question, WindowCounts, count_corpus, count_text
 from dtopics.model.fitted import FittedModel
 from dtopics.readers.pairs import Source
 from dtopics.settings import Cluster, Counting, Files
@@ -153,7 +153,7 @@ class Scoring:
         grid[valid] = numbers
         return grid
 
-    def result(self, counts: Sequence[Counts]) -> Coherence:
+    def result(self, counts: Sequence[WindowCounts]) -> Coherence:
         within, across, absent = {}, [], {}
         for (a, b), question, grid, found in zip(
             self._langs, self.questions, self._grids, counts, strict=True

@@ -27,7 +27,7 @@ _EPSILON = 1e-12
 _WHOLE_PAIR = 2**40
 
 
-class Counts(NamedTuple):
+class WindowCounts(NamedTuple):
     """Numbers of windows: in all, with each word, and with each couple."""
 
     windows: int
@@ -50,7 +50,7 @@ class Question:
         firsts = owners[order].searchsorted(np.arange(sum(map(len, self.terms.values())) + 1))
         return Couples(firsts, self.couples[:, ::-1].T.ravel()[order], order % len(self.couples))
 
-    def count(self, sides: Mapping[str, Documents], terms: Mapping[str, pa.Array]) -> Counts:
+    def count(self, sides: Mapping[str, Documents], terms: Mapping[str, pa.Array]) -> WindowCounts:
         """Count in documents whose word ids index `terms`."""
         runs, first = [], 0
         for lang, wanted in self.terms.items():
@@ -66,9 +66,9 @@ class Question:
             starts, window = starts[:: len(runs)], _WHOLE_PAIR
         alone, together = np.zeros(first, np.int64), np.zeros(len(self.couples), np.int64)
         windows = count_windows(words, np.array(starts), window, self.listed, alone, together)
-        return Counts(windows, alone, together)
+        return WindowCounts(windows, alone, together)
 
-    def npmi(self, counts: Counts) -> np.ndarray:
+    def npmi(self, counts: WindowCounts) -> np.ndarray:
         """Each couple's nPMI: -1 if a word is absent, and 1 if both are in every window."""
         windows = max(counts.windows, 1)
         chance = (counts.alone[self.couples] / windows).prod(axis=1)
@@ -83,12 +83,12 @@ def count_corpus(
     corpus: Corpus,
     skipped: np.ndarray | None = None,
     progress: cluster.OnStage | None = None,
-) -> list[Counts]:
+) -> list[WindowCounts]:
     """Count in a prepared corpus, but for the pairs where `skipped` is true."""
     cluster.check_readable(client, corpus.folder.file("tokens"))
-    asked = client.submit(_Asked.of, questions, corpus, pure=False)
+    shared = client.submit(_Shared.of, questions, corpus, pure=False)
     parts = [
-        client.submit(_count_part, asked, corpus, start, rows, pure=False)
+        client.submit(_count_part, shared, corpus, start, rows, pure=False)
         for start, stop in pairwise(corpus.part_bounds)
         for rows in [np.ones(stop - start, bool) if skipped is None else ~skipped[start:stop]]
     ]
@@ -106,19 +106,19 @@ def count_text(
     text: TextSettings,
     known: dict[str, Vocabulary],
     files: Files,
-) -> list[Counts]:
+) -> list[WindowCounts]:
     """Count in raw text, a batch at a time.
 
     `known` holds the vocabularies that the questions' terms come from, if they come from any.
     """
-    asked = client.submit(_Asked, questions, {}, known, pure=False)
+    shared = client.submit(_Shared, questions, {}, known, pure=False)
     reading = Reading(_langs(questions), **vars(files))
-    batches = map_batches(client, _count_batch, source, reading, asked, text)
+    batches = map_batches(client, _count_batch, source, reading, shared, text)
     return reduce(lambda a, b: _add([a, b]), batches)
 
 
 @dataclass(frozen=True)
-class _Asked:
+class _Shared:
     """What all the tasks of one count share."""
 
     questions: Sequence[Question]
@@ -126,7 +126,7 @@ class _Asked:
     known: dict[str, Vocabulary] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, questions: Sequence[Question], corpus: Corpus) -> "_Asked":
+    def of(cls, questions: Sequence[Question], corpus: Corpus) -> "_Shared":
         terms = {lang: pa.array(corpus.vocabulary(lang).terms) for lang in _langs(questions)}
         return cls(questions, terms)
 
@@ -135,26 +135,30 @@ def _langs(questions: Sequence[Question]) -> list[str]:
     return list(dict.fromkeys(lang for question in questions for lang in question.terms))
 
 
-def _count_part(asked: _Asked, corpus: Corpus, start: int, kept: np.ndarray) -> list[Counts]:
-    sides = {lang: corpus.documents(lang, start, start + len(kept)) for lang in asked.terms}
+def _count_part(
+    shared: _Shared, corpus: Corpus, start: int, kept: np.ndarray
+) -> list[WindowCounts]:
+    sides = {lang: corpus.documents(lang, start, start + len(kept)) for lang in shared.terms}
     if not kept.all():
         sides = {lang: side.take(kept) for lang, side in sides.items()}
-    return [question.count(sides, asked.terms) for question in asked.questions]
+    return [question.count(sides, shared.terms) for question in shared.questions]
 
 
-def _count_batch(_: int, batch: PairBatch, asked: _Asked, text: TextSettings) -> list[Counts]:
+def _count_batch(
+    _: int, batch: PairBatch, shared: _Shared, text: TextSettings
+) -> list[WindowCounts]:
     sides, terms = {}, {}
-    for lang in _langs(asked.questions):
-        vocabulary = asked.known.get(lang)
+    for lang in _langs(shared.questions):
+        vocabulary = shared.known.get(lang)
         exceptions = vocabulary.drift(text).exceptions if vocabulary else ()
         sides[lang], spellings = tokenise(batch.texts[lang], lang, text, exceptions=exceptions)
         if vocabulary:
             terms[lang] = pa.array(vocabulary.recognise(spellings.to_pylist(), text), pa.string())
         else:
             terms[lang] = to_terms(spellings, lang, text)
-    return [question.count(sides, terms) for question in asked.questions]
+    return [question.count(sides, terms) for question in shared.questions]
 
 
-def _add(parts: Sequence[list[Counts]]) -> list[Counts]:
+def _add(parts: Sequence[list[WindowCounts]]) -> list[WindowCounts]:
     by_question = zip(*parts, strict=True)
-    return [Counts(*map(sum, zip(*counts, strict=True))) for counts in by_question]  # type: ignore[arg-type]
+    return [WindowCounts(*map(sum, zip(*counts, strict=True))) for counts in by_question]  # type: ignore[arg-type]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from dtopics.kernels.links import UNLINKED, Block
+from dtopics.kernels.links import UNLINKED, SentencePairs
 from dtopics.kernels.simd import prefetch
 
 #: The work on a pair is quadratic, so pairs with a longer side are left out.
@@ -29,23 +29,23 @@ SLOT = np.dtype([("key", np.int64), ("count", np.float64)])
 EMPTY = -1
 
 
-class Lexicon(NamedTuple):
+class TranslationTable(NamedTuple):
     """Expected link counts."""
 
     slots: np.ndarray  # SLOT[a power of two]: an open-addressing table keyed by word pair
     totals: np.ndarray  # float64[words]: each word's count over all its links
     shares: np.ndarray  # float64[words]: each word's share of its language's tokens
-    floor: float  # the count of a word pair that is not in the table
+    pseudocount: float  # added to every count, also of word pairs that are not in the table
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _home(slots: np.ndarray, key: int) -> int:
+def _first_slot(slots: np.ndarray, key: int) -> int:
     return ((key * 0x2545F4914F6CDD1D) >> 32) & (len(slots) - 1)
 
 
 @njit(cache=True, nogil=True, inline="always")
 def _find(slots: np.ndarray, key: int) -> int:
-    slot = _home(slots, key)
+    slot = _first_slot(slots, key)
     while slots[slot].key != key and slots[slot].key != EMPTY:
         slot = (slot + 1) & (len(slots) - 1)
     return slot
@@ -56,7 +56,7 @@ def add_counts(slots: np.ndarray, keys: np.ndarray, weights: np.ndarray) -> int:
     """Add to the table, which must have a free slot left after; return how many keys were new."""
     new = 0
     for item in range(len(keys)):
-        prefetch(slots, _home(slots, keys[min(item + 16, len(keys) - 1)]))
+        prefetch(slots, _first_slot(slots, keys[min(item + 16, len(keys) - 1)]))
         slot = _find(slots, keys[item])
         new += slots[slot].key == EMPTY
         slots[slot].key = keys[item]
@@ -65,23 +65,25 @@ def add_counts(slots: np.ndarray, keys: np.ndarray, weights: np.ndarray) -> int:
 
 
 @njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def posteriors(lexicon: Lexicon, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def link_posteriors(
+    table: TranslationTable, a: np.ndarray, b: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """P(a[i] translates b[j]) and P(b[j] translates a[i]), each of shape (len(a), len(b))."""
     # exp(-t·|x - y|) is the lesser of a ratio and its inverse, which saves an exp per cell.
     rise_b = np.exp(TENSION * (np.arange(len(b)) + 0.5) / len(b))
     fall_b = 1.0 / rise_b
-    scale_b = 1.0 / (lexicon.totals[b] + SMOOTHING)
+    scale_b = 1.0 / (table.totals[b] + SMOOTHING)
     of_a, of_b = np.empty((len(a), len(b))), np.empty((len(a), len(b)))
     prior_b, sum_b = np.zeros(len(b)), np.zeros(len(b))
     odds = NULL_SHARE / (1.0 - NULL_SHARE)
-    slots = lexicon.slots
+    slots = table.slots
     for i in range(len(a)):
         ahead = np.int64(a[min(i + 1, len(a) - 1)]) << 32
         for j in range(len(b)):
-            prefetch(slots, _home(slots, ahead | b[j]))
-            of_a[i, j] = slots[_find(slots, np.int64(a[i]) << 32 | b[j])].count + lexicon.floor
+            prefetch(slots, _first_slot(slots, ahead | b[j]))
+            of_a[i, j] = slots[_find(slots, np.int64(a[i]) << 32 | b[j])].count + table.pseudocount
         rise = np.exp(TENSION * (i + 0.5) / len(a))
-        fall, scale = 1.0 / rise, 1.0 / (lexicon.totals[a[i]] + SMOOTHING)
+        fall, scale = 1.0 / rise, 1.0 / (table.totals[a[i]] + SMOOTHING)
         prior_a = sum_a = 0.0
         for j in range(len(b)):
             prior = min(rise * fall_b[j], fall * rise_b[j])
@@ -91,10 +93,10 @@ def posteriors(lexicon: Lexicon, a: np.ndarray, b: np.ndarray) -> tuple[np.ndarr
             prior_b[j] += prior
             sum_a += of_a[i, j]
             sum_b[j] += of_b[i, j]
-        norm = 1.0 / (sum_a + odds * prior_a * lexicon.shares[a[i]])
+        norm = 1.0 / (sum_a + odds * prior_a * table.shares[a[i]])
         for j in range(len(b)):
             of_a[i, j] *= norm
-    norm_b = 1.0 / (sum_b + odds * prior_b * lexicon.shares[b])
+    norm_b = 1.0 / (sum_b + odds * prior_b * table.shares[b])
     for i in range(len(a)):
         for j in range(len(b)):
             of_b[i, j] *= norm_b[j]
@@ -110,7 +112,7 @@ def alignable(starts: np.ndarray) -> np.ndarray:
 
 
 @njit(cache=True, nogil=True)
-def expected_links(lexicon: Lexicon, block: Block) -> tuple[np.ndarray, np.ndarray]:
+def expected_counts(table: TranslationTable, block: SentencePairs) -> tuple[np.ndarray, np.ndarray]:
     """The E step: keys of word pairs and their weights, to be given to `add_counts`."""
     starts = block.starts
     pairs = np.flatnonzero(alignable(starts))
@@ -121,7 +123,7 @@ def expected_links(lexicon: Lexicon, block: Block) -> tuple[np.ndarray, np.ndarr
     for pair in pairs:
         a = block.words[starts[2 * pair] : starts[2 * pair + 1]]
         b = block.words[starts[2 * pair + 1] : starts[2 * pair + 2]]
-        of_a, of_b = posteriors(lexicon, a, b)
+        of_a, of_b = link_posteriors(table, a, b)
         for i in range(len(a)):
             for j in range(len(b)):
                 keys[found] = np.int64(a[i]) << 32 | b[j]
@@ -131,12 +133,12 @@ def expected_links(lexicon: Lexicon, block: Block) -> tuple[np.ndarray, np.ndarr
 
 
 @njit(cache=True, nogil=True)
-def best_links(lexicon: Lexicon, block: Block) -> np.ndarray:
+def likeliest_links(table: TranslationTable, block: SentencePairs) -> np.ndarray:
     """Each word's likeliest link by both directions, or the block's own in a pair left out."""
     starts, links = block.starts, block.links.copy()
     for pair in np.flatnonzero(alignable(starts)):
         first, middle, end = starts[2 * pair], starts[2 * pair + 1], starts[2 * pair + 2]
-        of_a, of_b = posteriors(lexicon, block.words[first:middle], block.words[middle:end])
+        of_a, of_b = link_posteriors(table, block.words[first:middle], block.words[middle:end])
         links[first:end] = UNLINKED
         best = np.full(end - first, 2 * THRESHOLD)
         for i in range(middle - first):

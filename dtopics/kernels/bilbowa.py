@@ -8,7 +8,7 @@ from numba import njit
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from dtopics.kernels.links import Block
+from dtopics.kernels.links import SentencePairs
 from dtopics.kernels.random import advance, below, derive
 from dtopics.kernels.simd import (
     LANES,
@@ -120,10 +120,10 @@ def pull_together(
 
 
 @njit(cache=True, nogil=True)
-def train_block(
+def train_pairs(
     tables: Tables,
     sampler: Sampler,
-    block: Block,
+    block: SentencePairs,
     order: np.ndarray,
     rates: tuple[float, float],
     cross_weight: float,

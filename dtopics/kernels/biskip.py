@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import njit
 
-from dtopics.kernels.links import UNLINKED, Block
+from dtopics.kernels.links import UNLINKED, SentencePairs
 from dtopics.kernels.random import advance, below, derive
 from dtopics.kernels.simd import LANES, fma, load, pointer, splat, store
 from dtopics.kernels.skipgram import Sampler, draw_targets, fetch_row, prediction_errors, subsample
@@ -45,8 +45,8 @@ def predict(
 
 
 @njit(cache=True, nogil=True)
-def visitors(
-    block: Block, places: np.ndarray, sentence: int, n_kept: int
+def linked_words(
+    block: SentencePairs, places: np.ndarray, sentence: int, n_kept: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The kept words of a sentence's translation, sorted by the place they are linked to.
 
@@ -74,10 +74,10 @@ def visitors(
 
 
 @njit(cache=True, nogil=True)
-def train_block(
+def train_pairs(
     tables: Tables,
     sampler: Sampler,
-    block: Block,
+    block: SentencePairs,
     order: np.ndarray,
     rates: tuple[float, float],
     cross_weight: float,
@@ -103,7 +103,7 @@ def train_block(
             continue
         rate = np.float32(rates[0] + (rates[1] - rates[0]) * step / (2 * len(order)))
         cross_rate = np.float32(rate * cross_weight)
-        guests, offsets = visitors(block, places, sentence, len(words))
+        linked, offsets = linked_words(block, places, sentence, len(words))
         state, coming_size = draw_targets(sampler, words[0], width, coming, state)
         for centre in range(len(words)):
             targets, coming, size = coming, targets, coming_size
@@ -121,9 +121,9 @@ def train_block(
             if cross_weight > 0:
                 place = 2 * centre + 1
                 low, high = max(0, place - 2 * reach), min(2 * len(words), place + 2 * reach)
-                for guest in range(offsets[low], offsets[high + 1]):
-                    if not offsets[place] <= guest < offsets[place + 1]:
-                        row = guests[guest] * width
+                for other in range(offsets[low], offsets[high + 1]):
+                    if not offsets[place] <= other < offsets[place + 1]:
+                        row = linked[other] * width
                         predict(inputs, row, outputs, at, size, width, cross_rate, scratch)
                         updates += 1
     return updates

@@ -2,6 +2,9 @@
 
 A first run waits for this. So the kernels of training are given their scratch space, which
 compiles in half the time that code which allocates does.
+
+Numba's cache survives an upgrade, and it looks up the classes of a kernel's arguments before it
+checks that the source is unchanged. So when such a class is renamed, rename those kernels too.
 """
 
 from typing import Any

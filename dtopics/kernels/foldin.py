@@ -86,7 +86,7 @@ def fold_in(
     mixes = aligned_zeros(BATCH * stride, np.float32)
     sums = aligned_zeros(BATCH * width + BATCH, np.float32)  # then each lane's random number
     counts = np.zeros((BATCH, n_languages, width), np.float32)
-    pulls = np.zeros((BATCH, width), np.float32)  # α + λ·Ω' of the lane's present document
+    priors = np.zeros((BATCH, width), np.float32)  # α + λ·Ω' of the lane's present document
     pairs, visits = np.full(BATCH, -1), np.zeros(BATCH, np.int64)
     at, ends = np.zeros(BATCH, np.int64), np.zeros(BATCH, np.int64)
     states, drawn = np.zeros(BATCH, np.uint64), np.zeros(BATCH, np.int32)
@@ -95,7 +95,7 @@ def fold_in(
     while True:
         n_active, steps = 0, len(topics)
         for lane in range(BATCH):
-            mix, pull = mixes[lane * stride : (lane + 1) * stride], pulls[lane]
+            mix, prior = mixes[lane * stride : (lane + 1) * stride], priors[lane]
             while at[lane] == ends[lane] and (pairs[lane] >= 0 or waiting < n_pairs):
                 if pairs[lane] < 0:
                     pairs[lane], visits[lane], states[lane] = waiting, 0, chains.states[waiting]
@@ -105,7 +105,7 @@ def fold_in(
                     sweep, language = divmod(visits[lane], n_languages)
                     own, total = counts[lane, language], summed[language, pairs[lane]]
                     for k in range(width):
-                        own[k] = np.int32(mix[k] - pull[k] + np.float32(0.5))
+                        own[k] = np.int32(mix[k] - prior[k] + np.float32(0.5))
                     if sweep >= burn_in:
                         for k in range(width):
                             total[k] += own[k]
@@ -114,7 +114,7 @@ def fold_in(
                     pairs[lane] = -1
                     continue
                 pair, language = pairs[lane], visits[lane] % n_languages
-                _enter(counts[lane], language, chains.lambdas[pair], alpha, pull, mix)
+                _enter(counts[lane], language, chains.lambdas[pair], alpha, prior, mix)
                 at[lane], ends[lane] = chains.starts[language, pair], chains.stops[language, pair]
             if at[lane] < ends[lane]:
                 active[n_active] = lane
@@ -131,17 +131,17 @@ def _enter(
     language: int,
     coupling: float,
     alpha: np.ndarray,
-    pull: np.ndarray,
+    prior: np.ndarray,
     mix: np.ndarray,
 ) -> None:
-    for k in range(len(pull)):
-        pull[k] = alpha[k]
+    for k in range(len(prior)):
+        prior[k] = alpha[k]
     for other in range(len(counts)):
         if other != language:
-            for k in range(len(pull)):
-                pull[k] += np.float32(coupling) * counts[other, k]
-    for k in range(len(pull)):
-        mix[k] = counts[language, k] + pull[k]
+            for k in range(len(prior)):
+                prior[k] += np.float32(coupling) * counts[other, k]
+    for k in range(len(prior)):
+        mix[k] = counts[language, k] + prior[k]
 
 
 @kernel

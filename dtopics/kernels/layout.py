@@ -106,7 +106,7 @@ def _schedule(
     block_words = np.zeros(len(word_starts), np.int64)
     by_word, order = np.empty((2, len(slots)), np.int32)
     blocks = block_words[
-        : _deal(slots, word_starts, word_starts.copy(), block_words, by_word, order)
+        : _spread_words(slots, word_starts, word_starts.copy(), block_words, by_word, order)
     ]
     sizes, places = np.empty(len(slots), np.uint8), np.empty(len(slots), np.uint32)
     singles = Singles(words, blocks.copy(), np.zeros(len(blocks), np.int64), sizes, places)
@@ -116,7 +116,7 @@ def _schedule(
 
 
 @lean
-def _deal(
+def _spread_words(
     slots: np.ndarray,
     starts: np.ndarray,
     free: np.ndarray,
@@ -124,7 +124,7 @@ def _deal(
     by_word: np.ndarray,
     order: np.ndarray,
 ) -> int:
-    """Sort tokens by word, then deal each block's out like cards, so that a hand has no pair.
+    """Sort tokens by word, and spread each word's over its block's batches, one to a batch.
 
     A block ends as soon as its most frequent word can be spread over full batches. Gives the
     number of `cuts` between blocks.

@@ -9,7 +9,7 @@ from numba import njit
 UNLINKED = -1
 
 
-class Block(NamedTuple):
+class SentencePairs(NamedTuple):
     """Sentence 2p is in the first language and sentence 2p + 1 is its translation.
 
     The two sides share one array, so no way of splitting the work can part them. Monolingual

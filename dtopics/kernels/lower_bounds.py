@@ -1,9 +1,9 @@
 """Exact draws for a batch of tokens, which have only the totals Ψ[k] in common.
 
-All are drawn at once, under a floor that no total can pass within the batch. Each draw is then
-accepted, in turn, with probability floor / total, and the rare reject is drawn again from the true
-weights. That is an exact Gibbs step for every token. Most draws are sure to be accepted whatever
-the others do, so only the tokens that move need any work of their own.
+All are drawn at once, with each total replaced by a lower bound that holds for the whole batch.
+Each draw is then accepted, in turn, with probability bound / total, and the rare rejected one is
+made again from the true weights. That is an exact Gibbs step for every token. Most draws are sure
+to be accepted whatever the others do, so only the tokens that move need any work of their own.
 """
 
 from typing import Any, NamedTuple
@@ -28,18 +28,18 @@ from dtopics.kernels.simd import (
     where_at_most,
 )
 
-#: Floors are set again after a batch in which some total has strayed further than this.
+#: The bounds are set again after a batch in which some total has drifted further than this.
 DRIFT = 6
 _SLACK = DRIFT + BATCH
 
 
-class Floors(NamedTuple):
-    centres: np.ndarray  # int32: the totals when the floors were set
-    floors: np.ndarray  # float32: at most Ψ[k] + V·β
+class LowerBounds(NamedTuple):
+    centres: np.ndarray  # int32: the totals when the bounds were set
+    values: np.ndarray  # float32: at most Ψ[k] + V·β
     inverses: np.ndarray  # float32, and then a vector of zeros
 
     @classmethod
-    def of(cls, width: int) -> "Floors":
+    def of(cls, width: int) -> "LowerBounds":
         return cls(
             np.empty(width, np.int32),
             *aligned_zeros(2 * (width + LANES), np.float32).reshape(2, -1),
@@ -47,19 +47,19 @@ class Floors(NamedTuple):
 
 
 @inner
-def set_floors(floors: Floors, totals: np.ndarray, beta_sum: float) -> None:
+def set_lower_bounds(lower: LowerBounds, totals: np.ndarray, beta_sum: float) -> None:
     for k in range(0, len(totals), LANES):
-        floor = maximum(load(totals, k) - splat(_SLACK), splat(0)) + splat(beta_sum)
-        store(floors.floors, k, floor)
-        store(floors.inverses, k, splat(1) / floor)
-    centres, present = pointer(floors.centres), pointer(totals)
+        bound = maximum(load(totals, k) - splat(_SLACK), splat(0)) + splat(beta_sum)
+        store(lower.values, k, bound)
+        store(lower.inverses, k, splat(1) / bound)
+    centres, present = pointer(lower.centres), pointer(totals)
     for k in range(len(totals)):
         centres[k] = present[k]
 
 
 @inlined
-def judge(totals: Any, beta_sum: float, topics: Any, trials: Any) -> tuple[int, Any]:
-    """A bit for each draw that may be rejected, and about the chance that each is accepted."""
+def may_reject(totals: Any, beta_sum: float, topics: Any, trials: Any) -> tuple[int, Any]:
+    """A bit for each draw that may be rejected, and each one's approximate chance to pass."""
     total, smoothing = gather(totals, splat(0), 0, topics), splat(beta_sum)
     least = maximum(total - splat(_SLACK + DRIFT), splat(0)) + smoothing
     unsure = at_most_bits(least, trials * (total + smoothing + splat(BATCH)))

@@ -8,7 +8,14 @@ from dtopics.kernels.compiling import inlined, inner, lean
 from dtopics.kernels.counts import STRIDE, Counts, drain, reserve, trimmed
 from dtopics.kernels.draw import BATCH, draw_batch, draw_one
 from dtopics.kernels.layout import BLOCK_WORDS, SLOT_BITS, Singles
-from dtopics.kernels.lower_bounds import DRIFT, Floors, judge, log_product, multiply, set_floors
+from dtopics.kernels.lower_bounds import (
+    DRIFT,
+    LowerBounds,
+    log_product,
+    may_reject,
+    multiply,
+    set_lower_bounds,
+)
 from dtopics.kernels.random import advance, uniform, uniforms
 from dtopics.kernels.simd import (
     LANES,
@@ -38,7 +45,7 @@ class _Scratch(NamedTuple):
     moves: np.ndarray  # int32: the changes to them
     sums: np.ndarray  # float32: a row of running sums for each token of a batch
     lanes: np.ndarray  # float32: vectors whose lanes are read one at a time
-    drawn: np.ndarray  # int32: one more
+    drawn: np.ndarray  # int32: one more such vector
 
 
 def sweep_singles(
@@ -55,22 +62,24 @@ def sweep_singles(
         aligned_empty(LANES, np.int32),
     )
     changes = reserve(min(2 * len(topics), len(singles.words) * width))
-    size, *found = _sweep(singles, topics, mixes, view, Floors.of(width), scratch, changes, state)
+    size, *found = _sample_singles(
+        singles, topics, mixes, view, LowerBounds.of(width), scratch, changes, state
+    )
     return Outcome(trimmed(changes, size), *found)
 
 
 @lean
-def _sweep(
+def _sample_singles(
     singles: Singles,
     all_topics: np.ndarray,
     all_mixes: np.ndarray,
     view: View,
-    floors: Floors,
+    lower: LowerBounds,
     scratch: _Scratch,
     changes: Counts,
     state: np.uint64,
 ) -> tuple[np.int64, float, np.int64]:
-    """A block of words at a time, and within it a batch at a time, as `floors` tells."""
+    """A block of words at a time, and within it a batch at a time, as in `lower_bounds`."""
     places, topics, mixes = pointer(singles.places), pointer(all_topics), pointer(all_mixes)
     rows, moves, sums = pointer(scratch.rows), pointer(scratch.moves), pointer(scratch.sums)
     lanes, totals, sizes = (
@@ -79,8 +88,8 @@ def _sweep(
         pointer(singles.batch_sizes),
     )
     inverses, centres, drawn = (
-        pointer(floors.inverses),
-        pointer(floors.centres),
+        pointer(lower.inverses),
+        pointer(lower.centres),
         pointer(scratch.drawn),
     )
     width, beta_sum, one = len(view.totals), np.float32(view.beta_sum), np.float32(1)
@@ -95,7 +104,7 @@ def _sweep(
         mantissas, exponents = splat(1), splat(0)
         for batch in range(singles.block_batches[block], singles.block_batches[block + 1]):
             if has_drifted:
-                set_floors(floors, view.totals, beta_sum)
+                set_lower_bounds(lower, view.totals, beta_sum)
             size, has_drifted = np.int64(sizes[batch]), False
             slots = load_bits(places, token, size, 0, SLOT_BITS)
             documents = load_bits(places, token, size, SLOT_BITS, 32 - SLOT_BITS)
@@ -112,7 +121,7 @@ def _sweep(
             state, chances, trials = uniforms(state)
             others, rests, wholes = draw_batch(sums, width, width, chances, stays)
             news = where_at_most(splat(0), rests, others, olds)
-            unsure, acceptances = judge(totals, beta_sum, news, trials)
+            unsure, acceptances = may_reject(totals, beta_sum, news, trials)
             unsure |= at_most_bits(splat(view.n_topics), news)
             mantissas, exponents = multiply(mantissas, exponents, wholes * acceptances, size)
             store_whole(drawn, 0, news)
@@ -131,7 +140,7 @@ def _sweep(
                 totals[old] -= 1
                 if unsure >> i & 1 and (
                     new >= view.n_topics
-                    or lanes[LANES + i] * (totals[new] + beta_sum) >= floors.floors[new]
+                    or lanes[LANES + i] * (totals[new] + beta_sum) >= lower.values[new]
                 ):
                     state, bits = advance(state)
                     own = pointer_at(scratch.rows, row), pointer_at(all_mixes, mix)

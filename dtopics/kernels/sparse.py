@@ -14,7 +14,14 @@ from dtopics.kernels.counts import STRIDE, Counts, reserve, trimmed
 from dtopics.kernels.draw import BATCH, draw_batch, draw_one
 from dtopics.kernels.layout import BLOCK_WORDS, SLOT_BITS, Singles
 from dtopics.kernels.lists import CHUNK, Lists, count_in, list_topics, unlist_topics
-from dtopics.kernels.lower_bounds import DRIFT, Floors, judge, log_product, multiply, set_floors
+from dtopics.kernels.lower_bounds import (
+    DRIFT,
+    LowerBounds,
+    log_product,
+    may_reject,
+    multiply,
+    set_lower_bounds,
+)
 from dtopics.kernels.random import advance, uniform, uniforms
 from dtopics.kernels.simd import (
     LANES,
@@ -39,7 +46,7 @@ from dtopics.kernels.simd import (
 )
 from dtopics.kernels.view import Outcome, View, expand
 
-# It covers the rounding of a bound's sum.
+# Bounds are raised by this factor, which covers the rounding of their sums.
 _MARGIN = 1.001
 
 
@@ -47,7 +54,7 @@ class _Scratch(NamedTuple):
     rows: np.ndarray  # float32: Ψ + β of a block's words, which is β where nothing is marked
     moves: np.ndarray  # int32: the changes to them
     marks: np.ndarray  # int64: a bit for each of their cells that has been touched
-    shares: np.ndarray  # float32: α[k] over its floor at the block's start
+    shares: np.ndarray  # float32: α[k] over the lower bound of its total at the block's start
     bounds: np.ndarray  # float32: for each word, at least Σ shares[k] · (Ψ + β)[k]
     sums: np.ndarray  # float32: a row of running sums for each token of a batch
     listed: np.ndarray  # float32: the topics that those sums go with
@@ -83,18 +90,20 @@ def sweep_sparse(
         reserve(min(2 * len(topics), len(singles.words) * width)),
     )
     list_topics(mixes, view.alpha, lists)
-    size, *found = _sweep(singles, topics, lists, view, Floors.of(width), scratch, changes, state)
+    size, *found = _sample_sparse(
+        singles, topics, lists, view, LowerBounds.of(width), scratch, changes, state
+    )
     unlist_topics(mixes, view.alpha, lists)
     return Outcome(trimmed(changes, size), *found)
 
 
 @lean
-def _sweep(
+def _sample_sparse(
     singles: Singles,
     all_topics: np.ndarray,
     lists: Lists,
     view: View,
-    floors: Floors,
+    lower: LowerBounds,
     scratch: _Scratch,
     changes: Counts,
     state: np.uint64,
@@ -102,22 +111,22 @@ def _sweep(
     places, topics, totals = pointer(singles.places), pointer(all_topics), pointer(view.totals)
     rows, moves, marks = pointer(scratch.rows), pointer(scratch.moves), pointer(scratch.marks)
     sums, lanes, bounds = pointer(scratch.sums), pointer(scratch.lanes), pointer(scratch.bounds)
-    centres, shares = pointer(floors.centres), pointer(scratch.shares)
+    centres, shares = pointer(lower.centres), pointer(scratch.shares)
     width, beta_sum, one = len(view.totals), np.float32(view.beta_sum), np.float32(1)
     n_changes = token = moved = np.int64(0)
     log_weight = 0.0
-    set_floors(floors, view.totals, beta_sum)
+    set_lower_bounds(lower, view.totals, beta_sum)
     for block in range(len(singles.block_words) - 1):
         first, last = singles.block_words[block], singles.block_words[block + 1]
         words = pointer_at(singles.words, first)
         expand(rows, words, last - first, view, marks)
-        _set_bounds(scratch, last - first, view, floors)
+        _set_word_bounds(scratch, last - first, view, lower)
         mantissas, exponents, growth = splat(1), splat(0), np.float32(_MARGIN)
         for batch in range(singles.block_batches[block], singles.block_batches[block + 1]):
             size, has_drifted = np.int64(singles.batch_sizes[batch]), False
             olds = load_bits(topics, token, size, 0, 16)
             store(lanes, 0, olds)
-            depth = _weigh(pointer_at(singles.places, token), size, lists, floors, scratch, width)
+            depth = _weigh(pointer_at(singles.places, token), size, lists, lower, scratch, width)
 
             slots = load_bits(places, token, size, 0, SLOT_BITS)
             extra = gather(bounds, splat(0), 0, slots) * splat(growth)
@@ -126,7 +135,7 @@ def _sweep(
             news = gather(scratch.listed, lane_numbers(), width, entries)
             is_odd = at_most_bits(past, splat(0)) | at_most_bits(splat(view.n_topics), news)
             news = where_at_most(splat(view.n_topics), news, olds, news)
-            unsure, acceptances = judge(totals, beta_sum, news, trials)
+            unsure, acceptances = may_reject(totals, beta_sum, news, trials)
             fits = maximum(wholes - extra, extra) * acceptances
             mantissas, exponents = multiply(mantissas, exponents, fits, size)
             store(lanes, LANES, news)
@@ -151,7 +160,7 @@ def _sweep(
                 count_in(lists, document, old, -one, width)
                 if is_odd >> i & 1 or (
                     unsure >> i & 1
-                    and lanes[2 * LANES + i] * (totals[new] + beta_sum) >= floors.floors[new]
+                    and lanes[2 * LANES + i] * (totals[new] + beta_sum) >= lower.values[new]
                 ):
                     state, bits = advance(state)
                     under = lanes[4 * LANES + i] if is_odd >> i & 1 else np.float32(np.inf)
@@ -171,8 +180,8 @@ def _sweep(
                 has_drifted |= max(centres[old] - totals[old], totals[new] - centres[new]) > DRIFT
             token += size
             if has_drifted:
-                set_floors(floors, view.totals, beta_sum)
-                growth = _growth(scratch, view, floors)
+                set_lower_bounds(lower, view.totals, beta_sum)
+                growth = _growth(scratch, view, lower)
         log_weight += log_product(lanes, mantissas, exponents)
         n_changes = _clear(scratch, words, last - first, view, changes, n_changes)
     return n_changes, log_weight, moved
@@ -180,7 +189,7 @@ def _sweep(
 
 @inner
 def _weigh(
-    places: Any, size: int, lists: Lists, floors: Floors, scratch: _Scratch, width: int
+    places: Any, size: int, lists: Lists, lower: LowerBounds, scratch: _Scratch, width: int
 ) -> int:
     """Each token's running sums over its list, without itself. Gives the longest list's length."""
     chunks, entries, step = pointer(lists.chunks), pointer(lists.entries), len(lists.chunks) * CHUNK
@@ -198,7 +207,7 @@ def _weigh(
                 itself = where_equal(ks, old, splat(1), splat(0))
                 weights = maximum(load(entries, at + LANES) - itself, splat(0))
                 weights *= maximum(gather(row, splat(0), 0, ks) - itself, splat(0))
-                running += weights * gather(floors.inverses, splat(0), 0, ks)
+                running += weights * gather(lower.inverses, splat(0), 0, ks)
             store(scratch.sums, i * width + chunk * LANES, running)
             store(scratch.listed, i * width + chunk * LANES, ks)
     return depth * LANES
@@ -234,10 +243,10 @@ def _draw_exactly(
 
 
 @inner
-def _set_bounds(scratch: _Scratch, n_words: int, view: View, floors: Floors) -> None:
+def _set_word_bounds(scratch: _Scratch, n_words: int, view: View, lower: LowerBounds) -> None:
     width, summed = len(view.totals), splat(0)
     for k in range(0, width, LANES):
-        store(scratch.shares, k, load(view.alpha, k) * load(floors.inverses, k))
+        store(scratch.shares, k, load(view.alpha, k) * load(lower.inverses, k))
         summed += load(scratch.shares, k)
     bounds, rows, shares = pointer(scratch.bounds), pointer(scratch.rows), pointer(scratch.shares)
     for word in range(n_words):
@@ -252,11 +261,11 @@ def _set_bounds(scratch: _Scratch, n_words: int, view: View, floors: Floors) -> 
 
 
 @inner
-def _growth(scratch: _Scratch, view: View, floors: Floors) -> np.float32:
-    """What the bounds must be multiplied by, since floors have sunk after the block's start."""
+def _growth(scratch: _Scratch, view: View, lower: LowerBounds) -> np.float32:
+    """The factor by which the words' bounds must grow, as totals have fallen in this block."""
     most = splat(1)
     for k in range(0, len(view.totals), LANES):
-        share = load(view.alpha, k) * load(floors.inverses, k)
+        share = load(view.alpha, k) * load(lower.inverses, k)
         most = maximum(share / maximum(load(scratch.shares, k), splat(1e-30)), most)
     return np.float32(largest(most) * _MARGIN)
 

@@ -1,8 +1,9 @@
-"""Growing a lexicon with no pairs: words that translate keep company with words that translate.
+"""Growing a lexicon with no pairs: words that translate each other occur in similar contexts.
 
-A word's context is the words near which it is unusually frequent. Known translations, the anchors,
-make the contexts of two languages comparable. Words that are then each other's best become the
-anchors of the next round. All sums are sequential, so no machine or cluster changes a bit.
+A word's context is its positive pointwise mutual information (PPMI) with the words near it. Known
+translations, the anchors, make the contexts of two languages comparable. Mutual nearest neighbours
+then become the anchors of the next round. All sums are sequential, so the result is the same on any
+machine or cluster.
 """
 
 from collections.abc import Sequence
@@ -26,7 +27,8 @@ SAMPLE_TOKENS = 10_000_000
 
 _LEAST_USES = 4
 _WINDOW = 16
-_COMPANIONS = 250
+# A context keeps this many words, those of the highest PPMI.
+_CONTEXT_SIZE = 250
 _ROUNDS = 4
 # With fewer anchors, contexts only find noise.
 _LEAST_ANCHORS = 50
@@ -44,8 +46,8 @@ def n_context_words(corpus: Corpus, lang: str) -> int:
     return min(CONTEXT_WORDS, int((read_counts(corpus.folder, lang) >= _LEAST_USES).sum()))
 
 
-def count_company(corpus: Corpus, lang: str, rows: np.ndarray, size: int) -> csr_array:
-    """In how many windows of some pairs each two of the `size` most frequent words meet."""
+def count_cooccurrences(corpus: Corpus, lang: str, rows: np.ndarray, size: int) -> csr_array:
+    """In how many windows of some pairs each two of the `size` most frequent words occur."""
     ids = np.arange(corpus.n_words(lang))
     words, starts, _ = corpus.documents_at(lang, rows).remap(np.where(ids < size, ids, -1))
     firsts = np.repeat(starts[:-1], np.diff(starts))
@@ -55,15 +57,16 @@ def count_company(corpus: Corpus, lang: str, rows: np.ndarray, size: int) -> csr
 
 
 def contexts(parts: Sequence[csr_array]) -> csr_array:
-    """Each word's companions, weighted by smoothed pointwise mutual information."""
-    met = sum(parts[1:], parts[0]).sorted_indices()
-    met = sparse.revalued(met, met.data * (sparse.row_numbers(met) != met.indices))
-    rows = sparse.row_numbers(met)
-    totals = np.bincount(rows, met.data, met.shape[0])
-    flattened = np.sqrt(totals * np.sqrt(totals))  # or rare companions would seem the most telling
-    expected = totals[rows] * flattened[met.indices] / flattened.sum()
-    surprise = np.log(met.data / (expected + 1)).clip(0)
-    return sparse.heaviest(sparse.revalued(met, surprise), _COMPANIONS)
+    """Each word's PPMI with the others, from the parts of `count_cooccurrences`."""
+    counts = sum(parts[1:], parts[0]).sorted_indices()
+    counts = sparse.revalued(counts, counts.data * (sparse.row_numbers(counts) != counts.indices))
+    rows = sparse.row_numbers(counts)
+    totals = np.bincount(rows, counts.data, counts.shape[0])
+    # The usual power of 3/4, without which PPMI favours rare words.
+    smoothed = np.sqrt(totals * np.sqrt(totals))
+    expected = totals[rows] * smoothed[counts.indices] / smoothed.sum()
+    ppmi = np.log(counts.data / (expected + 1)).clip(0)
+    return sparse.heaviest(sparse.revalued(counts, ppmi), _CONTEXT_SIZE)
 
 
 def grow(
@@ -97,14 +100,14 @@ def grow(
         ours, theirs = hubness(by_row.scores), hubness(by_column.scores)
         ends = ours[sparse.row_numbers(cells)], theirs[cells.indices]
         alike = _cosines(letters, cells)
-        merits = margin(_cosines(vectors, cells), *ends, smoothing=_SMOOTHING)
-        merits *= 1 + _COGNATE_WEIGHT * alike * (alike >= _LEAST_COGNATE)
-        merits = sparse.revalued(cells, merits + _GIVEN_WEIGHT * sparse.values_at(given, cells))
-        mutual = mutual_margin(merits)
-        anchors = sparse.revalued(merits, mutual == 1).maximum(sure)
+        margins = margin(_cosines(vectors, cells), *ends, smoothing=_SMOOTHING)
+        margins *= 1 + _COGNATE_WEIGHT * alike * (alike >= _LEAST_COGNATE)
+        margins = sparse.revalued(cells, margins + _GIVEN_WEIGHT * sparse.values_at(given, cells))
+        mutual = mutual_margin(margins)
+        anchors = sparse.revalued(margins, mutual == 1).maximum(sure)
     # A margin of 1 is no better than the words' other neighbours, so it scores 0.
-    values = mutual * mutual * (1 - 1 / np.maximum(merits.data, 1))
-    return sparse.revalued(merits, values * (values >= LEAST_SCORE))
+    values = mutual * mutual * (1 - 1 / np.maximum(margins.data, 1))
+    return sparse.revalued(margins, values * (values >= LEAST_SCORE))
 
 
 def _comparable(sides: list[csr_array], anchors: csr_array) -> list[csr_array]:

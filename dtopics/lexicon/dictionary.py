@@ -18,7 +18,7 @@ from dtopics.storage import Path
 
 #: A cell of more words than this is a definition or a sentence.
 PHRASE_WORDS = 8
-# Columns with no header are taken for other languages if they then cover this many times as much.
+# Columns with no header are taken for other languages if that multiplies the coverage by this.
 _CLEARLY_MORE = 2
 
 

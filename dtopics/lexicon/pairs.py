@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, vstack
 from dtopics import cluster
 from dtopics.corpus.tables import Corpus
 from dtopics.lexicon import sparse
-from dtopics.lexicon.candidates import Share, as_table, closest_share, merged
+from dtopics.lexicon.candidates import Candidates, as_table, closest_in_part, merged
 from dtopics.lexicon.hubness import mutual_margin
 from dtopics.lexicon.spellings import whole_and_root
 from dtopics.lexicon.table import LEAST_SCORE
@@ -45,8 +45,8 @@ def from_pairs(client: Client, corpus: Corpus, langs: tuple[str, str]) -> Future
         sides.append(client.submit(_vectors, parts, lang == langs[0], pure=False))
     wanted = -(-int(sizes[:, rows].prod(axis=0).sum()) // _TASK_PRODUCTS)
     n_tasks = max(1, min(wanted, cluster.count_threads(client)))
-    shares = [client.submit(closest_share, *sides, i, n_tasks, pure=False) for i in range(n_tasks)]
-    return client.submit(_scores, corpus, langs, shares, pure=False)
+    parts = [client.submit(closest_in_part, *sides, i, n_tasks, pure=False) for i in range(n_tasks)]
+    return client.submit(_scores, corpus, langs, parts, pure=False)
 
 
 def _idf(corpus: Corpus, lang: str) -> np.ndarray:
@@ -72,11 +72,11 @@ def _vectors(parts: list[csr_array], by_word: bool) -> csr_array:
     return weights.T.tocsr() if by_word else weights
 
 
-def _scores(corpus: Corpus, langs: tuple[str, str], shares: list[Share]) -> csr_array:
+def _scores(corpus: Corpus, langs: tuple[str, str], parts: list[Candidates]) -> csr_array:
     first, second = (corpus.vocabulary(lang).usual for lang in langs)
-    cosines = as_table(*merged(shares, (len(first), len(second))))
+    cosines = as_table(*merged(parts, (len(first), len(second))))
     (_, ours), (_, theirs) = whole_and_root(first), whole_and_root(second)
     is_cognate = ours[sparse.row_numbers(cosines)] == theirs[cosines.indices]
-    merits = sparse.revalued(cosines, cosines.data * np.where(is_cognate, _COGNATE_BOOST, 1))
-    scores = np.minimum(merits.data, 1) * mutual_margin(merits)
-    return sparse.revalued(merits, scores * (scores >= LEAST_SCORE))
+    boosted = sparse.revalued(cosines, cosines.data * np.where(is_cognate, _COGNATE_BOOST, 1))
+    scores = np.minimum(boosted.data, 1) * mutual_margin(boosted)
+    return sparse.revalued(boosted, scores * (scores >= LEAST_SCORE))

@@ -31,13 +31,13 @@ def same_spelling(first: pa.Array, second: pa.Array) -> csr_array:
 
 
 def letter_triples(*lists: pa.Array) -> list[csr_array]:
-    """Each word's runs of three letters, as unit vectors in which rare runs count for more."""
+    """Each word's runs of three letters, as unit vectors weighted by IDF."""
     words = [f" {word} " for word in _plain(pa.concat_arrays(lists)).to_pylist()]
     runs = pa.array([w[i : i + 3] for w in words for i in range(len(w) - 2)], pa.string())
     coded, starts = runs.dictionary_encode(), offsets([len(word) - 2 for word in words])
     counts = sparse.word_counts(np.array(coded.indices), starts, len(coded.dictionary))
-    rarity = np.log1p(len(words) / np.bincount(counts.indices)[counts.indices])
-    vectors = sparse.unit(sparse.revalued(counts, counts.data * rarity.astype(np.float32)))
+    idf = np.log1p(len(words) / np.bincount(counts.indices)[counts.indices])
+    vectors = sparse.unit(sparse.revalued(counts, counts.data * idf.astype(np.float32)))
     return [vectors[a:b] for a, b in pairwise(offsets(list(map(len, lists))))]
 
 

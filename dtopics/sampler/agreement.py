@@ -15,7 +15,7 @@ from dtopics.sampler.state import Group, Partition, State
 _SWEEPS = 10
 
 
-def couple(run: Run, partitions: list[Partition], group: Group) -> list[State]:
+def with_auto_lambdas(run: Run, partitions: list[Partition], group: Group) -> list[State]:
     """The group's states, with their pairs' λ set."""
     topics = FixedTopics(group.table.snapshot, group.priors, run.sampling.seed)
 
@@ -37,7 +37,7 @@ def agreement(
         The pairs' documents in each language. Their segments play no part.
     own
         For training pairs, each token's topic. Those counts are taken out of Ψ first, or a pair
-        whose sides were tied together in burn-in would vouch for itself through its rare words.
+        whose sides were tied together in burn-in would seem to agree through its rare words.
 
     A pair with nothing to compare keeps λ = 1.
     """

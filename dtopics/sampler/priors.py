@@ -47,8 +47,8 @@ class Histogram(NamedTuple):
         return np.bincount(columns, self.weights / self.heaviest * gains, len(priors))
 
 
-def count_counts(run: Run, group: Group) -> tuple[Histogram, Histogram]:
-    """Of a group's documents, and of its shard's words."""
+def count_histograms(run: Run, group: Group) -> tuple[Histogram, Histogram]:
+    """The histograms of the counts of a group's documents, and of its shard's words."""
     shape, languages = run.shape, range(len(run.n_words))
     documents = threads.spread(lambda state: _documents(state, shape), group.states)
     words = [Histogram.of(i, shape.of_language(group.table.shard, i).values) for i in languages]
@@ -79,7 +79,7 @@ def _documents(state: State, shape: Shape) -> Histogram:
 
 
 def optimize(run: Run, group: Group, counted: list[tuple[Histogram, Histogram]]) -> Priors:
-    """Priors that make the counts more likely, given each group's `count_counts`."""
+    """Priors that make the counts more likely, given each group's `count_histograms`."""
     shape, (alpha, beta), totals = run.shape, group.priors, group.table.snapshot.totals
     documents, words = map(Histogram.merged, zip(*counted, strict=True))
     topics = Histogram.of(np.arange(len(beta)).repeat(shape.width), totals.ravel())

@@ -19,8 +19,8 @@ from dtopics.kernels.recount import mix, unmix
 from dtopics.kernels.singles import sweep_singles
 from dtopics.kernels.sparse import suits_sparse, sweep_sparse
 from dtopics.kernels.view import Outcome, View
-from dtopics.sampler.agreement import couple
-from dtopics.sampler.priors import count_counts, optimize
+from dtopics.sampler.agreement import with_auto_lambdas
+from dtopics.sampler.priors import count_histograms, optimize
 from dtopics.sampler.run import Run
 from dtopics.sampler.start import begin, count_glosses
 from dtopics.sampler.state import (
@@ -48,9 +48,9 @@ def play(
         if run.averages(sweeps):
             group = group._replace(averaged=_averaged(run, partitions, group))
         if run.couples_after(sweeps):
-            group = group._replace(states=couple(run, partitions, group))
+            group = group._replace(states=with_auto_lambdas(run, partitions, group))
         if run.optimizes_after(sweeps):
-            counted = team.share(count_counts(run, group))
+            counted = team.share(count_histograms(run, group))
             group = group._replace(priors=optimize(run, group, counted))
     return group
 
@@ -58,7 +58,7 @@ def play(
 def open_with(
     run: Run, team: Team, partitions: list[Partition], lambdas: np.ndarray, guide: Counts | None
 ) -> Group:
-    """The first round from random topics, whose counts are the largest of a run and go at once."""
+    """The first round from random topics, in one call so that their large counts are freed."""
     return play(run, team, partitions, begin(run, team, partitions, lambdas, guide), [range(1, 2)])
 
 

@@ -26,7 +26,7 @@ _OPTIMIZE_EVERY = 10
 
 @dataclass(frozen=True)
 class Run:
-    """What every step is told. It holds nothing large."""
+    """The settings and sizes that every step needs. It holds nothing large."""
 
     sampling: Sampling
     training: Training

@@ -73,8 +73,8 @@ def _commonest(topics: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """For each token, its segment's commonest topic. Of equals, the one that comes first."""
     keys = np.arange(len(sizes)).repeat(sizes) << 16 | topics
     _, kinds, votes = np.unique(keys, return_inverse=True, return_counts=True)
-    merits = votes[kinds] * len(topics) - np.arange(len(topics))
-    winners = -np.maximum.reduceat(merits, offsets(sizes)[:-1]) % max(len(topics), 1)
+    ranks = votes[kinds] * len(topics) - np.arange(len(topics))
+    winners = -np.maximum.reduceat(ranks, offsets(sizes)[:-1]) % max(len(topics), 1)
     return topics[winners].repeat(sizes)
 
 

@@ -23,7 +23,7 @@ WAVE = 8
 _WORTH_A_THREAD = 50_000
 # Adding takes room for twice its input, so a large table is added a piece at a time.
 _MOST_AT_ONCE = 2_000_000
-# Adding this many cells takes about as long as passing over that many that are zero.
+# Adding `_SAMPLE` cells takes about as long as passing over `_ZEROS` cells that are zero.
 _SAMPLE, _ZEROS = 1000, 64_000
 
 
@@ -93,10 +93,10 @@ def _to_shards(
     """All groups' changes to this one's shard and to the totals, their records, and the bytes."""
     whole, none = summed(changes.tables, shape), changes.records[:0]
     parts = threads.spread(lambda rows: _Packed.of(_rows_of(whole, rows, shape)), team.rows)
-    letters = [
+    messages = [
         (part, changes.totals, none if i else changes.records) for i, part in enumerate(parts)
     ]
-    packed, totals, records = zip(*team.swap(letters), strict=True)
+    packed, totals, records = zip(*team.swap(messages), strict=True)
     change = summed(threads.spread(_Packed.unpack, packed), shape)
     return change, np.sum(totals, axis=0), np.concatenate(records), _bytes(packed, team.rank)
 

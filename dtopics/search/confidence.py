@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from dtopics.kernels.best import Best, offer_edges
 from dtopics.lexicon.hubness import hubness, margin
-from dtopics.search.neighbours import Neighbours
+from dtopics.search.neighbours import Nearest
 from dtopics.settings import Evidence
 
 #: A document's hubness is its mean similarity to this many nearest neighbours.
@@ -18,7 +18,7 @@ NEIGHBOURS = 10
 # The similarity of an unrelated text, which stands in for neighbours that a small collection lacks.
 _UNRELATED = 0.04
 # A lead is taken over a runner-up of at least this score.
-_LEAST_RIVAL = 0.4
+_LEAST_RUNNER_UP = 0.4
 # The calibration saw no collection larger than this.
 _LARGEST_FITTED = 2000
 # A job's own statistics are smoothed by this many documents with the usual values.
@@ -33,12 +33,12 @@ CALIBRATIONS = {
 }
 
 
-def corrected(near: Neighbours, by: Evidence) -> Neighbours:
+def corrected(near: Nearest, by: Evidence) -> Nearest:
     """The neighbours with the scores that `match` gives in place of similarities, best first."""
     if by == "topics":
         return near
     ours, theirs = (_hubness(side.scores) for side in near)
-    found = Neighbours(*(Best.none(*side.ids.shape) for side in near))
+    found = Nearest(*(Best.none(*side.ids.shape) for side in near))
     for edges in (near.forward.edges(), near.backward.edges().turned()):
         edges = edges._replace(scores=_score(edges.scores, ours[edges.rows], theirs[edges.columns]))
         offer_edges(edges, found.forward)
@@ -53,22 +53,22 @@ def corrected_table(scores: np.ndarray) -> np.ndarray:
     return _score(scores, ours[:, None], theirs)
 
 
-def predictors(matches: Neighbours, top: int, by: Evidence) -> np.ndarray:
+def predictors(matches: Nearest, top: int, by: Evidence) -> np.ndarray:
     """For each document's `top` matches, as (documents, top, predictors).
 
-    Besides a constant, they are the match's lead over the usual runner-up and over its own best
-    rival, both in units of how much runners-up vary; the share of all documents with a clear lead,
-    which tells how many have a counterpart at all; and the collections' sizes.
+    Besides a constant, they are: the match's lead over the usual runner-up and over its own, both
+    in units of how much runners-up vary; the share of all documents with a clear lead, which tells
+    how many have a counterpart at all; and the collections' sizes.
     """
     forward, backward = matches
     own, partners = _odds(forward.scores[:, :top]), forward.ids[:, :top]
     rows = np.arange(len(own))[:, None]
-    rivals = (
+    runners_up = (
         forward.scores[rows, (np.arange(top) == 0).astype(int)],
         backward.scores[partners, (backward.ids[partners, 0] == rows).astype(int)],
     )
-    rival = np.maximum(*rivals)
-    lead = (own - _odds(rival.clip(_LEAST_RIVAL))) * (rival > 0)
+    runner_up = np.maximum(*runners_up)
+    lead = (own - _odds(runner_up.clip(_LEAST_RUNNER_UP))) * (runner_up > 0)
     seconds = _odds(forward.scores[forward.ids[:, 1] >= 0, 1])
     middle = _smoothed(seconds, _USUAL_SPREAD[by] / 2)
     spread = _smoothed((seconds - middle) ** 2, _USUAL_SPREAD[by] ** 2) ** 0.5
@@ -82,7 +82,7 @@ def predictors(matches: Neighbours, top: int, by: Evidence) -> np.ndarray:
     return np.stack(np.broadcast_arrays(1.0, *leads, logit(clear), *sizes), axis=-1)
 
 
-def confidence(matches: Neighbours, top: int, by: Evidence) -> np.ndarray:
+def confidence(matches: Nearest, top: int, by: Evidence) -> np.ndarray:
     """The probability that each is a true counterpart, as (documents, top)."""
     is_found = matches.forward.ids[:, :top] >= 0
     if not is_found.any():

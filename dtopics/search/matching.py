@@ -21,7 +21,7 @@ from dtopics.model.inference import Inference
 from dtopics.readers import metadata
 from dtopics.readers.batch import Reading
 from dtopics.search.confidence import NEIGHBOURS, confidence, corrected
-from dtopics.search.neighbours import Neighbours, find_neighbours
+from dtopics.search.neighbours import Nearest, find_neighbours
 from dtopics.search.scoring import Vectoriser, usable
 from dtopics.settings import Columns, Files, Matching
 from dtopics.storage import Path, exists
@@ -71,7 +71,7 @@ def match(
         return _table(first, second, near, how)
 
 
-def _table(first: Collection, second: Collection, near: Neighbours, how: Matching) -> pa.Table:
+def _table(first: Collection, second: Collection, near: Nearest, how: Matching) -> pa.Table:
     """A document with no match keeps one row, whose match is null, unless confidence is asked."""
     forward, backward = matches = corrected(near, how.by)
     chances = confidence(matches, how.top, how.by).astype(np.float32)

@@ -31,7 +31,7 @@ _INDEXED_FEATURES = 48
 _POSTINGS, _SPARE = 32_000, 70
 
 
-class Neighbours(NamedTuple):
+class Nearest(NamedTuple):
     forward: Best  # for each document of the first collection, among the second
     backward: Best
 
@@ -43,7 +43,7 @@ def find_neighbours(
     second: Collection,
     places: int,
     progress: cluster.OnStage | None,
-) -> Neighbours:
+) -> Nearest:
     sides, tell = (first, second), progress or cluster.no_progress
     held = client.submit(vectoriser.loaded, pure=False)
     spans = list(map(_spans, sides))
@@ -54,7 +54,7 @@ def find_neighbours(
     else:
         ours, theirs = _with_candidates(client, held, sides, spans, places + _SPARE)
         calls = [(_score_some, *ours[i], *theirs[j]) for i, j in tiles]
-    found = Neighbours(Best.none(len(first), places), Best.none(len(second), places))
+    found = Nearest(Best.none(len(first), places), Best.none(len(second), places))
     futures = (client.submit(*call, places, pure=False) for call in calls)
     tell("Matching", 0, len(tiles))
     for done, results in enumerate(cluster.in_order(client, futures), 1):
@@ -64,9 +64,9 @@ def find_neighbours(
     return found
 
 
-def among_all(first: DocumentVectors, second: DocumentVectors, places: int) -> Neighbours:
+def among_all(first: DocumentVectors, second: DocumentVectors, places: int) -> Nearest:
     n_rows, n_columns = len(first.topics), len(second.topics)
-    found = Neighbours(Best.none(n_rows, places), Best.none(n_columns, places))
+    found = Nearest(Best.none(n_rows, places), Best.none(n_columns, places))
     size = max(1, _STRIP_CELLS // max(n_rows, 1))
     documents = first.factored()
     for left in range(0, n_columns, size):
@@ -168,7 +168,7 @@ def _score_some(
     for some in (slice(at, at + size) for at in range(0, len(scores), size)):
         scores[some] += np.einsum("ij,ij->i", first.topics[ours[some]], second.topics[theirs[some]])
     edges = Edges(ours.astype(np.int32), theirs.astype(np.int32), scores)
-    found = Neighbours(Best.none(len(rows), places), Best.none(len(columns), places))
+    found = Nearest(Best.none(len(rows), places), Best.none(len(columns), places))
     offer_edges(edges, found.forward)
     offer_edges(edges.turned(), found.backward)
     return _placed(found, rows, columns)
@@ -180,7 +180,7 @@ def _inside(candidates: np.ndarray, span: range) -> tuple[np.ndarray, np.ndarray
     return rows, candidates[rows, places].astype(np.int64) - span.start
 
 
-def _placed(found: Neighbours, rows: range, columns: range) -> list[Edges]:
+def _placed(found: Nearest, rows: range, columns: range) -> list[Edges]:
     """A tile's best in each direction, by their rows in the whole collections."""
     corners = (rows.start, columns.start), (columns.start, rows.start)
     return [

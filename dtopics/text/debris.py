@@ -40,7 +40,7 @@ ESCAPES = [
     (r"<!\[CDATA\[", " "),
 ]
 
-#: Links that file a page, and are not shown on it.
+#: Links that put a page in a category or redirect it, and are not part of its text.
 PAGE_LINKS = [
     (rf"(?i)\[\[[ :]*(?:{_NAMESPACES}) *:[^\[\]]*\]\]", " "),
     (rf"(?im)^(?:{_NAMESPACES}):\S.*|^#(?:redirect|redirección|weiterleitung)\b", ""),

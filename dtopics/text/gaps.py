@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 SPACE, NOTHING, APOSTROPHE, HYPHEN = range(4)
 #: Other marks, and a full stop right after the word, neither of which ends the sentence.
 PUNCTUATION, INNER_STOP = range(4, 6)
-#: These end it: a full stop that would not after an abbreviation, one that would in any case, as
-#: at the end of a paragraph, and anything else.
+#: These end the sentence: a full stop, unless the word before it is an abbreviation; a full stop
+#: that does so in any case, as at the end of a paragraph; and any other end.
 DOUBTFUL_STOP, FINAL_STOP, END = range(6, 9)
 
 JOINTS = (" ", "", "'", "-")

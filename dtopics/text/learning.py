@@ -1,4 +1,4 @@
-"""What a sample of text teaches about its language: abbreviations, and function words."""
+"""Finding a language's abbreviations and function words in a sample of its text."""
 
 import numpy as np
 import pyarrow as pa
@@ -43,8 +43,8 @@ def find_abbreviations(sample: Words, is_stop_word: NDArray[np.bool_]) -> tuple[
     rows = np.flatnonzero((2 * dotted > count) & (plain < _MOST_ENDINGS * usual * ending))
     # Chernoff's bound on the chance of so few plain endings.
     share = np.maximum(plain[rows] / ending[rows], 1e-9)
-    surprise = share * np.log(share / usual) + (1 - share) * np.log((1 - share) / (1 - usual))
-    rows = rows[ending[rows] * surprise > -np.log(_CHANCE)]
+    divergence = share * np.log(share / usual) + (1 - share) * np.log((1 - share) / (1 - usual))
+    rows = rows[ending[rows] * divergence > -np.log(_CHANCE)]
     shown: list[str] = []
     for row, word in zip(rows, sample.spellings.take(rows).to_pylist(), strict=True):
         if word[0].isalpha():

@@ -33,7 +33,7 @@ _TEMPLATE = r"\{\{[^{}]*\}\}|\{\|[^{}]*\|\}"
 # A colon with no space after it marks a file, a category or another namespace.
 _NAMESPACE_LINK = r"\[\[[^\[\]|: ]+:[^\[\] ][^\[\]]*\]\]"
 _LINK = r"\[\[(?:[^\[\]|]*\|)?([^\[\]]*)\]\]"
-# Attributes must look the part, or all from "x<y" to a later "z>0" would pass for one tag.
+# Attributes must be well formed, or all from "x<y" to a later "z>0" would pass for one tag.
 _FLAG = r"\w+-[\w-]+|checked|compact|disabled|hidden|itemscope|nowrap|open|required|selected"
 _ATTRIBUTES = rf"""(?:\s[^<>]*=\s*["'][^<>]*|(?:\s+(?:[\w:-]+\s*=\s*[^\s<>]+|{_FLAG}))*\s*/?)"""
 _BLOCK_TAG = rf"(?i)</?(?:{'|'.join(BLOCKS)}|ul|ol|h[1-6]|tr|td|th|title){_ATTRIBUTES}>"

@@ -49,7 +49,7 @@ _REPAIRS: Mapping[str, Rules] = {
     ],
 }
 
-# These mend what the keyboard or the encoding did. They apply to words in lower case.
+# These undo what the keyboard or the encoding did. They apply to words in lower case.
 _RESPELLINGS: Mapping[str, Rules] = {
     "": [
         ("i\u0307", "i"),  # İ, as lowered by other languages' rules

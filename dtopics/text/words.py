@@ -58,7 +58,7 @@ def split_words(
     column = pa.array(texts, pa.large_string()) if isinstance(texts, Sequence) else texts
     column = column.cast(pa.large_string()).fill_null("")
     strings = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-    strings = without_start(strings) if pretokenized else _mend(strings, language, exceptions)
+    strings = without_start(strings) if pretokenized else _cleaned(strings, language, exceptions)
     scan = _scan(strings, language, pretokenized)
     starts = np.searchsorted(scan.begins, scan.text_starts)
     if pretokenized or not len(scan.tokens):
@@ -88,14 +88,14 @@ def _scan(strings: pa.Array, language: Language, pretokenized: bool) -> Scan:
     return Scan(text, text_starts, kinds, marks, begins, edges[1::2], tokens, written)
 
 
-def _mend(strings: pa.Array, language: Language, exceptions: Collection[str]) -> pa.Array:
+def _cleaned(strings: pa.Array, language: Language, exceptions: Collection[str]) -> pa.Array:
     """Texts in which only spaces and punctuation part the words. Most cost one scan."""
     repairs = variants.repairs(language)
 
-    def mended(texts: pa.Array) -> pa.Array:
+    def clean(texts: pa.Array) -> pa.Array:
         return space_out(rewriting.rewrite(strip_markup(texts), repairs), language, exceptions)
 
-    return rewriting.where(strings, "|".join([SUSPECT, LETTER, rewriting.any_of(repairs)]), mended)
+    return rewriting.where(strings, "|".join([SUSPECT, LETTER, rewriting.any_of(repairs)]), clean)
 
 
 def _join(strings: pa.Array) -> tuple[bytes, NDArray[np.int64]]:

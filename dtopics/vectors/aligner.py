@@ -7,19 +7,19 @@ import numpy as np
 
 from dtopics.cluster import OnStage
 from dtopics.kernels import alignment
-from dtopics.kernels.alignment import EMPTY, SLOT, Lexicon
+from dtopics.kernels.alignment import EMPTY, SLOT, TranslationTable
 from dtopics.kernels.links import borrow_links, diagonal_links
 from dtopics.threads import stream
-from dtopics.vectors.encoded import Encoded
+from dtopics.vectors.encoded import EncodedText
 
 ITERATIONS = 5
-#: A longer text is aligned in shares of at most this many blocks, which bounds the lexicon.
-SHARE_BLOCKS = 500
-#: The count of a pair of words that were never linked, which lets them be linked later.
-FLOOR = 1e-3
+#: A longer text is aligned in parts of at most this many blocks, which bounds the table's size.
+PART_BLOCKS = 500
+#: Added to every count, so that two words that were never linked can be linked later.
+PSEUDOCOUNT = 1e-3
 
 
-def link_words(encoded: Encoded, how: str, threads: int, progress: OnStage) -> None:
+def link_words(encoded: EncodedText, how: str, threads: int, progress: OnStage) -> None:
     """Link every word: by the diagonal ("mono"), the aligner ("auto") or what was read ("file")."""
     if how == "auto":
         align(encoded, threads, progress)
@@ -30,33 +30,33 @@ def link_words(encoded: Encoded, how: str, threads: int, progress: OnStage) -> N
         encoded.blocks[number] = block._replace(links=links)
 
 
-def align(encoded: Encoded, threads: int, progress: OnStage) -> None:
+def align(encoded: EncodedText, threads: int, progress: OnStage) -> None:
     """Replace the blocks' links, the same on any threads. Very long pairs get the diagonal."""
     n_blocks, steps = len(encoded.blocks), count(1)
 
     def advance() -> None:
         progress("Aligning words", next(steps), (ITERATIONS + 1) * n_blocks)
 
-    n_shares = -(-n_blocks // SHARE_BLOCKS)
-    for share in range(n_shares):
-        _align_share(encoded, range(share, n_blocks, n_shares), threads, advance)
+    n_parts = -(-n_blocks // PART_BLOCKS)
+    for part in range(n_parts):
+        _align_part(encoded, range(part, n_blocks, n_parts), threads, advance)
 
 
-def _align_share(
-    encoded: Encoded, numbers: Sequence[int], threads: int, advance: Callable[[], None]
+def _align_part(
+    encoded: EncodedText, numbers: Sequence[int], threads: int, advance: Callable[[], None]
 ) -> None:
     blocks = encoded.blocks
     shares = np.concatenate([counts / counts.sum() for counts in encoded.counts])
     # With no counts and no chance of an empty link, the first posteriors are the prior.
-    lexicon = Lexicon(_empty_slots(1), np.ones(len(shares)), np.zeros(len(shares)), 1.0)
+    table = TranslationTable(_empty_slots(1), np.ones(len(shares)), np.zeros(len(shares)), 1.0)
 
     def expect(number: int) -> tuple[np.ndarray, np.ndarray]:
-        return alignment.expected_links(lexicon, blocks[number])
+        return alignment.expected_counts(table, blocks[number])
 
     def link(number: int) -> None:
         block = blocks[number]
         block = block._replace(links=diagonal_links(block.starts))
-        blocks[number] = block._replace(links=alignment.best_links(lexicon, block))
+        blocks[number] = block._replace(links=alignment.likeliest_links(table, block))
 
     for _ in range(ITERATIONS):
         slots = _sum(stream(expect, numbers, threads), advance)
@@ -64,7 +64,7 @@ def _align_share(
         totals = np.zeros(len(shares))
         for words in (used["key"] >> 32, used["key"] & 0xFFFFFFFF):
             totals += np.bincount(words, used["count"], len(shares))
-        lexicon = Lexicon(slots, totals, shares, FLOOR)
+        table = TranslationTable(slots, totals, shares, PSEUDOCOUNT)
     for _ in stream(link, numbers, threads):
         advance()
 

@@ -18,7 +18,7 @@ from dtopics.settings import Coupled, Means
 from dtopics.validation import documented
 from dtopics.vectors.files import vector_files
 from dtopics.vectors.means import mean_vectors, unit_rows
-from dtopics.vectors.terms import Read, TermVectors, read_terms, told
+from dtopics.vectors.terms import TermVectors, WithNotices, read_terms, tell_notices
 
 #: Shares of a language's tokens with a vector: under the first is an error, then a note.
 MIN_COVERAGE, LOW_COVERAGE = 0.1, 0.5
@@ -78,7 +78,7 @@ def pair_lambdas(
             cluster.check_readable(client, url)
         reads = [client.submit(read_terms, corpus, *f, means, pure=False) for f in files.items()]
         found = cluster.gather(client, reads, "Reading vectors", progress)
-        terms = {lang: told(*each) for lang, each in zip(files, found, strict=True)}
+        terms = {lang: tell_notices(*each) for lang, each in zip(files, found, strict=True)}
         coverage = {lang: _coverage(corpus, lang, files[lang], terms[lang]) for lang in files}
         spans = pairwise(corpus.part_bounds)
         parts = [client.submit(_part_cosines, corpus, *span, *reads) for span in spans]
@@ -115,14 +115,14 @@ def _coverage(corpus: Corpus, lang: str, url: str, terms: TermVectors) -> Covera
     return coverage
 
 
-def _part_cosines(corpus: Corpus, start: int, stop: int, *read: Read) -> np.ndarray:
+def _part_cosines(corpus: Corpus, start: int, stop: int, *read: WithNotices) -> np.ndarray:
     documents = {lang: corpus.documents(lang, start, stop) for lang in corpus.langs}
     terms = {lang: found for lang, (found, _) in zip(corpus.langs, read, strict=True)}
     return cosines(terms, documents)
 
 
 def cosines(terms: Mapping[str, TermVectors], documents: Mapping[str, Documents]) -> np.ndarray:
-    """The mean cosine over each two sides with known words, clipped; NaN if there are no two."""
+    """The mean cosine over each two sides with known words, clipped; NaN without two such sides."""
     sides = [
         unit_rows(mean_vectors(rows[documents[lang].words], documents[lang].starts, table))
         for lang, (rows, table) in terms.items()

@@ -9,21 +9,21 @@ import numpy as np
 
 from dtopics.cluster import OnStage
 from dtopics.errors import InputError
-from dtopics.kernels.links import Block
+from dtopics.kernels.links import SentencePairs
 from dtopics.sampler.documents import offsets, owners
 from dtopics.storage import writing
 from dtopics.text.analyzer import MAX_WORD_LENGTH
 from dtopics.text.languages import Language
 from dtopics.text.spelling import keys, spell
 from dtopics.threads import stream
-from dtopics.vectors.parallel import ParallelText, Side
+from dtopics.vectors.parallel import LinkedWords, ParallelText
 
 UNKNOWN = "<unk>"
 
 _DIGIT = re.compile(r"\d")
 
 
-class Blocks(Sequence[Block]):
+class BlockFiles(Sequence[SentencePairs]):
     """A list of blocks, kept in a local scratch folder."""
 
     def __init__(self, folder: str) -> None:
@@ -34,22 +34,22 @@ class Blocks(Sequence[Block]):
 
     def __getitem__(self, number: Any) -> Any:
         with open(self._folder / str(range(self._size)[number]), "rb") as file:
-            return Block(*(np.load(file) for _ in Block._fields))
+            return SentencePairs(*(np.load(file) for _ in SentencePairs._fields))
 
-    def __setitem__(self, number: int, block: Block) -> None:
+    def __setitem__(self, number: int, block: SentencePairs) -> None:
         with writing(path := self._folder / str(number)), open(path, "wb") as file:
             for array in block:
                 np.save(file, array)
 
-    def append(self, block: Block) -> None:
+    def append(self, block: SentencePairs) -> None:
         self[self._size] = block
         self._size += 1
 
 
-class Encoded(NamedTuple):
+class EncodedText(NamedTuple):
     """Ids run through the first language's words, most frequent first, and then the second's."""
 
-    blocks: Blocks
+    blocks: BlockFiles
     words: list[list[str]]  # per language
     counts: list[np.ndarray]  # per language
     pairs: int  # lines with words on both sides
@@ -60,7 +60,7 @@ class Encoded(NamedTuple):
         return offsets([len(each) for each in self.words])
 
 
-class _Tally:
+class _WordCounts:
     """One language's words, numbered as they are met, and their counts."""
 
     def __init__(self, lang: str) -> None:
@@ -69,7 +69,7 @@ class _Tally:
         self.counts = np.zeros(1, np.int64)
         self._met: dict[str, int] = {}
 
-    def add(self, side: Side) -> np.ndarray:
+    def add(self, side: LinkedWords) -> np.ndarray:
         met, spellings = self._met, side.words.spellings.to_pylist()
         counts = np.bincount(side.words.tokens, minlength=len(spellings))
         by_count = map(spellings.__getitem__, np.argsort(-counts, kind="stable").tolist())
@@ -107,21 +107,21 @@ class _Tally:
 
 def encode(
     text: ParallelText, min_count: int, scratch: str, threads: int, progress: OnStage
-) -> Encoded:
+) -> EncodedText:
     """Split the text into words, make digits 0, and make rare words `UNKNOWN`."""
-    blocks, tallies = Blocks(scratch), list(map(_Tally, text.langs))
+    blocks, counters = BlockFiles(scratch), list(map(_WordCounts, text.langs))
     pairs = one_sided = 0
     split = stream(lambda lines: (text.split(lines), lines.parallel), text.blocks(), threads)
     for sides, parallel in split:
         progress("Reading text", 0, 0)
-        blocks.append(_interleave(sides, [t.add(s) for t, s in zip(tallies, sides, strict=True)]))
+        blocks.append(_interleave(sides, [t.add(s) for t, s in zip(counters, sides, strict=True)]))
         if parallel:
             a, b = (np.diff(side.words.starts) > 0 for side in sides)
             pairs, one_sided = pairs + int((a & b).sum()), one_sided + int((a ^ b).sum())
     if not pairs:
         raise InputError(f"{' and '.join(text.paths)} have no line with words on both sides.")
 
-    words, counts, new_ids = zip(*(tally.prune(min_count) for tally in tallies), strict=True)
+    words, counts, new_ids = zip(*(counter.prune(min_count) for counter in counters), strict=True)
     for path, kept in zip(text.paths, words, strict=True):
         if len(kept) < 2:
             raise InputError(
@@ -133,13 +133,13 @@ def encode(
         progress("Numbering words", number, len(blocks))
         second = owners(block.starts) % 2
         blocks[number] = block._replace(words=table[block.words + second * len(new_ids[0])])
-    return Encoded(blocks, list(words), list(counts), pairs, one_sided)
+    return EncodedText(blocks, list(words), list(counts), pairs, one_sided)
 
 
-def _interleave(sides: Sequence[Side], ids: Sequence[np.ndarray]) -> Block:
+def _interleave(sides: Sequence[LinkedWords], ids: Sequence[np.ndarray]) -> SentencePairs:
     sizes = np.stack([np.diff(side.words.starts) for side in sides], axis=1).ravel()
     second = np.repeat(np.arange(len(sizes)) % 2 == 1, sizes)
     words, links = np.empty((2, len(second)), np.int32)
     for own, side, side_ids in zip((~second, second), sides, ids, strict=True):
         words[own], links[own] = side_ids, side.links
-    return Block(words, offsets(sizes), links)
+    return SentencePairs(words, offsets(sizes), links)

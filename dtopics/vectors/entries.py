@@ -42,7 +42,7 @@ class VectorFile:
         self._unit = "word" if self._binary else "line"
         self.promised: int | None = None  #: the number of words, if the file gives it
         self.seen = 0
-        self._oddities: Counter[str] = Counter()
+        self._irregular: Counter[str] = Counter()
         self._examples: dict[str, Entry] = {}
         self.dim, self._entries = self._open_binary() if self._binary else self._open_text()
 
@@ -50,7 +50,7 @@ class VectorFile:
         for batch in in_batches(islice(self._entries, limit), lambda entry: len(entry.values)):
             self.seen += len(batch)
             # "route 66" may be a word, but not on every other line.
-            if 2 * self._oddities[_NUMBERED] >= self.seen:
+            if 2 * self._irregular[_NUMBERED] >= self.seen:
                 number, word, values = self._examples[_NUMBERED]
                 raise self._bad_values(number, f"{word.partition(' ')[2]} {values}")
             yield batch
@@ -63,9 +63,9 @@ class VectorFile:
     def notes(self) -> list[str]:
         """What the user should know of the entries so far."""
         return [
-            f"{self.url}: {oddity}. There are {self._oddities[oddity]:,}, such as "
+            f"{self.url}: {problem}. There are {self._irregular[problem]:,}, such as "
             f"{entry.word[:40]!r} ({self._unit} {entry.number})."
-            for oddity, entry in self._examples.items()
+            for problem, entry in self._examples.items()
         ]
 
     def matrix(self, entries: Sequence[Entry]) -> np.ndarray:
@@ -109,7 +109,7 @@ class VectorFile:
                 rest, values = items[0], " ".join(items[1:])
         if not values.isascii() and _STRAY_BYTES.search(values):
             raise self._not_utf8(number)
-        entry = self._mended(Entry(number, f"{word} {rest}" if rest else word, values))
+        entry = self._decoded(Entry(number, f"{word} {rest}" if rest else word, values))
         if any(map(_NUMBER.fullmatch, rest.split())):
             self._note(_NUMBERED, entry)
         return entry
@@ -134,12 +134,12 @@ class VectorFile:
                 while found := pattern.match(data, place):
                     place, number = found.end(), number + 1
                     word = found[1].decode(errors="surrogateescape")
-                    yield self._mended(Entry(number, word, found[2]))
+                    yield self._decoded(Entry(number, word, found[2]))
                 data = data[place:]
         if data.strip():
             raise self._not_binary(number + 1)
 
-    def _mended(self, entry: Entry) -> Entry:
+    def _decoded(self, entry: Entry) -> Entry:
         """word2vec cuts long words at a number of bytes, which may be inside a character."""
         if not _STRAY_BYTES.search(entry.word):
             return entry
@@ -152,15 +152,15 @@ class VectorFile:
         self._note(_CUT, entry)
         return entry
 
-    def _note(self, oddity: str, entry: Entry) -> None:
-        self._oddities[oddity] += 1
-        self._examples.setdefault(oddity, entry)
+    def _note(self, problem: str, entry: Entry) -> None:
+        self._irregular[problem] += 1
+        self._examples.setdefault(problem, entry)
 
     def _bad_values(self, number: int, text: str) -> InputError:
         return InputError(
             f"{self.url}, line {number}: expected a word and {self.dim} finite numbers, as in "
             f"word2vec's text format, but the word is followed by {len(text.split())} items: "
-            f"{text[:40]!r}. Mend or remove the line."
+            f"{text[:40]!r}. Correct or remove the line."
         )
 
     def _not_utf8(self, number: int) -> InputError:

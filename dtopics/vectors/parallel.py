@@ -32,7 +32,7 @@ class Lines(NamedTuple):
     parallel: bool  #: or else one language's column is blank
 
 
-class Side(NamedTuple):
+class LinkedWords(NamedTuple):
     """One language's half of a block."""
 
     words: Words
@@ -62,16 +62,18 @@ class ParallelText:
                 columns = [column if lang == own else [""] * len(column) for lang in self.langs]
                 yield Lines(numbers, columns, parallel=False)
 
-    def split(self, lines: Lines) -> list[Side]:
+    def split(self, lines: Lines) -> list[LinkedWords]:
         if lines.parallel and self.links:
             return self._split_linked(lines)
         sides = self._words(lines.columns)
-        return [Side(words, np.full(len(words.tokens), UNLINKED, np.int32)) for words in sides]
+        return [
+            LinkedWords(words, np.full(len(words.tokens), UNLINKED, np.int32)) for words in sides
+        ]
 
     def _read(self, paths: Sequence[str]) -> Iterator[Lines]:
         rows = in_step(paths, Reading(self.langs, self.encoding))
         limits = BLOCK_CHARACTERS, BLOCK_PAIRS
-        # The first and last files' lines, with their line feeds. A seed's vectors follow the cuts.
+        # The first and last files' lines, with their line feeds. The cuts affect the vectors.
         for run in in_batches(rows, lambda row: len(row[1][0]) + len(row[1][-1]) + 2, limits):
             numbers, lines = zip(*run, strict=True)
             yield Lines(numbers, list(zip(*lines, strict=True)), parallel=True)
@@ -80,7 +82,7 @@ class ParallelText:
         sides = zip(columns, self.langs, strict=True)
         return [split_words(texts, lang, pretokenized=self.pretokenized) for texts, lang in sides]
 
-    def _split_linked(self, lines: Lines) -> list[Side]:
+    def _split_linked(self, lines: Lines) -> list[LinkedWords]:
         """Split two columns of text, and carry the third column's links over to their words.
 
         Links count the fields between spaces. A field may hold no word (a comma) or several
@@ -100,7 +102,7 @@ class ParallelText:
             links = np.full(len(fields[own]), UNLINKED, np.int64)
             np.maximum.at(links, ends[own][real], last_words[real])
             by_line = words[own]._replace(starts=starts[own])
-            sides.append(Side(by_line, np.repeat(links, sizes[own]).astype(np.int32)))
+            sides.append(LinkedWords(by_line, np.repeat(links, sizes[own]).astype(np.int32)))
         return sides
 
     def _parse_links(self, lines: Lines, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -21,21 +21,21 @@ class TermVectors(NamedTuple):
 
 
 #: With notices about the file, which a worker must hand to the client for the user to see.
-Read = tuple[TermVectors, list[str]]
+WithNotices = tuple[TermVectors, list[str]]
 
 
 def term_vectors(corpus: PairFolder, lang: str, url: str, means: Means) -> TermVectors:
     """Give each term the vector of its usual spelling, or else of another with the same stem."""
-    return told(*read_terms(corpus, lang, url, means))
+    return tell_notices(*read_terms(corpus, lang, url, means))
 
 
-def told(terms: TermVectors, notes: list[str]) -> TermVectors:
+def tell_notices(terms: TermVectors, notes: list[str]) -> TermVectors:
     for note in notes:
         notice(note)
     return terms
 
 
-def read_terms(corpus: PairFolder, lang: str, url: str, means: Means) -> Read:
+def read_terms(corpus: PairFolder, lang: str, url: str, means: Means) -> WithNotices:
     notes: list[str] = []
     vocabulary, language = corpus.vocabulary(lang), Language.of(lang)
     usual, terms = set(keys(vocabulary.spellings, language)), set(vocabulary.terms)

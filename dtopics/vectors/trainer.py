@@ -13,7 +13,7 @@ from dtopics.kernels.random import seeded
 from dtopics.kernels.simd import aligned_zeros, padded
 from dtopics.kernels.skipgram import Sampler, alias_table
 from dtopics.threads import stream
-from dtopics.vectors.encoded import Encoded
+from dtopics.vectors.encoded import EncodedText
 from dtopics.vectors.methods import Method
 
 #: Negatives are drawn by word counts raised to this power, as in word2vec.
@@ -26,12 +26,12 @@ class Trained(NamedTuple):
     seconds: float
 
 
-def train(encoded: Encoded, settings: Method, threads: int, progress: OnStage) -> Trained:
+def train(encoded: EncodedText, settings: Method, threads: int, progress: OnStage) -> Trained:
     """Train on blocks whose links are final. Each epoch takes them in a new order."""
     blocks, sampler = encoded.blocks, make_sampler(encoded, settings)
     tables = _make_tables(int(encoded.bounds[-1]), settings)
     is_biskip = settings.method == "biskip"
-    kernel = biskip.train_block if is_biskip else bilbowa.train_block
+    kernel = biskip.train_pairs if is_biskip else bilbowa.train_pairs
     steps = settings.epochs * len(blocks)
     random = np.random.default_rng([settings.seed, 1])
     schedule = (block for _ in range(settings.epochs) for block in random.permutation(len(blocks)))
@@ -62,7 +62,7 @@ def train(encoded: Encoded, settings: Method, threads: int, progress: OnStage) -
     return Trained(matrix, updates, seconds)
 
 
-def make_sampler(encoded: Encoded, settings: Method) -> Sampler:
+def make_sampler(encoded: EncodedText, settings: Method) -> Sampler:
     keep, accept, alias = [], [], []
     for counts, first in zip(encoded.counts, encoded.bounds, strict=False):
         ratio = (settings.sample or 1.0) * counts.sum() / counts

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from dtopics.kernels.bilbowa import Tables, train_block
-from dtopics.kernels.links import Block
+from dtopics.kernels.bilbowa import Tables, train_pairs
+from dtopics.kernels.links import SentencePairs
 from dtopics.kernels.random import seeded
 from dtopics.kernels.skipgram import Sampler
 
@@ -45,7 +45,7 @@ def test_every_step_matches_numpy(width, negatives, rate, cross_weight):
     sizes = [4, 3, 0, 5, 1, 1, 6, 2]
     sentences = [random.integers(0, 7, n) + 8 * (s % 2) for s, n in enumerate(sizes)]
     words = np.int32(np.concatenate(sentences))
-    block = Block(words, np.append(0, np.cumsum(sizes)), np.full(len(words), -1, np.int32))
+    block = SentencePairs(words, np.append(0, np.cumsum(sizes)), np.full(len(words), -1, np.int32))
     vectors = random.normal(0, width**-0.25, (2, 16, width))
     tables = Tables(*np.float32(vectors), *np.full((2, 16, width), 0.2, np.float32))
     expected = Tables(*(table.astype(float) for table in tables))
@@ -56,7 +56,7 @@ def test_every_step_matches_numpy(width, negatives, rate, cross_weight):
     alias = np.repeat(NEGATIVE, 8).astype(np.int32)
     keep, accept = np.ones(16, np.float32), np.zeros(16, np.float32)
     sampler = Sampler(np.array([0, 8, 16]), keep, accept, alias, 1, negatives)
-    updates = train_block(tables, sampler, block, order, (rate, rate), cross_weight, seeded(0))
+    updates = train_pairs(tables, sampler, block, order, (rate, rate), cross_weight, seeded(0))
     assert updates == 2 * sum(max(size - 1, 0) for size in sizes)
     tolerance = 0.02 * np.abs(expected.inputs - vectors[0]).max()
     for found, wanted in zip(tables, expected, strict=True):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from dtopics.kernels.biskip import Tables, train_block
-from dtopics.kernels.links import Block
+from dtopics.kernels.biskip import Tables, train_pairs
+from dtopics.kernels.links import SentencePairs
 from dtopics.kernels.random import seeded
 from dtopics.kernels.skipgram import Sampler
 
@@ -23,7 +23,7 @@ def random_block(random, pairs):
     words = [random.integers(0, WORDS - 1, n) + WORDS * (s % 2) for s, n in enumerate(sizes)]
     links = [random.integers(-1, sizes[s ^ 1], n) for s, n in enumerate(sizes)]
     starts = np.append(0, np.cumsum(sizes))
-    return Block(np.int32(np.concatenate(words)), starts, np.int32(np.concatenate(links)))
+    return SentencePairs(np.int32(np.concatenate(words)), starts, np.int32(np.concatenate(links)))
 
 
 def examples(block, keep, sentence, cross_weight):
@@ -35,12 +35,12 @@ def examples(block, keep, sentence, cross_weight):
     def neighbours(position):
         return [*kept[kept < position][-1:], *kept[kept > position][:1]]
 
-    guests = zip(block.words[other], block.links[other], strict=True)
-    guests = [(word, link) for word, link in guests if keep[word] and link >= 0]
-    guests.sort(key=lambda guest: (kept < guest[1]).sum() + (kept <= guest[1]).sum())
+    linked = zip(block.words[other], block.links[other], strict=True)
+    linked = [(word, link) for word, link in linked if keep[word] and link >= 0]
+    linked.sort(key=lambda other: (kept < other[1]).sum() + (kept <= other[1]).sum())
     for centre in kept:
         yield from ((words[near], words[centre], 1) for near in neighbours(centre))
-        for word, link in guests if cross_weight else []:
+        for word, link in linked if cross_weight else []:
             if centre in neighbours(link):
                 yield word, words[centre], cross_weight
 
@@ -69,7 +69,7 @@ def test_every_step_matches_numpy(width, negatives, cross_weight):
             expected += 1
 
     drawn = sampler(keep, negatives=negatives)
-    updates = train_block(tables, drawn, block, order, (0.004, 0.001), cross_weight, seeded(0))
+    updates = train_pairs(tables, drawn, block, order, (0.004, 0.001), cross_weight, seeded(0))
     assert updates == expected > 30
     # The kernel reads its sigmoid from a table.
     tolerance = 0.005 * np.abs(inputs - before).max()
@@ -81,10 +81,10 @@ def test_nearer_words_are_predicted_more_often_and_the_aligned_word_never():
     # With one-hot inputs and a tiny rate, an output row counts the words that predicted it.
     tables = Tables(np.eye(16, dtype=np.float32), np.zeros((16, 16), np.float32))
     words = np.int32([*range(7), 8])
-    block = Block(words, np.array([0, 7, 8]), np.int32([-1] * 7 + [2]))
+    block = SentencePairs(words, np.array([0, 7, 8]), np.int32([-1] * 7 + [2]))
     repeats, rate = 4000, 1e-6
     drawn = sampler(np.ones(16), window=3, negatives=0)
-    train_block(tables, drawn, block, np.zeros(repeats, int), (rate, rate), 4.0, seeded(0))
+    train_pairs(tables, drawn, block, np.zeros(repeats, int), (rate, rate), 4.0, seeded(0))
     shares = tables.outputs[:7] / (0.5 * rate * repeats)
     by_distance = np.array([2, 3, 0, 3, 2, 1, 0]) / 3
     np.testing.assert_allclose(shares[:, 2], by_distance, atol=0.04)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dtopics.kernels.counts import Counts
-from dtopics.sampler.priors import count_counts, optimize
+from dtopics.sampler.priors import count_histograms, optimize
 from dtopics.sampler.run import Run
 from dtopics.sampler.state import Group, Snapshot, State, Table
 from dtopics.settings import Sampling, Training
@@ -27,7 +27,7 @@ def optimized(*partitions):
     ]
     group = Group(states, Table(snapshot, snapshot.topic_word, []), RUN.first_priors, None)
     for _ in range(4):
-        group = group._replace(priors=optimize(RUN, group, [count_counts(RUN, group)]))
+        group = group._replace(priors=optimize(RUN, group, [count_histograms(RUN, group)]))
     return group.priors
 
 

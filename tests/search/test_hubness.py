@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 from dtopics.kernels.best import Best, offer_tile
 from dtopics.lexicon.hubness import mutual_margin
 from dtopics.search.confidence import NEIGHBOURS, corrected, corrected_table
-from dtopics.search.neighbours import Neighbours
+from dtopics.search.neighbours import Nearest
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -26,7 +26,7 @@ def test_a_hub_loses_to_the_true_counterpart():
     expected = table / (table + (ours[:, None] + theirs) / 2)
     np.testing.assert_allclose(corrected_table(table), expected, 1e-5)
 
-    near = Neighbours(Best.none(40, NEIGHBOURS), Best.none(41, NEIGHBOURS))
+    near = Nearest(Best.none(40, NEIGHBOURS), Best.none(41, NEIGHBOURS))
     offer_tile(table, 0, 0, *near)
     assert set(near.forward.ids[:, 0]) == {40}
     matches = corrected(near, "all").forward

@@ -90,7 +90,7 @@ def test_the_aligner_finds_planted_links_on_any_threads_and_in_shares(toy, tmp_p
     planted, found = links("file", 1), links("auto", 1)
     assert (found == planted).mean() > 0.95 > 0.7 > (links("mono", 1) == planted).mean()
     assert (links("auto", 4) == found).all()
-    monkeypatch.setattr(aligner, "SHARE_BLOCKS", 2)
+    monkeypatch.setattr(aligner, "PART_BLOCKS", 2)
     assert (links("auto", 2) == planted).mean() > 0.95
 
 

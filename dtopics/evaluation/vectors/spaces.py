@@ -27,12 +27,12 @@ def nearest(
     if metric == "cosine":
         queries, candidates = unit_rows(queries), unit_rows(candidates)
     # Less half the squared length, a dot product ranks as the distance does.
-    handicap = 0 if metric == "cosine" else np.einsum("ij,ij->i", candidates, candidates) / 2
+    penalty = 0 if metric == "cosine" else np.einsum("ij,ij->i", candidates, candidates) / 2
     top = min(top, len(candidates))
     rows = np.empty((len(queries), top), np.int64)
     batch = max(1, _CELLS_AT_ONCE // max(1, len(candidates)))
     for start in range(0, len(queries) if top else 0, batch):
-        costs = handicap - queries[start : start + batch] @ candidates.T
+        costs = penalty - queries[start : start + batch] @ candidates.T
         best = np.sort(np.argpartition(costs, top - 1, axis=1)[:, :top], axis=1)
         order = np.argsort(np.take_along_axis(costs, best, axis=1), axis=1, kind="stable")
         rows[start : start + batch] = np.take_along_axis(best, order, axis=1)
