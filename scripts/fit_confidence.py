@@ -19,7 +19,7 @@ from dtopics.kernels.best import Best, offer_tile
 from dtopics.model.collection import Block
 from dtopics.model.inference import Inference
 from dtopics.search.confidence import NEIGHBOURS, corrected, predictors
-from dtopics.search.neighbours import Neighbours
+from dtopics.search.neighbours import Nearest
 from dtopics.search.scoring import WEIGHTS, Vectoriser, similarities
 from dtopics.topic_model import as_fitted
 
@@ -53,7 +53,7 @@ def examples(table: np.ndarray, by: str) -> Iterator[tuple[np.ndarray, np.ndarra
             columns = np.where(random.random(size) < job / (jobs - 1), rows, drawn[size : 2 * size])
             if size < 1000 and random.random() < 0.3:  # a few documents against many
                 columns = np.append(columns, drawn[2 * size : 2 * size + random.integers(2000)])
-            near = Neighbours(Best.none(size, NEIGHBOURS), Best.none(len(columns), NEIGHBOURS))
+            near = Nearest(Best.none(size, NEIGHBOURS), Best.none(len(columns), NEIGHBOURS))
             offer_tile(table[np.ix_(rows, columns)], 0, 0, *near)
             matches = corrected(near, by)
             ids = matches.forward.ids[:, :TOP]

@@ -49,7 +49,7 @@ FAULTS = [
         DRAWS,
     ),
     Fault(
-        "the floors are not set again when totals drift",
+        "the lower bounds are not set again when totals drift",
         "kernels/singles.py",
         "            if has_drifted:",
         "            if token == 0:",

@@ -203,7 +203,7 @@ def _contexts(client: Client, corpus: Corpus, lengths: np.ndarray) -> dict[str, 
         size, rows = context.n_context_words(corpus, lang), np.flatnonzero(own)
         rows = rows[:: -(-own.sum() // context.SAMPLE_TOKENS)]
         parts = [
-            client.submit(context.count_company, corpus, lang, run, size, pure=False)
+            client.submit(context.count_cooccurrences, corpus, lang, run, size, pure=False)
             for run in corpus.by_part(rows)
         ]
         found[lang] = client.submit(context.contexts, parts, pure=False)
