@@ -1,10 +1,13 @@
 from collections import Counter
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 import pytest
 
+from dtopics.corpus.vocabulary import read_vocabulary, unknown_phrases, write_vocabularies
 from dtopics.sampler.documents import resegment
+from dtopics.storage import Draft
 
 
 def zipf_texts(seed, n_tokens):
@@ -32,3 +35,15 @@ def test_the_bigrams_are_exactly_the_most_frequent(prepare_rows, monkeypatch, n_
     assert vocabulary.bigram_counts.tolist() == [counts[bigram] for bigram in ranked]
     stored = corpus.documents("xx", segmentation="bigram")
     assert np.array_equal(stored[2], resegment(documents, "bigram", vocabulary.bigrams)[2])
+
+
+def test_a_vocabulary_may_have_no_bigrams_and_no_record_of_phrases(sample_corpus, tmp_path):
+    whole = sample_corpus.vocabulary("en")
+    none = {"bigrams": whole.bigrams[:0], "bigram_counts": whole.bigram_counts[:0]}
+    with Draft(tmp_path / "words", "model", False) as draft:
+        bare = replace(whole, phrases=unknown_phrases(len(whole)), **none)
+        write_vocabularies(draft.folder, {"en": bare})
+        draft.commit({})
+    read = read_vocabulary(draft.folder, "en", len(whole))
+    assert (read.terms, read.bigrams.shape) == (whole.terms, (0, 2))
+    assert read.written(0, 1) == " ".join(whole.spellings[:2])
