@@ -18,9 +18,9 @@ from sklearn.linear_model import LogisticRegression
 from dtopics.kernels.best import Best, offer_tile
 from dtopics.model.collection import Block
 from dtopics.model.inference import Inference
-from dtopics.search.confidence import NEIGHBOURS, clues, ranked
-from dtopics.search.neighbours import Neighbours
-from dtopics.search.signatures import SHARES, Signer, scores_between
+from dtopics.search.confidence import NEIGHBOURS, corrected, predictors
+from dtopics.search.neighbours import Nearest
+from dtopics.search.scoring import WEIGHTS, Vectoriser, similarities
 from dtopics.topic_model import as_fitted
 
 HELD_OUT = 2500
@@ -36,14 +36,15 @@ def tables(pairs: Pairs, folder: Path) -> dict[str, np.ndarray]:
         texts = pa.array([row[lang] for row in pairs.rows[:HELD_OUT]])
         inferred, bags = Inference(model).with_bags(texts, lang)
         blocks[lang] = Block(inferred.theta[0], inferred.known[0] == 0, bags)
-    for by in SHARES:
-        signer = Signer.for_match(model, by, tuple(pairs.langs))
-        found[by] = scores_between(*(signer.sign(blocks[lang], lang) for lang in blocks))
+    for by in WEIGHTS:
+        vectoriser = Vectoriser.for_match(model, by, tuple(pairs.langs))
+        first, second = (vectoriser.pruned(blocks[lang], lang) for lang in blocks)
+        found[by] = similarities(first.factored(), second)
     return found
 
 
 def examples(table: np.ndarray, by: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Clues as (documents, matches, clues), and which of the matches are true."""
+    """Predictors as (documents, matches, predictors), and which of the matches are true."""
     random = np.random.default_rng(0)
     for size, jobs in JOBS.items():
         for job in range(jobs):
@@ -52,11 +53,11 @@ def examples(table: np.ndarray, by: str) -> Iterator[tuple[np.ndarray, np.ndarra
             columns = np.where(random.random(size) < job / (jobs - 1), rows, drawn[size : 2 * size])
             if size < 1000 and random.random() < 0.3:  # a few documents against many
                 columns = np.append(columns, drawn[2 * size : 2 * size + random.integers(2000)])
-            near = Neighbours(Best.none(size, NEIGHBOURS), Best.none(len(columns), NEIGHBOURS))
+            near = Nearest(Best.none(size, NEIGHBOURS), Best.none(len(columns), NEIGHBOURS))
             offer_tile(table[np.ix_(rows, columns)], 0, 0, *near)
-            matches = ranked(near, by)
+            matches = corrected(near, by)
             ids = matches.forward.ids[:, :TOP]
-            yield clues(matches, TOP, by), (columns[ids] == rows[:, None]) & (ids >= 0)
+            yield predictors(matches, TOP, by), (columns[ids] == rows[:, None]) & (ids >= 0)
 
 
 def main() -> None:
@@ -66,7 +67,7 @@ def main() -> None:
     options = parser.parse_args()
     whole = Pairs.read(options.pairs)
     found = [tables(each, options.out) for each in (whole, whole.shortened(), whole.respelled())]
-    for by in SHARES:
+    for by in WEIGHTS:
         drawn = (example for each in found for example in examples(each[by], by))
         known, true = map(np.concatenate, zip(*drawn, strict=True))
         fit = LogisticRegression(C=100, fit_intercept=False, max_iter=1000)

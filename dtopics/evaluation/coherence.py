@@ -11,13 +11,13 @@ from distributed import Client
 from dtopics import cluster
 from dtopics.corpus.tables import Corpus, as_corpus
 from dtopics.errors import InputError, notice
-from dtopics.evaluation.cooccurrence import Counts, Question, count_corpus, count_text
+from dtopics.evaluation.cooccurrence import Question, WindowCounts, count_corpus, count_text
 from dtopics.model.fitted import FittedModel
 from dtopics.readers.pairs import Source
 from dtopics.settings import Cluster, Counting, Files
 from dtopics.storage import Path
 from dtopics.text.analyzer import TextSettings, same_terms, to_terms
-from dtopics.text.languages import check_langs
+from dtopics.text.languages import Language, check_langs
 from dtopics.text.spelling import normalise
 from dtopics.topic_model import TopicModel, as_fitted
 from dtopics.validation import documented
@@ -153,7 +153,7 @@ class Scoring:
         grid[valid] = numbers
         return grid
 
-    def result(self, counts: Sequence[Counts]) -> Coherence:
+    def result(self, counts: Sequence[WindowCounts]) -> Coherence:
         within, across, absent = {}, [], {}
         for (a, b), question, grid, found in zip(
             self._langs, self.questions, self._grids, counts, strict=True
@@ -207,7 +207,7 @@ def _to_terms(
     words = list(dict.fromkeys(word for words in lists for word in words))
     spellings = pa.array(words, pa.string())
     if not text.is_pretokenized(lang):
-        spellings = normalise(spellings, text.language(lang))
+        spellings = normalise(spellings, Language.of(lang))
     known: dict[str, str] = {}
     if corpus:
         # Another tool's words may be stems already, and a stem's stem can be another term.

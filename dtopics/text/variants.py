@@ -49,7 +49,7 @@ _REPAIRS: Mapping[str, Rules] = {
     ],
 }
 
-# These mend what the keyboard or the encoding did. They apply to words in lower case.
+# These undo what the keyboard or the encoding did. They apply to words in lower case.
 _RESPELLINGS: Mapping[str, Rules] = {
     "": [
         ("i\u0307", "i"),  # İ, as lowered by other languages' rules
@@ -180,7 +180,5 @@ def distinct_words(language: Language) -> list[str]:
 
 
 def _rules(table: Mapping[str, Rules], language: Language) -> Rules:
-    if language.rules == 1:
-        return []
     ours = (rules for codes, rules in table.items() if not codes or language.code in codes.split())
     return [rule for rules in ours for rule in rules]

@@ -7,6 +7,7 @@ import numpy as np
 from dtopics.corpus.folder import PairFolder
 from dtopics.errors import notice
 from dtopics.settings import Means
+from dtopics.text.languages import Language
 from dtopics.text.spelling import keys
 from dtopics.vectors.files import read_vectors
 from dtopics.vectors.means import idf
@@ -20,23 +21,23 @@ class TermVectors(NamedTuple):
 
 
 #: With notices about the file, which a worker must hand to the client for the user to see.
-Read = tuple[TermVectors, list[str]]
+WithNotices = tuple[TermVectors, list[str]]
 
 
 def term_vectors(corpus: PairFolder, lang: str, url: str, means: Means) -> TermVectors:
     """Give each term the vector of its usual spelling, or else of another with the same stem."""
-    return told(*read_terms(corpus, lang, url, means))
+    return tell_notices(*read_terms(corpus, lang, url, means))
 
 
-def told(terms: TermVectors, notes: list[str]) -> TermVectors:
+def tell_notices(terms: TermVectors, notes: list[str]) -> TermVectors:
     for note in notes:
         notice(note)
     return terms
 
 
-def read_terms(corpus: PairFolder, lang: str, url: str, means: Means) -> Read:
+def read_terms(corpus: PairFolder, lang: str, url: str, means: Means) -> WithNotices:
     notes: list[str] = []
-    vocabulary, language = corpus.vocabulary(lang), corpus.text.language(lang)
+    vocabulary, language = corpus.vocabulary(lang), Language.of(lang)
     usual, terms = set(keys(vocabulary.spellings, language)), set(vocabulary.terms)
 
     def stems(words: list[str]) -> list[str]:

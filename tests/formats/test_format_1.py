@@ -62,9 +62,10 @@ def test_inferred_topics():
     assert hits["id"].tolist() == ["goal"]
 
 
-def test_it_has_no_lexicon_and_its_collections_have_no_words(client):
+def test_format_1_ranks_without_a_lexicon_and_says_so(client):
     model, both = dtopics.load(V1 / "model"), [V1 / "theta.parquet"] * 2
-    assert model.search("The team scored.", "en")["id"][0] == "goal"
+    with pytest.warns(dtopics.DtopicsWarning, match="no lexicon between en and es"):
+        assert model.search("The team scored.", "en")["id"][0] == "goal"
     with pytest.warns(dtopics.DtopicsWarning, match="topics alone"):
         found = model.match(*both, client=client)
     assert found.equals(model.match(*both, by="topics", client=client))
