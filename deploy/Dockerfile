@@ -1,5 +1,5 @@
 # One image for the scheduler, the workers and the client, which must all have the same versions.
-# From the repository's root:  docker build -f deploy/Dockerfile -t dtopics:2.0.0 .
+# From the repository's root:  docker build -f deploy/Dockerfile -t dtopics:3.0.0 .
 FROM python:3.11-slim
 
 WORKDIR /src

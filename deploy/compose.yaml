@@ -8,7 +8,7 @@
 name: dtopics
 
 x-common: &common
-  image: dtopics:2.0.0
+  image: dtopics:3.0.0
   # The image is built here. One of the same name in a registry would be a stranger's.
   pull_policy: never
   init: true

@@ -40,7 +40,7 @@ spec:
       automountServiceAccountToken: false
       containers:
         - name: scheduler
-          image: registry.example/dtopics:2.0.0
+          image: registry.example/dtopics:3.0.0
           args: [dask, scheduler, --port=8786, "--dashboard-address=:8787"]
           ports:
             - {name: tcp-comm, containerPort: 8786, protocol: TCP}
@@ -65,7 +65,7 @@ spec:
       securityContext: {fsGroup: 1000}
       containers:
         - name: worker
-          image: registry.example/dtopics:2.0.0
+          image: registry.example/dtopics:3.0.0
           # The operator sets both variables.
           args:
             - dask
@@ -101,7 +101,7 @@ spec:
       restartPolicy: OnFailure
       containers:
         - name: client
-          image: registry.example/dtopics:2.0.0
+          image: registry.example/dtopics:3.0.0
           args:
             - dtopics
             - wikipedia

@@ -28,6 +28,7 @@ from .training.events import Progress as Progress
 from .vectors.cosines import pair_lambdas as pair_lambdas
 from .vectors.embed import embed as embed
 from .vectors.embed import embed_many as embed_many
+from .vectors.files import load_vectors as load_vectors
 from .vectors.job import EmbedJob as EmbedJob
 from .wikipedia.launcher import run_wikipedia as run_wikipedia
 

@@ -9,6 +9,8 @@ from graphlib import TopologicalSorter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import dtopics
+
 ROOT = Path(__file__).parents[1]
 LAYERS = """errors validation settings threads storage cluster kernels sampler text readers corpus
 vectors lexicon model training search findings transformer topic_model evaluation experiments
@@ -49,6 +51,35 @@ def test_the_sampler_needs_no_dask_and_no_files():
     code = f"import sys, {', '.join(names)}; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"dask", "distributed", "fsspec", "pyarrow"} & set(loaded)
+
+
+def test_reading_a_model_needs_no_dask_and_no_numba(studied):
+    code = f"""
+import sys
+from dtopics.cli.app import app
+app(["topics", {str(studied.path)!r}], standalone_mode=False)
+import dtopics
+model = dtopics.load({str(studied.path)!r})
+model.topics(), model.topic_word("en"), model.doc_topics("en"), model.lexicon("en", "es")
+print(*sys.modules)"""
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"dask", "distributed", "numba"} & set(loaded) == set()
+
+
+def test_commands_call_only_public_names():
+    plumbing = {"dtopics.cli.options", "dtopics.cli.wording"}  # clients, and flags in messages
+    allowed = re.compile(r"dtopics\.(cli\.|errors$|settings$|validation$)")
+    for name in (name for name in TREES if name.startswith("dtopics.cli.")):
+        ours = [each for each in GRAPH[name] if each.startswith("dtopics.")]
+        assert name in plumbing or all(map(allowed.match, ours)), name
+        called = re.findall(r"(?<![\w.'])dtopics\.(\w+)\(", ast.unparse(TREES[name]))
+        assert set(called) <= set(dtopics.__all__), name
+
+
+def test_only_the_migration_knows_earlier_formats():
+    files = (ROOT / "dtopics").rglob("*.py")
+    knowing = [f.stem for f in files if re.search(r"(?i)formats?[ _][12]\b", f.read_text("utf-8"))]
+    assert knowing == ["migration"]
 
 
 def test_dasks_internals_are_in_one_module():

@@ -61,13 +61,10 @@ def coherence(
     **settings: Any,
 ) -> None:
     """nPMI of the top words in a reference corpus, within and across languages, and diversity."""
-    from dtopics.readers.wordlists import read_topics
-
     files = by_language(words, "--words", "en=topics.txt")
     if not files and len(paths) < 2:
         raise InputError("Name a model and then a reference corpus, or give --words LANG=FILE.")
-    lists = read_topics(files, settings["encoding"])
-    scored = (lists, paths) if lists else (paths[0], paths[1:])
+    scored = (files, paths) if files else (paths[0], paths[1:])
     result = run(dtopics.coherence, *scored, langs=langs and split(langs), **settings)
     if json:
         print_json(asdict(result))

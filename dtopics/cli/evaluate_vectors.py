@@ -11,6 +11,7 @@ import dtopics
 from dtopics.cli.options import Json, Langs, Overwrite, connected, options
 from dtopics.cli.output import print_json, print_results, print_table
 from dtopics.settings import Cluster, Files, Nearness
+from dtopics.validation import split
 
 commands = typer.Typer()
 
@@ -37,9 +38,7 @@ def similarity(
     **settings: Any,
 ) -> None:
     """Correlate word vectors' cosines with people's similarity scores."""
-    from dtopics.evaluation.vectors.spaces import open_spaces
-
-    spaces = open_spaces(vectors, [lang], Nearness.of(**settings))
+    spaces = dtopics.load_vectors(vectors, [lang], Nearness.of(**settings).max_words)
     results = {file: dtopics.word_similarity(spaces, file, lang, **settings) for file in files}
     if json:
         print_json([{"file": file, **asdict(result)} for file, result in results.items()])
@@ -62,10 +61,7 @@ def translation(
     **settings: Any,
 ) -> None:
     """Translate words by their nearest vectors, and report precision at 1 and 5."""
-    from dtopics.evaluation.vectors.spaces import open_spaces
-    from dtopics.text.languages import two_langs
-
-    spaces = open_spaces(vectors, two_langs(langs), Nearness.of(**settings))
+    spaces = dtopics.load_vectors(vectors, split(langs), Nearness.of(**settings).max_words)
     results = {file: dtopics.word_translation(spaces, file, langs, **settings) for file in files}
     ways = [(file, way) for file in files for way in results[file]]
     if json:

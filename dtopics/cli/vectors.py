@@ -122,14 +122,9 @@ def lambdas(
     """Compute each pair's coupling λ from word vectors."""
     import numpy as np
 
-    from dtopics.readers.lambdas import write_lambdas
-    from dtopics.storage import refuse_existing
-
-    refuse_existing(out, overwrite, ".parquet", ".csv")
     opened = dtopics.Corpus.open(corpus)
-    found = run(dtopics.pair_lambdas, opened, vectors, **settings)
+    found = run(dtopics.pair_lambdas, opened, vectors, out=out, overwrite=overwrite, **settings)
     pairs = opened.pairs(columns=["id", "title"]).append_column("lambda", [found.values])
-    write_lambdas(out, pairs["id"], found.values, found._origin)
     ranked = pairs.filter(~found.unscored).sort_by("lambda")
     counts, _ = np.histogram(found.values, np.arange(_BANDS + 1) / _BANDS)
     summary = {

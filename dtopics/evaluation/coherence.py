@@ -1,19 +1,22 @@
 """Topic coherence by nPMI, within each language and across, and topic diversity."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from distributed import Client
 
 from dtopics import cluster
-from dtopics.corpus.tables import Corpus, as_corpus
+from dtopics.corpus.tables import Corpus, as_corpus, on_disk
 from dtopics.errors import InputError, notice
 from dtopics.evaluation.cooccurrence import Question, WindowCounts, count_corpus, count_text
 from dtopics.model.fitted import FittedModel
 from dtopics.readers.pairs import Source
+from dtopics.readers.wordlists import read_topics
 from dtopics.settings import Cluster, Counting, Files
 from dtopics.storage import Path
 from dtopics.text.analyzer import TextSettings, same_terms, to_terms
@@ -60,7 +63,7 @@ class Coherence:
 
 @documented(Counting, Files, Cluster)
 def coherence(
-    topics: TopicModel | Path | WordLists,
+    topics: TopicModel | Path | WordLists | Mapping[str, Path],
     reference: Source,
     *,
     langs: Sequence[str] | None = None,
@@ -77,7 +80,8 @@ def coherence(
     Parameters
     ----------
     topics
-        A model, or another tool's topics as ``{"en": [["cat", "dog", ...], ...]}``.
+        A model, or another tool's topics as ``{"en": [["cat", "dog", ...], ...]}``. In place of a
+        language's lists there may be a file with a topic a line, or MALLET's polylingual keys.
     reference
         A prepared corpus, or any source that `prepare` reads.
     langs
@@ -89,7 +93,7 @@ def coherence(
     )
     tops = protocol.top
     model = None if isinstance(topics, Mapping) else as_fitted(topics)
-    lists = _checked(topics) if isinstance(topics, Mapping) else {}
+    lists = _checked(_with_files_read(topics, encoding)) if isinstance(topics, Mapping) else {}
     corpus, offered = as_corpus(reference), model.langs if model else list(lists)
     langs = _chosen(offered, langs, corpus)
     text = corpus.text if corpus else model.text if model else TextSettings.resolve(langs)
@@ -105,10 +109,11 @@ def coherence(
     scoring = Scoring(terms, tops, protocol.window)
     with cluster.connect(client, workers) as client:
         if corpus:
-            result = scoring.result(count_corpus(client, scoring.questions, corpus, None, progress))
+            with on_disk(corpus) as stored:
+                counts = count_corpus(client, scoring.questions, stored, None, progress)
         else:
             counts = count_text(client, scoring.questions, reference, text, known, files)
-            result = scoring.result(counts)
+    result = scoring.result(counts)
     for lang, words in result.absent.items():
         if words:
             notice(
@@ -220,6 +225,11 @@ def _to_terms(
     forms = zip(words, spellings.to_pylist(), stems, strict=True)
     terms: dict[str, str] = {word: known.get(spelling, stem) for word, spelling, stem in forms}
     return [list(dict.fromkeys(terms[word] for word in words)) for words in lists]
+
+
+def _with_files_read(topics: Mapping[str, Any], encoding: str) -> WordLists:
+    files = {lang: own for lang, own in topics.items() if isinstance(own, str | os.PathLike)}
+    return {**topics, **read_topics(files, encoding)}
 
 
 def _checked(lists: WordLists) -> dict[str, list[list[str]]]:

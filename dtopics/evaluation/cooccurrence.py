@@ -85,7 +85,7 @@ def count_corpus(
     progress: cluster.OnStage | None = None,
 ) -> list[WindowCounts]:
     """Count in a prepared corpus, but for the pairs where `skipped` is true."""
-    cluster.check_readable(client, corpus.folder.file("tokens"))
+    cluster.check_readable(client, corpus.folder.file("vocabulary"))
     shared = client.submit(_Shared.of, questions, corpus, pure=False)
     parts = [
         client.submit(_count_part, shared, corpus, start, rows, pure=False)

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from scipy.sparse import coo_array, csr_array
 
 from dtopics.corpus.encoding import tokenise
+from dtopics.corpus.vocabulary import Vocabulary
 from dtopics.lexicon import sparse
 from dtopics.sampler.documents import Documents, offsets, owners
 from dtopics.text.analyzer import TextSettings
@@ -43,8 +44,10 @@ class Bags(NamedTuple):
         return cls(counts, spellings.filter(used).cast(pa.string()))
 
     @classmethod
-    def of_texts(cls, texts: Texts, lang: str, settings: TextSettings) -> "Bags":
-        return cls.of(*tokenise(texts, lang, settings, with_numbers=True))
+    def of_texts(cls, texts: Texts, vocabulary: Vocabulary, settings: TextSettings) -> "Bags":
+        """Analysed as the texts of the vocabulary's corpus were."""
+        exceptions = vocabulary.drift(settings).exceptions
+        return cls.of(*tokenise(texts, vocabulary.lang, settings, True, exceptions))
 
     @classmethod
     def from_table(cls, table: pa.RecordBatch) -> "Bags":

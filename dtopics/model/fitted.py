@@ -268,7 +268,7 @@ class FittedModel(PairFolder):
     def bags(self, lang: str, part: int) -> Bags:
         """One part's training documents. Their rare words come from their openings alone."""
         vocabulary, openings = self.vocabulary(lang), self.labels(lang, part).openings
-        counts, spellings = Bags.of_texts(openings, lang, self.text)
+        counts, spellings = Bags.of_texts(openings, vocabulary, self.text)
         is_rare = vocabulary.find(spellings.to_pylist(), self.text) < 0
         rare = Bags(revalued(counts, counts.data * is_rare[counts.indices]), spellings)
         return summed(Bags.of(self.documents(lang, part), vocabulary.usual), rare)

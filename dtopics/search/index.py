@@ -159,8 +159,7 @@ def _with_titles(model: FittedModel, lang: str, blocks: list[Bags], labels: pa.T
         is_empty = np.diff(bags.counts.indptr) == 0
         own, start = labels.slice(start, len(is_empty)), start + len(is_empty)
         texts = pc.if_else(pc.or_(pc.equal(own["title"], own["id"]), is_empty), None, own["title"])
-        exceptions = model.vocabulary(lang).drift(model.text).exceptions
-        titles = Bags.of(*tokenise(texts, lang, model.text, True, exceptions))
+            titles = Bags.of_texts(texts, model.vocabulary(lang), model.text)
         titled.append(summed(bags, titles._replace(counts=titles.counts * _TITLE_USES)))
     return titled
 

@@ -10,9 +10,10 @@ from distributed import Client
 
 from dtopics import cluster, storage
 from dtopics.cluster import OnStage
-from dtopics.corpus.tables import Corpus, open_corpus
+from dtopics.corpus.tables import Corpus, on_disk, open_corpus
 from dtopics.corpus.vocabulary import read_counts
 from dtopics.errors import InputError, notice
+from dtopics.readers.lambdas import write_lambdas
 from dtopics.sampler.documents import Documents
 from dtopics.settings import Coupled, Means
 from dtopics.validation import documented
@@ -55,14 +56,19 @@ def pair_lambdas(
     vectors: storage.Path,
     *,
     means: Means = Coupled.means,
+    out: storage.Path | None = None,
+    overwrite: bool = False,
     client: Client | None = None,
     workers: int | None = None,
     progress: OnStage | None = None,
 ) -> Lambdas:
     """Compute each pair's λ from a folder written by `embed`, or of aligned ``<lang>.vec`` files.
 
-    A model that is fitted with the result finds the λ of new pairs in the same way.
+    A model that is fitted with the result finds the λ of new pairs in the same way. With `out`,
+    the values are also written to a .parquet or .csv file, which `fit` takes as `lambdas`.
     """
+    if out is not None:
+        storage.refuse_existing(out, overwrite, ".parquet", ".csv")
     corpus, means = open_corpus(corpus), Coupled.of(means=means).means
     if len(corpus.langs) < 2:
         raise InputError(f"λ compares languages, and {corpus.url} has only {corpus.langs[0]}.")
@@ -72,16 +78,20 @@ def pair_lambdas(
             "training, with `means='plain'`."
         )
     corpus.check_tools(corpus.langs)
-    with storage.unchanged(vectors), cluster.connect(client, workers) as client:
+    with (
+        storage.unchanged(vectors),
+        on_disk(corpus) as stored,
+        cluster.connect(client, workers) as client,
+    ):
         files = vector_files(vectors, corpus.langs)
-        for url in (corpus.url, storage.locate(vectors)):
+        for url in (stored.url, storage.locate(vectors)):
             cluster.check_readable(client, url)
-        reads = [client.submit(read_terms, corpus, *f, means, pure=False) for f in files.items()]
+        reads = [client.submit(read_terms, stored, *f, means, pure=False) for f in files.items()]
         found = cluster.gather(client, reads, "Reading vectors", progress)
         terms = {lang: tell_notices(*each) for lang, each in zip(files, found, strict=True)}
         coverage = {lang: _coverage(corpus, lang, files[lang], terms[lang]) for lang in files}
         spans = pairwise(corpus.part_bounds)
-        parts = [client.submit(_part_cosines, corpus, *span, *reads) for span in spans]
+        parts = [client.submit(_part_cosines, stored, *span, *reads) for span in spans]
         values = np.concatenate(cluster.gather(client, parts, "Comparing pairs", progress))
     unscored = np.isnan(values)
     if unscored.all():
@@ -98,6 +108,8 @@ def pair_lambdas(
         )
     values[unscored] = median
     origin = {"corpus": corpus.fingerprint, "vectors": storage.locate(vectors), "means": means}
+    if out is not None:
+        write_lambdas(out, corpus.pairs(columns=["id"])["id"], values, origin)
     return Lambdas(values, unscored, median, coverage, means, origin, terms)
 
 

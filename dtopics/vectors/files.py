@@ -93,7 +93,10 @@ def read_vectors(
 def load_vectors(
     path: storage.Path, langs: Sequence[str], limit: int | None = None
 ) -> dict[str, WordVectors]:
-    """Read some languages of a folder."""
+    """Read some languages of a folder of word vectors, each up to its first `limit` words.
+
+    The measures of word vectors take the result in place of the folder, so it is read only once.
+    """
     with storage.unchanged(path):
         files = vector_files(path, langs)
         return {k: read_vectors(url, Language.of(k), limit=limit) for k, url in files.items()}

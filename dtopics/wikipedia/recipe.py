@@ -8,13 +8,11 @@ from typing import Any
 
 from dtopics import __version__, storage
 from dtopics.corpus.build import prepare
-from dtopics.corpus.tables import Corpus
 from dtopics.errors import InputError
 from dtopics.evaluation.coherence import coherence
 from dtopics.evaluation.perplexity import perplexity
 from dtopics.evaluation.retrieval import retrieval
 from dtopics.experiments.stages import RELEASE, Runner, Stage, Work, content_hash
-from dtopics.readers.lambdas import write_lambdas
 from dtopics.readers.wordlists import read_stop_list
 from dtopics.settings import Sampling
 from dtopics.topic_model import TopicModel
@@ -118,9 +116,7 @@ class Recipe:
             )
 
         def work(run: Runner, out: str) -> None:
-            corpus = Corpus.open(self.corpus.output)
-            found = pair_lambdas(corpus, vectors, **run.where)
-            write_lambdas(out, corpus.pairs(columns=["id"])["id"], found.values, found._origin)
+            pair_lambdas(self.corpus.output, vectors, out=out, overwrite=True, **run.where)
 
         files = vector_files(vectors, self._config.langs)
         settings = {f"{lang} vectors": _content(url) for lang, url in files.items()}
