@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from dtopics import cluster, threads
-from dtopics.corpus.encoding import tokenise
 from dtopics.errors import InputError, notice
 from dtopics.lexicon.bags import Bags, summed
 from dtopics.model.collection import Block, Collection
@@ -159,7 +158,7 @@ def _with_titles(model: FittedModel, lang: str, blocks: list[Bags], labels: pa.T
         is_empty = np.diff(bags.counts.indptr) == 0
         own, start = labels.slice(start, len(is_empty)), start + len(is_empty)
         texts = pc.if_else(pc.or_(pc.equal(own["title"], own["id"]), is_empty), None, own["title"])
-            titles = Bags.of_texts(texts, model.vocabulary(lang), model.text)
+        titles = Bags.of_texts(texts, model.vocabulary(lang), model.text)
         titled.append(summed(bags, titles._replace(counts=titles.counts * _TITLE_USES)))
     return titled
 
