@@ -187,7 +187,7 @@ class Comparing(SettingsGroup):
         metavar="language|COLUMN[,COLUMN]",
     )
     every: Choice[Period] | None = setting(
-        None, "SettingsGroup a column of dates into these periods.", unset="as the dates suggest"
+        None, "Group a column of dates into these periods.", unset="as the dates suggest"
     )
 
     def __post_init__(self) -> None:
