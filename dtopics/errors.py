@@ -10,15 +10,39 @@ from errno import EDQUOT, ENOSPC
 
 
 class DtopicsError(Exception):
-    """A failure that the user can mend. The message names the cause, the place and the fix."""
+    """A failure that the user can mend. The message names the cause, the place and the fix.
+
+    Examples
+    --------
+    >>> try:
+    ...     dtopics.load("no-such-model")
+    ... except dtopics.DtopicsError as error:
+    ...     print(type(error).__name__)
+    InputError
+    """
 
 
 class InputError(DtopicsError, ValueError):
-    """A file, a setting or an argument cannot be used."""
+    """A file, a setting or an argument cannot be used.
+
+    Examples
+    --------
+    >>> model.top_words("fr")
+    Traceback (most recent call last):
+    dtopics.errors.InputError: The model has no 'fr'. Choose from en, es.
+    """
 
 
 class ClusterError(DtopicsError, RuntimeError):
-    """The Dask cluster cannot do the job."""
+    """The Dask cluster cannot do the job, as when its scheduler or all of its workers have died.
+
+    Examples
+    --------
+    >>> try:
+    ...     fitted = dtopics.TopicModel(n_topics=5).fit(corpus, out="long-run", resume=True)
+    ... except dtopics.ClusterError:
+    ...     print("Mend the cluster, and run this again to go on from the last checkpoint.")
+    """
 
 
 class WriteError(DtopicsError, OSError):
@@ -40,7 +64,14 @@ class _WriteDenied(WriteError, PermissionError):
 
 
 class DtopicsWarning(UserWarning):
-    """The job goes on, but the user should know how."""
+    """A notice of something that does not stop the job. Commands print it after ``note:``.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> with warnings.catch_warnings(action="ignore", category=dtopics.DtopicsWarning):
+    ...     theta = model.transform(["Zzz."], "en")
+    """
 
 
 class LeftOut(DtopicsWarning):

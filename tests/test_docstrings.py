@@ -3,8 +3,9 @@
 import doctest
 import inspect
 import shutil
+from contextlib import chdir
+from importlib.util import find_spec
 
-import pandas as pd
 import pytest
 
 import dtopics
@@ -14,28 +15,41 @@ from tests.examples import SAMPLES
 def public():
     for name in dtopics.__all__:
         yield name, (value := getattr(dtopics, name))
-        for member, inner in vars(value).items() if inspect.isclass(value) else ():
-            if not member.startswith("_") and inspect.isroutine(inner):
-                yield f"{name}.{member}", inner
+        for member in vars(value) if inspect.isclass(value) else ():
+            if not member.startswith("_"):
+                yield f"{name}.{member}", getattr(value, member)
 
 
 EXAMPLES = {name: text for name, value in public() if ">>>" in (text := value.__doc__ or "")}
 
 
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory, client):
-    folder = shutil.copytree(SAMPLES, tmp_path_factory.mktemp("examples"), dirs_exist_ok=True)
-    how = {"min_count": 2, "client": client}
-    corpus = dtopics.prepare(folder / "pairs.jsonl", ["en", "es"], folder / "corpus", **how)
-    dtopics.TopicModel(n_topics=5).fit(corpus, out=folder / "model", client=client)
-    return folder
-
-
-@pytest.mark.parametrize("name", EXAMPLES)
-def test_examples(name, trained, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(trained, tmp_path, dirs_exist_ok=True))
-    names = {"dtopics": dtopics, "pd": pd}
-    names |= {"corpus": dtopics.Corpus.open("corpus"), "model": dtopics.load("model")}
-    test = doctest.DocTestParser().get_doctest(EXAMPLES[name], names, name, None, 0)
+def run(name, text, names):
+    """Give the names that the examples have defined."""
+    test = doctest.DocTestParser().get_doctest(text, names, name, None, 0)
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    assert doctest.DocTestRunner(optionflags=flags).run(test).failed == 0
+    assert doctest.DocTestRunner(optionflags=flags).run(test, clear_globs=False).failed == 0
+    return test.globs
+
+
+@pytest.fixture(scope="module")
+def start(tmp_path_factory):
+    """The folder and the names that the package's own docstring leaves for the other examples."""
+    folder = shutil.copytree(SAMPLES, tmp_path_factory.mktemp("examples"), dirs_exist_ok=True)
+    with chdir(folder):
+        return folder, run("dtopics", dtopics.__doc__, {})
+
+
+@pytest.mark.filterwarnings("ignore::dtopics.DtopicsWarning")
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_examples(name, start, tmp_path, monkeypatch):
+    if name == "Corpus.to_gensim" and not find_spec("gensim"):
+        pytest.skip("gensim is not installed")
+    folder, names = start
+    monkeypatch.chdir(shutil.copytree(folder, tmp_path, dirs_exist_ok=True))
+    copies = {"corpus": dtopics.Corpus.open("corpus"), "model": dtopics.load("model")}
+    run(name, EXAMPLES[name], names | copies)
+
+
+def test_every_public_name_has_an_example():
+    # A Comparison comes only from `TopicModel.comparison`, whose example shows it.
+    assert set(dtopics.__all__) - set(EXAMPLES) <= {"Comparison"}

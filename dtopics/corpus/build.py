@@ -71,8 +71,14 @@ def prepare(
 
     Examples
     --------
-    >>> pairs = pd.read_json("pairs.jsonl", lines=True)
-    >>> dtopics.prepare(pairs, ["en", "es"])
+    A table with a row per document has the columns ``text`` and ``language``.
+
+    >>> dtopics.prepare(pd.read_csv("comments.csv"), ["en", "es"]).n_tokens("es")
+    1008
+
+    One with a row per pair has a column for each language.
+
+    >>> dtopics.prepare("pairs.jsonl", ["en", "es"])
     <Corpus of 60 en-es pairs in memory>
     """
     files, columns = (

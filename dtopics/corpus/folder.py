@@ -24,6 +24,7 @@ class PairFolder:
 
     @property
     def langs(self) -> list[str]:
+        """The language codes, in order."""
         return list(self.manifest["langs"])
 
     @property
@@ -37,11 +38,12 @@ class PairFolder:
 
     @property
     def n_pairs(self) -> int:
+        """The number of pairs. A document with no counterpart counts as one."""
         return int(self.manifest["part_bounds"][-1])
 
     @property
     def text(self) -> TextSettings:
-        """How the text was analysed."""
+        """How the text was analysed, with the `stopwords` and `abbreviations` of each language."""
         return TextSettings.from_json(self.manifest["text"])
 
     def language(self, lang: str) -> int:
@@ -55,6 +57,7 @@ class PairFolder:
         return int(self.manifest["n_words"][self.language(lang)])
 
     def vocabulary(self, lang: str) -> Vocabulary:
+        """One language's `terms`, with their usual `spellings` and their `counts`."""
         return read_vocabulary(self.folder, lang, self.n_words(lang))
 
     def check_tools(self, langs: Collection[str]) -> None:

@@ -56,7 +56,13 @@ class Corpus(PairFolder):
         return cls(*open_folder(path, "corpus"))
 
     def save(self, path: Path, *, overwrite: bool = False) -> "Corpus":
-        """Write a copy to a path or an fsspec URL, and return the copy."""
+        """Write a copy to a path or an fsspec URL, and return the copy.
+
+        Examples
+        --------
+        >>> dtopics.prepare(pairs, ["en", "es"]).save("kept").n_pairs
+        60
+        """
         with Draft(path, "corpus", overwrite) as draft:
             self.folder.copy_to(draft.folder, self._files)
             manifest = draft.commit(self.manifest)
@@ -64,7 +70,7 @@ class Corpus(PairFolder):
 
     @property
     def fingerprint(self) -> str:
-        """A hash of the settings, terms, pair ids, tokens and sentences, however stored."""
+        """A hash of its settings, terms, pair ids, tokens and sentences, which models check."""
         return str(self.manifest["fingerprint"])
 
     @property
@@ -73,20 +79,36 @@ class Corpus(PairFolder):
         return not isinstance(self.folder, MemoryFolder) and not self.folder.is_borrowed
 
     def n_tokens(self, lang: str) -> int:
+        """The tokens that were kept in one language."""
         return self._sizes(lang)["tokens"]
 
     def n_words(self, lang: str) -> int:
+        """The size of one language's vocabulary."""
         return self._sizes(lang)["words"]
 
     def summary(self) -> dict[str, Any]:
-        """The number of pairs, each language's sizes, and the input rows skipped, by reason."""
+        """The number of pairs, each language's sizes, and the input rows skipped, by reason.
+
+        Examples
+        --------
+        >>> corpus.summary()["languages"]["en"]["empty"]
+        0
+        """
         sizes = {lang: dict(self._sizes(lang)) for lang in self.langs}
         return {"pairs": self.n_pairs, "languages": sizes, "skipped": {**self.manifest["skipped"]}}
 
     def pairs(
         self, start: int = 0, stop: int | None = None, columns: Sequence[str] | None = None
     ) -> pa.Table:
-        """Pairs `start` up to `stop`: id, title, opening_<lang>, tokens_<lang> and metadata."""
+        """Pairs `start` up to `stop`, as an Arrow table.
+
+        Its columns are ``id``, ``title``, ``opening_<lang>``, ``tokens_<lang>`` and the metadata.
+
+        Examples
+        --------
+        >>> corpus.pairs(0, 2, ["id", "subject"]).to_pylist()
+        [{'id': 'the-sun', 'subject': 'astronomy'}, {'id': 'paella', 'subject': 'cooking'}]
+        """
         tables = []
         for part, first, last, size in self._overlaps(start, stop):
             table = self.folder.read("pairs", part, columns)
@@ -98,7 +120,13 @@ class Corpus(PairFolder):
         return pa.concat_tables(tables)
 
     def texts(self, lang: str, start: int = 0, stop: int | None = None) -> pa.ChunkedArray:
-        """One language's texts of pairs `start` up to `stop`, with null where a pair has none."""
+        """One language's texts of pairs `start` up to `stop`, with null where a pair has none.
+
+        Examples
+        --------
+        >>> corpus.texts("es", 1, 2).to_pylist()
+        ['La paella es un plato de arroz ...']
+        """
         self.language(lang)
         tables = (
             self.folder.read("texts", part, [lang]).slice(first, last - first)
@@ -155,7 +183,17 @@ class Corpus(PairFolder):
         return concatenate(runs)
 
     def to_gensim(self, lang: str) -> tuple[Iterable[list[tuple[int, int]]], Any]:
-        """One language as a streamed gensim corpus, and its dictionary of spellings."""
+        """One language as a streamed gensim corpus, and its dictionary of spellings.
+
+        It needs gensim, which has no wheels for Python 3.14 and so is not installed there.
+        `export_gensim` works without it.
+
+        Examples
+        --------
+        >>> bags, dictionary = corpus.to_gensim("en")
+        >>> "sun" in [dictionary[word] for word, count in next(iter(bags))]
+        True
+        """
         from dtopics.corpus.gensim import BagsOfWords, gensim_dictionary
 
         bags = BagsOfWords(partial(self.documents, lang, segmentation="token"), self.part_bounds)

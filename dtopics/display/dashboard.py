@@ -32,9 +32,18 @@ _announced: WeakKeyDictionary[Client, set[str]] = WeakKeyDictionary()
 
 
 def dashboard(client: Client) -> str:
-    """Have the client's scheduler serve the live page of all its runs, and return the page's URL.
+    """Have the client's scheduler serve a live page of all its runs, and return the page's URL.
 
-    Call it before, during or after training. Calling it again changes nothing.
+    Call it before, during or after training. The page starts from what the scheduler's event log
+    still holds, which by default is its last 1,000 messages. Calling it again changes nothing.
+
+    Examples
+    --------
+    >>> from distributed import Client
+    >>> local = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    >>> with Client(processes=False, **local) as client:
+    ...     dtopics.dashboard(client)
+    'http://127.0.0.1:.../dtopics/'
     """
     client.register_plugin(DashboardPlugin())
     host, link = client.run_on_scheduler(internals.http_address)

@@ -28,7 +28,16 @@ _TEXT = bars.TextColumn("{task.description}", markup=False)
 
 @contextmanager
 def stage_progress() -> Iterator[Callable[[str, int, int], None]]:
-    """Yield a callback that shows (stage, units done, units in all)."""
+    """Give a callback for any function's `progress`, which shows its stages on standard error.
+
+    A terminal gets bars, and a log gets plain lines. A callback of your own takes the same three
+    arguments: the stage's name, the units done and the units in all.
+
+    Examples
+    --------
+    >>> with dtopics.stage_progress() as progress:
+    ...     prepared = dtopics.prepare(pairs, ["en", "es"], progress=progress)
+    """
     if not sys.stderr.isatty():
         log = _Log()
         yield lambda stage, done, total: log.write(
@@ -43,7 +52,13 @@ def stage_progress() -> Iterator[Callable[[str, int, int], None]]:
 
 @contextmanager
 def training_progress() -> Iterator[Callable[["Progress"], None]]:
-    """Yield a callback for `TopicModel.fit` that shows progress and prints the dashboard's URL."""
+    """Give a callback for `TopicModel.fit`, which shows progress and prints the dashboard's URL.
+
+    Examples
+    --------
+    >>> with dtopics.training_progress() as callback:
+    ...     fitted = dtopics.TopicModel(n_topics=5).fit(corpus, callback=callback)
+    """
     if not sys.stderr.isatty():
         log = _Log()
         # The last sweep is a subject of its own, so that it is always written.

@@ -81,7 +81,7 @@ def classify_documents(
     client: Client | None = None,
     workers: int | None = None,
 ) -> list[Classification]:
-    """Score a classifier of documents across and within languages.
+    """Train a classifier of documents in each of two languages, and score it in both.
 
     Parameters
     ----------
@@ -89,9 +89,19 @@ def classify_documents(
         Word vectors, for an averaged perceptron on their idf-weighted means. Or a topic model, for
         a linear SVM on θ.
     documents
-        A table or DataFrame with a `label` column and a text column per language; a row may have
-        either text or both. A column ``split`` of "train" and "test" divides the rows. Without it
+        A table or DataFrame with a `label` column, and a row per document or per pair. A column
+        ``split`` of "train" and "test" divides the rows, and "dev" rows are not used. Without it
         they are cross-validated in five folds, so no text is tested after its own translation.
+
+    Returns
+    -------
+    A `Classification` for each training language and test language.
+
+    Examples
+    --------
+    >>> found = dtopics.classify_documents(model, pairs, ["en", "es"], label="subject")
+    >>> all(each.accuracy > 0.7 for each in found)
+    True
     """
     (a, b), how = two_langs(langs), Nearness.of(label=label, seed=seed, max_words=max_words)
     with cluster.connect(client, workers) as client:

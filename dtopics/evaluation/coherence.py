@@ -86,6 +86,19 @@ def coherence(
         A prepared corpus, or any source that `prepare` reads.
     langs
         The languages to score, where the reference lacks some of the topics'.
+
+    Returns
+    -------
+    A `Coherence`.
+
+    Examples
+    --------
+    >>> len(dtopics.coherence(model, pairs).topic_npmi["en"])
+    5
+    >>> lists = {"en": [["star", "planet", "orbit"], ["star", "garlic", "goal"]]}
+    >>> good, bad = dtopics.coherence(lists, pairs).topic_npmi["en"]
+    >>> good > 0 > bad
+    True
     """
     protocol, files = (
         Counting.of(top=top, window=window),

@@ -56,10 +56,24 @@ def perplexity(
     workers: int | None = None,
     progress: cluster.OnStage | None = None,
 ) -> list[Perplexity]:
-    """Score a model on pairs that it did not train on, one result per language.
+    """Score how well a model predicts the words of documents that it did not train on.
 
-    `pairs` is any source that `prepare` reads, or a prepared corpus. Unless `lambdas` is given,
-    they get their λ as the training pairs did.
+    Parameters
+    ----------
+    pairs
+        Any source that `prepare` reads, or a prepared corpus. Unless `lambdas` is given, the pairs
+        get their λ as the training pairs did.
+
+    Returns
+    -------
+    A `Perplexity` for each language.
+
+    Examples
+    --------
+    >>> fitted = dtopics.TopicModel(n_topics=5).fit(dtopics.prepare(pairs[:45], ["en", "es"]))
+    >>> english, spanish = dtopics.perplexity(fitted, pairs[45:])
+    >>> english.lang, 1 < english.completion < len(fitted.vocabulary("en"))
+    ('en', True)
     """
     fitted, sweeps = as_fitted(model), Inferring.of(sweeps=sweeps).sweeps
     files, means = Files.of(encoding=encoding, format=format), Coupled.of(means=means).means

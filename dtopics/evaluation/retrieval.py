@@ -71,11 +71,24 @@ def retrieval(
     workers: int | None = None,
     progress: cluster.OnStage | None = None,
 ) -> list[Retrieval]:
-    """Infer each side of held-out pairs alone, and rank the other language's documents for it.
+    """Score how well each side of held-out pairs finds the other side, when inferred alone.
 
-    `pairs` is any source that `prepare` reads, or a prepared corpus. The methods "kl" (the
-    paper's), "hellinger" and "js" compare θ. "tfidf" uses only the spellings that languages share.
-    "all" and "words" are the rankings of `TopicModel.match`.
+    Parameters
+    ----------
+    pairs
+        Any source that `prepare` reads, or a prepared corpus.
+
+    Returns
+    -------
+    A `Retrieval` for each direction and method. The methods "kl" (the paper's), "hellinger" and
+    "js" compare θ. "tfidf" uses only the spellings that the languages share. "all" and "words" are
+    the rankings of `TopicModel.match`.
+
+    Examples
+    --------
+    >>> found = dtopics.retrieval(model, pairs, methods=["kl"], size=10)
+    >>> [(each.from_lang, each.to_lang, each.size) for each in found]
+    [('en', 'es', 10), ('es', 'en', 10)]
     """
     inference = Inference(as_fitted(model), Inferring.of(sweeps=sweeps).sweeps)
     protocol = Ranking.of(methods=methods, draws=draws, size=size, seed=seed)

@@ -31,12 +31,19 @@ def stability(*models: TopicModel | Path | Sequence[TopicModel | Path]) -> pd.Da
     """Match the first model's topics, one to one, with those of each other model.
 
     Two topics' similarity is the cosine of their words' probabilities, as a mean over the languages
-    weighted by the first's tokens. Models may differ in their corpus and their number of topics.
+    weighted by the first's tokens. Models may differ in their corpus and their number of topics, up
+    to 10,000. Topics are matched as they were trained, whatever has been hidden or merged since.
 
     Returns
     -------
     A row per shown topic: `topic`, `label`, `stability` (its mean similarity to its matches),
     `survives` (from 0.7 on), and for the i-th other model, `match_i` and `similarity_i`.
+
+    Examples
+    --------
+    >>> other = dtopics.TopicModel(n_topics=5, seed=1).fit(corpus)
+    >>> list(dtopics.stability(model, other))
+    ['topic', 'label', 'stability', 'survives', 'match_1', 'similarity_1']
     """
     opened = [as_fitted(model) for given in models for model in listed(given)]
     if len(opened) < 2:

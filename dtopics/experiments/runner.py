@@ -74,6 +74,18 @@ def run_experiment(
         Names of the file's corpora and vectors to run. By default all.
     overwrite
         Run every cell again.
+
+    Returns
+    -------
+    An `Experiment`.
+
+    Examples
+    --------
+    >>> with open("grid.toml", "w") as file:
+    ...     print('models = "bilda"', "topics = [3, 5]", "sweeps = 20", sep="\\n", file=file)
+    ...     print('corpora.sample.source = "corpus"', file=file)
+    >>> dtopics.run_experiment("grid.toml", "results").ran
+    2
     """
     plan = read_config(config, data, [only] if isinstance(only, str) else only)
     with finished_grid(plan, out, "experiment", overwrite, client, workers, progress) as found:

@@ -46,7 +46,15 @@ _MOST_BARS = 256
 
 @dataclass(frozen=True)
 class Progress:
-    """What `fit` passes to its callback after each sweep."""
+    """What `TopicModel.fit` passes to its callback after each sweep.
+
+    Examples
+    --------
+    >>> seen = []
+    >>> fitted = dtopics.TopicModel(n_topics=5).fit(corpus, sweeps=3, callback=seen.append)
+    >>> [(progress.sweep, progress.sweeps) for progress in seen]
+    [(1, 3), (2, 3), (3, 3)]
+    """
 
     sweep: int  #: sweeps done
     sweeps: int  #: sweeps in all

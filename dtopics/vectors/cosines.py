@@ -62,10 +62,25 @@ def pair_lambdas(
     workers: int | None = None,
     progress: OnStage | None = None,
 ) -> Lambdas:
-    """Compute each pair's λ from a folder written by `embed`, or of aligned ``<lang>.vec`` files.
+    """Compute each pair's λ, as the cosine between the mean word vectors of its documents.
 
-    A model that is fitted with the result finds the λ of new pairs in the same way. With `out`,
-    the values are also written to a .parquet or .csv file, which `fit` takes as `lambdas`.
+    Parameters
+    ----------
+    vectors
+        A folder that `embed` wrote, or one with an aligned ``<lang>.vec`` file for each language.
+    out
+        Also write the values to this .parquet or .csv file, which `fit` takes as `lambdas`.
+
+    Returns
+    -------
+    `Lambdas`. A model that is fitted with it finds the λ of new pairs in the same way.
+
+    Examples
+    --------
+    >>> lambdas = dtopics.pair_lambdas(corpus, "vectors")
+    >>> fitted = dtopics.TopicModel("lambda-bilda", 5).fit(corpus, 20, lambdas=lambdas)
+    >>> fitted.lambdas.tolist() == lambdas.values.tolist()
+    True
     """
     if out is not None:
         storage.refuse_existing(out, overwrite, ".parquet", ".csv")

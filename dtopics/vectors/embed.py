@@ -36,6 +36,15 @@ def embed(
 
     The arguments are those of `EmbedJob`, with `settings` such as ``method="bilbowa"`` or
     ``dim=40``. The vectors repeat exactly only with ``workers=1``.
+
+    Returns
+    -------
+    An `EmbedResult`.
+
+    Examples
+    --------
+    >>> dtopics.embed("text.en", "text.es", ["en", "es"], "small", dim=16, min_count=2).pairs
+    60
     """
     job = EmbedJob(text_a, text_b, langs, out, **settings)
     (result,) = embed_many(
@@ -52,7 +61,21 @@ def embed_many(
     overwrite: bool = False,
     progress: OnStage | None = None,
 ) -> list[EmbedResult]:
-    """Run jobs side by side, each as one Dask task with its share of a worker's threads."""
+    """Run jobs side by side, each as one Dask task with its share of a worker's threads.
+
+    One job never spans machines, and all workers must see its files.
+
+    Returns
+    -------
+    An `EmbedResult` for each job.
+
+    Examples
+    --------
+    >>> texts = "text.en", "text.es", ["en", "es"]
+    >>> jobs = [dtopics.EmbedJob(*texts, f"dim-{dim}", dim=dim) for dim in (8, 16)]
+    >>> [result.settings["dim"] for result in dtopics.embed_many(jobs)]
+    [8, 16]
+    """
     plans = [make_plan(job) for job in jobs]
     for out, writers in Counter(plan.out for plan in plans).items():
         if writers > 1:

@@ -95,7 +95,15 @@ def load_vectors(
 ) -> dict[str, WordVectors]:
     """Read some languages of a folder of word vectors, each up to its first `limit` words.
 
-    The measures of word vectors take the result in place of the folder, so it is read only once.
+    Returns
+    -------
+    `WordVectors` by language. The measures of word vectors take this in place of the folder, so
+    that it is read only once.
+
+    Examples
+    --------
+    >>> dtopics.load_vectors("vectors", ["en"], limit=100)["en"].matrix.shape
+    (100, 32)
     """
     with storage.unchanged(path):
         files = vector_files(path, langs)

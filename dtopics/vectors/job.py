@@ -23,7 +23,7 @@ from dtopics.vectors.parallel import ParallelText
 @documented(Embedding, Files)
 @dataclass(frozen=True)
 class EmbedJob(Embedding):
-    """What to train. A number left as None takes the method's default.
+    """One run of `embed_many`. A number left as None takes the method's default.
 
     Parameters
     ----------
@@ -35,6 +35,12 @@ class EmbedJob(Embedding):
         The folder to write, which gets ``<lang>.vec`` for each language and a manifest.
     monolingual
         More text, with no translation: a file or several for each language code.
+
+    Examples
+    --------
+    >>> job = dtopics.EmbedJob("text.en", "text.es", ["en", "es"], "out", method="bilbowa")
+    >>> dtopics.embed_many([job])[0].settings["dim"]
+    100
     """
 
     text_a: storage.Path

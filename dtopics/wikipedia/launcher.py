@@ -52,8 +52,19 @@ def run_wikipedia(
 
     Returns
     -------
-    dict
-        What `dtopics wikipedia --json` prints.
+    What `dtopics wikipedia --json` prints.
+
+    Examples
+    --------
+    With a folder as `dumps`, nothing is downloaded. A dry run reads only the files' names and
+    sizes, so empty ones will do here.
+
+    >>> Path("dumps").mkdir()
+    >>> for name in ("pages-articles.xml", "langlinks.sql"):
+    ...     for wiki in ("enwiki", "frwiki"):
+    ...         Path(f"dumps/{wiki}-20260101-{name}").touch()
+    >>> dtopics.run_wikipedia("en-fr", langs=["en", "fr"], dumps="dumps", dry_run=True)["dates"]
+    {'en': '20260101', 'fr': '20260101'}
     """
     chosen, url = load_config(config, settings), storage.locate(out)
     if storage.is_file(url):

@@ -42,9 +42,17 @@ def nearest_words(
     metric: Metric = Nearness.metric,
     max_words: int | None = Nearness.max_words,
 ) -> Neighbours:
-    """The neighbours of words of `lang` in each language of `in_langs`; by default, in all.
+    """Find the neighbours of words of `lang` in each language of `in_langs`, or by default in all.
 
-    A word is not its own neighbour.
+    Returns
+    -------
+    `Neighbours`. A word is not its own neighbour.
+
+    Examples
+    --------
+    >>> near = dtopics.nearest_words("vectors", ["planet"], "en", top=3)
+    >>> len(near.found["planet"]["es"])
+    3
     """
     how = Nearness.of(top=top, metric=metric, max_words=max_words)
     spaces, in_langs = _open(vectors, lang, in_langs, how)
@@ -80,7 +88,17 @@ def draw_words(
     max_words: int | None = Nearness.max_words,
     overwrite: bool = False,
 ) -> Neighbours:
-    """Draw the words and their neighbours by t-SNE, to an SVG, PNG or PDF file."""
+    """Draw words and their neighbours by t-SNE, up to 2,000 in all, to an SVG, PNG or PDF file.
+
+    Returns
+    -------
+    The `Neighbours` that were drawn.
+
+    Examples
+    --------
+    >>> list(dtopics.draw_words("vectors", ["planet", "goal"], "en", "words.svg", top=3).found)
+    ['planet', 'goal']
+    """
     from sklearn.manifold import TSNE
 
     how = Nearness.of(top=top, metric=metric, seed=seed, max_words=max_words)

@@ -36,7 +36,15 @@ def word_similarity(
 ) -> Similarity:
     """Score one language's vectors on a file of (word, word, score) rows, such as WS353.
 
-    Pairs with an unknown word are left out, and counted.
+    Returns
+    -------
+    A `Similarity`. Rows with an unknown word are left out, and counted.
+
+    Examples
+    --------
+    >>> _ = Path("scores.txt").write_text("star sun 9\\nteam goal 7\\nstar oil 1\\nowl cat 5\\n")
+    >>> dtopics.word_similarity("vectors", "scores.txt", "en").coverage
+    0.75
     """
     from scipy.stats import spearmanr
 

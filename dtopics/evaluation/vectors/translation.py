@@ -49,9 +49,23 @@ def word_translation(
     max_words: int | None = Nearness.max_words,
     encoding: str | None = Files.encoding,
 ) -> list[Translation]:
-    """Precision at 1 and 5 in both directions, on a dictionary whose columns are in `langs`.
+    """Score how often a word's nearest vectors in the other language include its translation.
 
-    A word with several translations is right if any of them is found.
+    Parameters
+    ----------
+    dictionary
+        A file with a word and its translation on each line, in the order of `langs`. A word with
+        several translations is right if any of them is found.
+
+    Returns
+    -------
+    A `Translation` for each direction, with the precision at 1 and at 5.
+
+    Examples
+    --------
+    >>> found = dtopics.word_translation("vectors", "dictionary.csv", ["en", "es"])
+    >>> [(each.from_lang, each.to_lang) for each in found]
+    [('en', 'es'), ('es', 'en')]
     """
     (a, b), how = two_langs(langs), Nearness.of(metric=metric, max_words=max_words)
     entries = read_dictionary(dictionary, [a, b], encoding)

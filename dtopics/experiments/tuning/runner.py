@@ -77,8 +77,20 @@ def tune(
 ) -> Tuned:
     """Train a model for each number of topics and each seed, and recommend a number.
 
-    A tenth of the pairs, up to 1,000, is held out. Models that `out` already holds are not trained
-    again unless `overwrite` is given, so a run can be stopped, or given more numbers or seeds.
+    A tenth of the pairs, up to 1,000, is held out, so the corpus needs 20 or more. Models that
+    `out` already holds are not trained again unless `overwrite` is given, so a run can be stopped,
+    or given more numbers or seeds.
+
+    Returns
+    -------
+    `Tuned`. The folder `out` gets ``tuning.png``, ``tuning.csv``, ``recommendation.txt``, and
+    ``models.csv`` with a row and a path for each model.
+
+    Examples
+    --------
+    >>> tuned = dtopics.tune(corpus, [2, 5], out="tuning", seeds=1, sweeps=50)
+    >>> tuned.table["topics"].tolist(), tuned.n_topics
+    ([2, 5], 5)
     """
     given = dict(locals())
     grid, corpus = Tuning.of(**given), open_corpus(corpus)
