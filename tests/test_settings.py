@@ -58,7 +58,7 @@ def test_the_model_takes_exactly_the_samplers_settings():
 
 @pytest.mark.parametrize("group", [Sampling, settings.Training])
 def test_the_manuals_table_has_the_declared_flags_and_defaults(group):
-    page = (Path(__file__).parents[1] / "docs/models.md").read_text("utf-8")
+    page = (Path(__file__).parents[1] / "docs/methods/models.md").read_text("utf-8")
     for name, declared in group.declared().items():
         default = declared.metadata.get("unset", declared.default)
         assert f"| `{name}` | `{flag(declared)}` | {default} |" in page
