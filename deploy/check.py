@@ -162,8 +162,8 @@ def check_slurm(folder):
 
 
 def check_tls(folder):
-    """Follow the TLS section of docs/deploy.md."""
-    section = (ROOT / "docs/deploy.md").read_text().partition("## TLS")[2]
+    """Follow the TLS section of docs/methods/clusters.md."""
+    section = (ROOT / "docs/methods/clusters.md").read_text().partition("## TLS")[2]
     setup, use = re.findall(r"```console\n(.*?)```", section, re.S)[:2]
     exported = run("bash", "-ec", f"{setup.replace('$ ', '')}\nenv -0", cwd=folder)
     variables = dict(entry.split("=", 1) for entry in exported.split("\0") if entry)

@@ -1,4 +1,4 @@
-"""The package keeps the shape that docs/architecture.md gives it."""
+"""The package keeps the shape that docs/methods/architecture.md gives it."""
 
 import ast
 import re

@@ -28,7 +28,7 @@ _PROCESS_BYTES = 0.4e9
 _TOKENS_PER_DOCUMENT = 320
 _HEAPS_FACTOR, _HEAPS_POWER = 5.0, 0.6
 
-# Measured on samples, in seconds of one core and in bytes. docs/wikipedia.md has the method.
+# Measured on samples, in seconds of one core and in bytes: see docs/methods/wikipedia.md.
 _CHARACTERS_PER_TOKEN = 12.4
 _STORED_BYTES_PER_CHARACTER = 0.44
 _EXTRACT_SECONDS_PER_BYTE = 0.36e-6

@@ -11,18 +11,18 @@ import dtopics
 def test_the_demo_and_what_follows_it(cli, tmp_path):
     printed = cli("demo", "--out", "demo", cwd=tmp_path).stdout
     assert "model-written" in printed
-    assert any("planet" in line and "órbita" in line for line in printed.splitlines())
+    assert any("rent" in line and "tenants" in line for line in printed.splitlines())
     assert "--overwrite" in cli("demo", "--out", "demo", cwd=tmp_path, code=2).stderr
     model = dtopics.load(tmp_path / "demo/model")
     topics = json.loads(cli("topics", "demo/model", "--top", 3, "--json", cwd=tmp_path).stdout)
     assert [topic["words"]["es"] for topic in topics] == model.top_words("es", 3)
 
-    texts = ["El equipo marcó dos goles.", "Zzz."]
+    texts = ["El casero subió el alquiler.", "Zzz."]
     pd.DataFrame({"id": ["a", "b"], "es": texts}).to_csv(tmp_path / "new.csv", index=False)
     infer = ["infer", "demo/model", "new.csv", "--lang", "es", "--out", "theta.parquet"]
     assert "no known word, which get the prior: 1" in cli(*infer, cwd=tmp_path).stdout
     theta = np.stack(pd.read_parquet(tmp_path / "theta.parquet")["topics"])
-    assert "goal" in model.top_words("en")[theta[0].argmax()]
+    assert "rent" in model.top_words("en")[theta[0].argmax()]
 
     (tmp_path / "new.csv").write_text("id,es\na,uno\na,dos\n")
     assert "new.csv, line 3" in cli(*infer, "--overwrite", cwd=tmp_path, code=2).stderr
