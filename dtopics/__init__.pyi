@@ -11,6 +11,7 @@ from .errors import DtopicsWarning as DtopicsWarning
 from .errors import InputError as InputError
 from .evaluation.classification import classify_documents as classify_documents
 from .evaluation.coherence import coherence as coherence
+from .evaluation.labels import evaluate_labels as evaluate_labels
 from .evaluation.perplexity import perplexity as perplexity
 from .evaluation.retrieval import retrieval as retrieval
 from .evaluation.stability import stability as stability
@@ -21,6 +22,7 @@ from .evaluation.vectors.translation import word_translation as word_translation
 from .experiments.runner import run_experiment as run_experiment
 from .experiments.tuning.runner import tune as tune
 from .findings.compare import Comparison as Comparison
+from .findings.effects import Effects as Effects
 from .findings.export import export_gensim as export_gensim
 from .topic_model import TopicModel as TopicModel
 from .topic_model import load as load

@@ -196,6 +196,38 @@ class Comparing(SettingsGroup):
 
 
 @dataclass(frozen=True)
+class Selecting(SettingsGroup):
+    """Which documents a question is about."""
+
+    langs: Some[Text] | None = setting(
+        None, "Use only the documents in these languages.", metavar="CODES", unset="all"
+    )
+    where: Text | None = setting(
+        None, 'Use only the documents that meet this, such as "year >= 1990".', metavar="CONDITION"
+    )
+
+
+@dataclass(frozen=True)
+class Clustering(SettingsGroup):
+    cluster: Some[Text] = setting(
+        ("auto",),
+        "Documents with the same value in this column are not independent. With auto, the column "
+        "is found. Pairs and exact copies are always clusters.",
+        metavar="auto|none|COLUMN",
+    )
+
+
+@dataclass(frozen=True)
+class Labelling(SettingsGroup):
+    column: Text = setting("label", "The column of labels.", metavar="COLUMN")
+
+
+@dataclass(frozen=True)
+class Typical(SettingsGroup):
+    top: Whole = setting(5, "Documents for each topic and language.", ge=1)
+
+
+@dataclass(frozen=True)
 class Plotting(SettingsGroup):
     topics: Some[Whole] | None = setting(
         None, "The topics to draw.", metavar="NUMBERS", unset="the 12 that differ most"

@@ -27,6 +27,7 @@ from dtopics.settings import (
     TABLES,
     Bridging,
     Cluster,
+    Clustering,
     Columns,
     Comparing,
     Coupled,
@@ -37,10 +38,12 @@ from dtopics.settings import (
     Plotting,
     Sampling,
     Searching,
+    Selecting,
     Training,
     Translating,
+    Typical,
 )
-from dtopics.storage import Path, locate, refuse_existing
+from dtopics.storage import Path, locate, refuse_existing, write_bytes
 from dtopics.validation import documented, noting_given, suggest
 
 if TYPE_CHECKING:
@@ -49,6 +52,7 @@ if TYPE_CHECKING:
 
     from dtopics.cluster import OnStage
     from dtopics.findings.compare import Comparison
+    from dtopics.findings.effects import Effects
     from dtopics.model.coupling import Given
     from dtopics.readers.pairs import Source
     from dtopics.search.index import Index
@@ -182,6 +186,11 @@ class TopicModel:
         return as_fitted(self).alignment()
 
     @property
+    def alignments(self) -> list[Alignment]:
+        """The same for each couple of languages. With over eight, for those with the first."""
+        return list(as_fitted(self).alignments)
+
+    @property
     def history(self) -> pd.DataFrame:
         """A row per sweep: seconds, log-likelihood per token, share moved, bytes exchanged."""
         return as_fitted(self).folder.read("history").to_pandas()
@@ -226,11 +235,23 @@ class TopicModel:
         return self
 
     def vocabulary(self, lang: str) -> list[str]:
-        """The terms, in the order of `topic_word`'s columns."""
+        """The terms, in the order of `topic_word`'s columns.
+
+        Examples
+        --------
+        >>> "planet" in model.vocabulary("en")
+        True
+        """
         return list(as_fitted(self).vocabulary(lang).terms)
 
     def topic_word(self, lang: str) -> np.ndarray:
-        """φ as (topics, words). Rows sum to 1."""
+        """φ as (topics, words). Rows sum to 1.
+
+        Examples
+        --------
+        >>> model.topic_word("en").sum(axis=1).round(6).tolist()
+        [1.0, 1.0, 1.0, 1.0, 1.0]
+        """
         model = as_fitted(self)
         _check_fits("topic_word", model.n_topics, model.n_words(lang), "Use top_words")
         beta, masses = model.smoothing(lang)
@@ -267,15 +288,108 @@ class TopicModel:
             theta[np.concatenate(sizes) == 0] = np.nan
         return theta
 
-    @documented(Comparing)
+    @documented(Comparing, Clustering, Selecting)
+    def compare(
+        self,
+        by: str | Sequence[str] = "language",
+        *,
+        every: str | None = None,
+        collections: Path | Sequence[Path] = (),
+        cluster: str | Sequence[str] = "auto",
+        langs: Sequence[str] | None = None,
+        where: str | None = None,
+        metadata: Any = None,
+    ) -> pd.DataFrame:
+        """Each topic's share of each group of documents.
+
+        Parameters
+        ----------
+        collections
+            Files that `infer` wrote, to use in place of the training documents.
+        metadata
+            A file or a table with more columns. It is joined on `id`, or else on the columns that
+            the documents have too.
+
+        Returns
+        -------
+        A row per group and topic: the `by` columns, `topic`, `documents`, `share`, `low` and
+        `high`. A share is the mean θ of a group's documents, in which exact copies count once, and
+        low to high is its 95% interval.
+
+        Examples
+        --------
+        >>> model.compare("subject", where="subject != 'music'")["subject"].nunique()
+        4
+        """
+        return self.comparison(by, **_question(locals())).shares
+
+    @documented(Comparing, Clustering, Selecting)
+    def differences(
+        self,
+        by: str | Sequence[str] = "language",
+        *,
+        every: str | None = None,
+        collections: Path | Sequence[Path] = (),
+        cluster: str | Sequence[str] = "auto",
+        langs: Sequence[str] | None = None,
+        where: str | None = None,
+        metadata: Any = None,
+    ) -> pd.DataFrame:
+        """Test each topic in each group against the other groups, within languages.
+
+        `collections` and `metadata` are as in `compare`.
+
+        Returns
+        -------
+        The columns of `compare`, and then the share of the `others`, the `difference` and the
+        `ratio`, `p`, `p_adjusted` for all the tests, and `finding`. That is missing where no
+        verdict can be given, and `reason` then says why. `words` are the topic's in the language
+        `words_in` that the difference is from, and `against` has the languages of the others.
+        The findings come first.
+
+        Examples
+        --------
+        >>> bool(model.differences("subject")["finding"][0])
+        True
+        """
+        return self.comparison(by, **_question(locals())).differences
+
+    @documented(Comparing, Clustering, Selecting, Plotting)
+    def plot(
+        self,
+        out: Path,
+        by: str | Sequence[str] = "language",
+        *,
+        every: str | None = None,
+        collections: Path | Sequence[Path] = (),
+        cluster: str | Sequence[str] = "auto",
+        langs: Sequence[str] | None = None,
+        where: str | None = None,
+        metadata: Any = None,
+        topics: Sequence[int] | None = None,
+        overwrite: bool = False,
+    ) -> None:
+        """Draw `compare` as a figure, in a .png, .svg or .pdf file.
+
+        Examples
+        --------
+        >>> model.plot("shares.png", "subject")
+        """
+        self.comparison(by, **_question(locals())).plot(out, topics=topics, overwrite=overwrite)
+
+    @documented(Comparing, Clustering, Selecting)
     def comparison(
         self,
         by: str | Sequence[str] = "language",
         *,
         every: str | None = None,
         collections: Path | Sequence[Path] = (),
+        cluster: str | Sequence[str] = "auto",
+        langs: Sequence[str] | None = None,
+        where: str | None = None,
+        metadata: Any = None,
     ) -> Comparison:
-        """What `compare`, `differences` and `plot` give, from one pass over the documents.
+        """What `compare`, `differences` and `plot` give, from one reading of the documents.
 
         Examples
         --------
@@ -284,55 +398,110 @@ class TopicModel:
         >>> found.plot("shares.pdf")
         """
         from dtopics.findings.compare import compare
+        from dtopics.findings.selection import Source
 
-        return compare(as_fitted(self), Comparing.of(by=by, every=every), collections)
+        how, clustering = Comparing.of(by=by, every=every), Clustering.of(cluster=cluster)
+        source = Source(Selecting.of(langs=langs, where=where), collections, metadata)
+        return compare(as_fitted(self), how, source, clustering)
 
-    @documented(Comparing)
-    def compare(
+    @documented(Clustering, Selecting)
+    def effects(
         self,
-        by: str | Sequence[str] = "language",
+        formula: str,
         *,
-        every: str | None = None,
         collections: Path | Sequence[Path] = (),
+        cluster: str | Sequence[str] = "auto",
+        langs: Sequence[str] | None = None,
+        where: str | None = None,
+        metadata: Any = None,
     ) -> pd.DataFrame:
-        """Each topic's share of each group: the `by` columns, topic, documents, share, low, high.
+        """Regress each topic's share on the documents' metadata, within languages.
 
-        A share is the mean θ of a group's documents, and low to high is its 95% interval. The
-        documents are those of training, or those of `collections` that `infer` wrote.
+        `collections` and `metadata` are as in `compare`.
+
+        Parameters
+        ----------
+        formula
+            Columns joined by ``+``, as in ``"s(year) + party * country"``. ``a:b`` is an
+            interaction, and ``a * b`` is both with their interaction. ``s(x, 5)`` is a spline,
+            ``log(x)`` a logarithm, and ``C(x, 'a')`` takes x as categories to compare with a. Dates
+            count in years.
+
+        Returns
+        -------
+        A row per topic and term: `topic`, `term`, the `estimate` with its 95% interval from `low`
+        to `high`, and `p`, `p_adjusted`, `finding`, `reason`, `words` and `words_in` as in
+        `differences`.
+
+        Examples
+        --------
+        >>> model.effects("C(subject, 'music')")["term"][0]
+        "C(subject, 'music')[T.astronomy]"
         """
-        return self.comparison(by, every=every, collections=collections).shares
+        return self.regression(formula, **_question(locals())).table
 
-    @documented(Comparing)
-    def differences(
+    @documented(Clustering, Selecting)
+    def regression(
         self,
-        by: str | Sequence[str] = "language",
+        formula: str,
         *,
-        every: str | None = None,
         collections: Path | Sequence[Path] = (),
+        cluster: str | Sequence[str] = "auto",
+        langs: Sequence[str] | None = None,
+        where: str | None = None,
+        metadata: Any = None,
+    ) -> Effects:
+        """What `effects` gives, with ways to write it and to draw it.
+
+        Examples
+        --------
+        >>> model.regression("subject").plot("effects.png")
+        """
+        from dtopics.findings.effects import estimate_effects
+        from dtopics.findings.selection import Source
+
+        source = Source(Selecting.of(langs=langs, where=where), collections, metadata)
+        return estimate_effects(as_fitted(self), formula, source, Clustering.of(cluster=cluster))
+
+    @documented(Typical, Selecting)
+    def documents(
+        self,
+        topic: int | Sequence[int] | None = None,
+        lang: str | None = None,
+        top: int = Typical.top,
+        *,
+        where: str | None = None,
+        metadata: Any = None,
     ) -> pd.DataFrame:
-        """`compare` as a ranking: each topic in each group, against its share in the others.
+        """The most typical training documents of a topic, or of every topic, in each language.
 
-        `finding` marks those beyond chance, allowing for all the tests. They come first.
+        They have the largest share of the topic, with very short ones marked down. None is a copy
+        of another, or nearly so.
+
+        Returns
+        -------
+        A row per document: `topic`, `id`, `language`, `share`, the whole `text`, and the metadata.
+
+        Examples
+        --------
+        >>> list(model.documents(3, lang="es", top=2))
+        ['topic', 'id', 'language', 'share', 'text', 'title', 'subject']
         """
-        return self.comparison(by, every=every, collections=collections).differences
+        from dtopics.findings.selection import Source
+        from dtopics.findings.typical import typical_documents
 
-    @documented(Comparing, Plotting)
-    def plot(
-        self,
-        out: Path,
-        by: str | Sequence[str] = "language",
-        *,
-        every: str | None = None,
-        collections: Path | Sequence[Path] = (),
-        topics: Sequence[int] | None = None,
-        overwrite: bool = False,
-    ) -> None:
-        """Draw `compare` as a figure, in a .png, .svg or .pdf file."""
-        found = self.comparison(by, every=every, collections=collections)
-        found.plot(out, topics=topics, overwrite=overwrite)
+        source = Source(Selecting.of(langs=lang, where=where), metadata=metadata)
+        topics = None if topic is None else Plotting.of(topics=topic).topics
+        return typical_documents(as_fitted(self), topics, source, Typical.of(top=top).top)
 
     def assignments(self, lang: str) -> dd.DataFrame:
-        """A Dask DataFrame with a row per training token: id, position, word, term and topic."""
+        """A Dask DataFrame with a row per training token: id, position, word, term and topic.
+
+        Examples
+        --------
+        >>> model.assignments("en").compute()["term"].iloc[0]
+        'sun'
+        """
         from dtopics.model.assignments import lazy_assignments
 
         return lazy_assignments(as_fitted(self), lang)
@@ -584,10 +753,36 @@ class TopicModel:
         source = str(lang) if collection is None else Collection.open(collection, model)
         return write_theta(model, source, out, overwrite, linked)
 
+    @documented(Listing)
+    def export_methods(
+        self,
+        out: Path,
+        n: int = Listing.n,
+        *,
+        relevance: float = Listing.relevance,
+        overwrite: bool = False,
+    ) -> None:
+        """Write a paragraph on how the model was made, and a table of its topics, in Markdown.
+
+        Examples
+        --------
+        >>> model.export_methods("methods.md")
+        """
+        from dtopics.findings.methods import methods_text
+
+        refuse_existing(out, overwrite, ".md", ".txt")
+        text = methods_text(as_fitted(self), Listing.of(n=n, relevance=relevance))
+        write_bytes(out, text.encode())
+
     def transformer(self, lang: str, **settings: Any) -> TopicTransformer:
         """A scikit-learn transformer from texts to θ. It is fitted if this model is.
 
         Otherwise its `fit` trains a copy of the model. `settings` are its other parameters.
+
+        Examples
+        --------
+        >>> model.transformer("en").transform(["The team scored."]).shape
+        (1, 5)
         """
         from dtopics.transformer import TopicTransformer
 
@@ -596,7 +791,13 @@ class TopicModel:
         return TopicTransformer(copy.copy(self), lang, **settings)
 
     def to_pyldavis(self, lang: str) -> dict[str, Any]:
-        """The keyword arguments of `pyLDAvis.prepare`, which keep the topics' numbers."""
+        """The keyword arguments of `pyLDAvis.prepare`, which keep the topics' numbers.
+
+        Examples
+        --------
+        >>> model.to_pyldavis("en")["doc_topic_dists"].shape
+        (60, 5)
+        """
         model = as_fitted(self)
         _check_fits("doc_topics", model.n_pairs, model.n_topics, "Use dtopics report")
         return topic_tables.for_pyldavis(model, lang, self.topic_word(lang))
@@ -680,6 +881,12 @@ def as_fitted(model: TopicModel | Path) -> FittedModel:
     if model._fitted is None:
         raise InputError("The model is not fitted. Call fit(corpus) first, or dtopics.load(path).")
     return model._fitted
+
+
+def _question(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Those of a method's arguments that say which documents count, and how."""
+    names = ("every", "collections", "cluster", "langs", "where", "metadata")
+    return {name: arguments[name] for name in names if name in arguments}
 
 
 def _deliver(table: pa.Table, out: Path | None, overwrite: bool) -> pd.DataFrame:

@@ -14,8 +14,8 @@ from dtopics.cli.wording import spell_settings
 _SECTIONS = {
     "Start here": "prepare train topics compare",
     "Try it on a sample": "demo",
-    "Choose and name the topics": "tune stability name",
-    "Use a model": "report infer search match lexicon export",
+    "Read, choose and name the topics": "documents tune stability name",
+    "Use a model": "effects report infer search match lexicon export",
     "Research and large corpora": "subset embed lambdas evaluate experiment wikipedia",
 }
 _MODULES = """corpus train topics compare demo tune report infer search export vectors experiment

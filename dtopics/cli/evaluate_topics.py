@@ -7,10 +7,28 @@ import typer
 from typer import Argument, Option
 
 import dtopics
-from dtopics.cli.options import Json, ModelPath, by_language, options, run
-from dtopics.cli.output import print_json, print_results, print_table
+from dtopics.cli.options import (
+    Collections,
+    Json,
+    Metadata,
+    ModelPath,
+    MovedCorpus,
+    by_language,
+    options,
+    run,
+)
+from dtopics.cli.output import print_json, print_results, print_table, records
 from dtopics.errors import InputError
-from dtopics.settings import Cluster, Counting, Coupled, Files, Inferring, Ranking
+from dtopics.settings import (
+    Cluster,
+    Counting,
+    Coupled,
+    Files,
+    Inferring,
+    Labelling,
+    Ranking,
+    Selecting,
+)
 from dtopics.validation import split
 
 commands = typer.Typer()
@@ -24,6 +42,36 @@ _WORDS = (
     "Score these word lists in place of a model: a topic per line, or MALLET's polylingual topic "
     "keys. Once per language."
 )
+
+
+@commands.command()
+@options(Labelling)
+@options(Selecting)
+def labels(
+    model: ModelPath,
+    collections: Collections = None,
+    metadata: Metadata = None,
+    corpus: MovedCorpus = None,
+    json: Json = False,
+    **settings: Any,
+) -> None:
+    """Score the topics against a column of labels: purity, NMI, and accuracy across languages."""
+    settings.update(collections=collections or (), metadata=metadata)
+    found = dtopics.evaluate_labels(dtopics.load(model, corpus), **settings)
+    if json:
+        print_json({name: records(table) for name, table in vars(found).items()})
+        return
+    rows = found.clustering.itertuples(index=False)
+    print_table(
+        ["language", "documents", "purity", "NMI"],
+        [(lang, f"{n:,}", f"{purity:.3f}", f"{nmi:.3f}") for lang, n, purity, nmi in rows],
+    )
+    print()
+    rows = found.transfer.itertuples(index=False)
+    print_table(
+        ["train → test", "accuracy", "commonest label"],
+        [(f"{a} → {b}", f"{right:.1%}", f"{majority:.1%}") for a, b, right, majority in rows],
+    )
 
 
 @commands.command()

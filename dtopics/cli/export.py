@@ -55,6 +55,19 @@ def theta(
     typer.echo(f"Wrote {rows:,} rows to {out}.", err=True)
 
 
+@export.command()
+@options(Listing)
+def methods(
+    model: ModelPath,
+    out: Annotated[str, Option(metavar="FILE.md", help="A Markdown file to write.")],
+    overwrite: Overwrite = False,
+    **settings: Any,
+) -> None:
+    """Write a paragraph on how the model was made, and a table of its topics, for a paper."""
+    dtopics.load(model).export_methods(out, overwrite=overwrite, **settings)
+    typer.echo(f"Wrote {out}.", err=True)
+
+
 @commands.command()
 @options(Translating)
 def lexicon(

@@ -20,6 +20,19 @@ Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Langs = Annotated[str, Option(metavar="CODES", help="Language codes, such as en,es.")]
 ModelPath = Annotated[str, Argument(metavar="MODEL", help="A folder written by train.")]
 CorpusPath = Annotated[str, Argument(metavar="CORPUS", help="A folder written by prepare.")]
+Collections = Annotated[
+    list[str] | None,
+    Option(
+        "--collection",
+        metavar="THETA.parquet",
+        help="Use this file written by infer. Repeat for several.",
+        show_default="the training documents",
+    ),
+]
+Metadata = Annotated[
+    str | None,
+    Option(metavar="FILE", help="A table of more columns, with id or a column of the documents."),
+]
 MovedCorpus = Annotated[
     str | None, Option("--corpus", metavar="CORPUS", help="The model's corpus, if it has moved.")
 ]

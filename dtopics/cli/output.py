@@ -2,7 +2,9 @@
 
 import json
 import re
+import shutil
 import sys
+import textwrap
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
@@ -29,18 +31,20 @@ def records(frame: Any) -> list[dict[str, Any]]:
 
 def topic_words(model: Any, n: int) -> dict[int, dict[str, list[str]]]:
     """A few words of each shown topic of a `TopicModel`, by language, to say which is meant."""
-    return {row["topic"]: {k: row[k] for k in model.langs} for row in _topics(model, n, 1)}
-
-
-def topic_labels(model: Any) -> dict[int, str]:
-    """What each shown topic is called: its name, or else a few of its words."""
-    lang = model.langs[0]
-    return {row["topic"]: row.get("name") or ", ".join(row[lang]) for row in _topics(model, 3, 0.6)}
-
-
-def _topics(model: Any, n: int, relevance: float) -> list[dict[str, Any]]:
     with warnings.catch_warnings(action="ignore"):  # the command's own result has given them
-        return records(model.topics(n, relevance=relevance))
+        topics = records(model.topics(n))
+    return {row["topic"]: {lang: row[lang] for lang in model.langs} for row in topics}
+
+
+def print_text(text: str, indent: int = 0) -> None:
+    """Print paragraphs within the screen's width, with no terminal codes."""
+    width = (
+        min(shutil.get_terminal_size().columns, _PIPE_COLUMNS)
+        if sys.stdout.isatty()
+        else _PIPE_COLUMNS
+    )
+    for line in text.split("\n"):
+        print(textwrap.indent(textwrap.fill(_CONTROL.sub(" ", line), width - indent), " " * indent))
 
 
 def print_results(results: Sequence[Any], columns: Mapping[str, Any], as_json: bool) -> None:

@@ -12,6 +12,7 @@ from dtopics.cluster.local import local_cores
 from dtopics.cluster.tasks import (
     FAN_IN,
     OnStage,
+    call,
     count_threads,
     gather,
     groups,

@@ -8,6 +8,7 @@ from typing import Any
 
 from distributed import Client, Future, as_completed
 
+from dtopics.cluster.internals import Graph
 from dtopics.errors import InputError
 
 #: A callback that gets (stage, units done, units in all) as a job goes on.
@@ -58,6 +59,13 @@ def gather(
         with suppress(Exception):
             client.cancel(list(futures))
         raise
+
+
+def call(client: Client, function: Callable[..., Any], *arguments: Any) -> Any:
+    """The result of one task, which may use all the threads of its worker."""
+    graph = Graph(client)
+    (futures,) = graph.send([graph.call(function, *arguments)])
+    return gather(client, futures)[0]
 
 
 def spread(client: Client) -> Callable[[Callable[..., Any], Sequence[Any]], list[Any]]:

@@ -1,4 +1,4 @@
-"""`compare`: one pass over the documents, and the tables that come of it."""
+"""`compare`: each topic's share in each group of documents, and the tests of their differences."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,62 +9,46 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dtopics.errors import InputError, LeftOut, notice
-from dtopics.findings import statistics
-from dtopics.findings.documents import blocks, find_sides
-from dtopics.findings.groups import Groups, check_columns, chosen, group
+from dtopics.errors import InputError, notice
+from dtopics.findings import verdicts
+from dtopics.findings.clusters import Clusters, Question, find_clusters
+from dtopics.findings.contrasts import Contrasts, against_the_rest
+from dtopics.findings.documents import Observed
+from dtopics.findings.groups import Groups, group
+from dtopics.findings.selection import Source, select
+from dtopics.findings.statistics import Intervals, members
 from dtopics.findings.tables import to_frame, write_table
 from dtopics.model.fitted import FittedModel
 from dtopics.model.topics import with_names
-from dtopics.readers import metadata
-from dtopics.readers.cells import column_key, label
-from dtopics.settings import Comparing, Plotting
+from dtopics.settings import Clustering, Comparing, Plotting
 from dtopics.storage import Path
 
 #: The most groups × topics.
 MOST_ROWS = 2_000_000
 
-_SHARES = ("topic", "documents", "share", "low", "high")
-_DIFFERENCES = ("others", "difference", "ratio", "p", "p_adjusted", "finding")
+_RESULTS = """topic documents share low high others difference ratio p p_adjusted finding reason
+words words_in against""".split()  # noqa: SIM905
+# Groups differ in their languages if this share of a group's documents would have to change.
+_UNEVEN_MIX = 0.1
 
 
-_PERIODS = {
-    "decade": "{0.year}s",
-    "year": "{0.year}",
-    "quarter": "{0.year} Q{1}",
-    "month": "{0.year}-{0.month:02}",
-    "week": "week of {0}",
-    "day": "{0}",
-}
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Comparison:
-    """Each topic's share in each group of documents, and the tests of their differences."""
+    """Each topic's share in each group of documents, and the tests of their differences.
+
+    `TopicModel.comparison` makes one.
+
+    Examples
+    --------
+    >>> print(model.comparison("subject").verdict)
+    By subject, all of the 5 topics differ by more than chance would give in 25 tests.
+    """
 
     model: FittedModel
+    documents: Observed
     groups: Groups
     compared: str  #: the column whose values are compared, within each value of any other
-    sums: statistics.Sums
-
-    @cached_property
-    def intervals(self) -> tuple[np.ndarray, np.ndarray]:
-        return statistics.intervals(self.sums)
-
-    @cached_property
-    def contrasts(self) -> statistics.Contrasts:
-        return statistics.contrasts(self.sums)
-
-    @property
-    def scale(self) -> str | None:
-        """The column that a line can run along: the time, or else one of five numbers or more."""
-        for name, column in zip(
-            self.groups.table.column_names, self.groups.table.columns, strict=True
-        ):
-            is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-            if is_number and len(column.unique()) >= 5:
-                return self.groups.time or str(name)
-        return self.groups.time
+    clusters: Clusters
 
     @property
     def shares(self) -> pd.DataFrame:
@@ -81,6 +65,15 @@ class Comparison:
         """The columns of both tables that say which group a row is about."""
         return list(self.groups.table.column_names)
 
+    @property
+    def verdict(self) -> str:
+        """The result in a few sentences, with the reasons for any tests that have no verdict."""
+        periods = {self.groups.time: self.groups.every}
+        by = periods.get(self.compared, self.compared)
+        others = [periods.get(name, name) for name in self.by if name != self.compared]
+        opening = f"By {by}, within each {others[0]}" if others else f"By {by}"
+        return verdicts.summarise(opening, self.differences_table, self.model)
+
     def write(self, out: Path, *, differences: bool = False, overwrite: bool = False) -> None:
         """Write the shares, or else the differences, to a .csv, .tsv or .parquet file."""
         write_table(out, [self.differences_table if differences else self.shares_table], overwrite)
@@ -89,132 +82,164 @@ class Comparison:
         self, out: Path, *, topics: Sequence[int] | None = None, overwrite: bool = False
     ) -> None:
         """Draw the shares of these topics, or of those that differ most, as .png, .svg or .pdf."""
-        from dtopics.findings.plot import plot
+        from dtopics.findings import figures, plot
 
-        plot(self, out, Plotting.of(topics=topics).topics, overwrite)
+        panels = verdicts.panels(
+            self.differences_table, self.model, Plotting.of(topics=topics).topics
+        )
+        values, is_adjusted = self.comparable_shares
+        chart = plot.Chart(self.groups, values, self.is_sparse, is_adjusted, self.model.names.shown)
+        figures.write(out, overwrite, lambda: plot.draw(chart, panels))
 
     def group_name(self, row: Mapping[str, Any]) -> str:
-        table, _, time, every = self.groups
-        values = {name: row[name] for name in table.column_names}
-        if time and every:
-            values[time] = _PERIODS[every].format(row[time], (row[time].month + 2) // 3)
-        return ", ".join(str(label(value)) for value in values.values())
+        """What the group of a row of either table is called."""
+        return self.groups.name(row)
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.groups.of_documents)
 
     @property
-    def verdict(self) -> str:
-        adjusted, groups = self.contrasts.adjusted, self.groups
-        names = {groups.time: groups.every}
-        by = names.get(self.compared, self.compared)
-        others = [names.get(n, n) for n in groups.table.column_names if n != self.compared]
-        by = f"{by}, within each {others[0]}" if others else by
-        if not adjusted.size:
-            return (
-                f"By {by}, nothing can be tested: that takes several groups of several documents."
-            )
-        differing = int((adjusted < statistics.RISK).any(axis=0).sum())
-        count = {0: "none", adjusted.shape[1]: "all"}.get(differing, differing)
-        return (
-            f"By {by}, {count} of the {adjusted.shape[1]} topics differ{'s' * (differing < 2)} by "
-            f"more than chance would give in {adjusted.size:,} tests."
+    def is_sparse(self) -> np.ndarray:
+        """The groups whose shares rest on so few clusters that figures should play them down."""
+        clusters = self._intervals.clusters[:, 0]
+        return (clusters < 4.5) & (4 * self.sizes < np.quantile(self.sizes, 0.9))
+
+    @cached_property
+    def estimates(self) -> np.ndarray:
+        """The shares and the ends of their intervals, as (3, groups, topics)."""
+        return np.concatenate(
+            [self._intervals(dense) for _, dense in self.documents.theta.blocks()], 2
         )
 
     @cached_property
+    def comparable_shares(self) -> tuple[np.ndarray, bool]:
+        """`estimates` for figures, and whether they were adjusted for the groups' languages.
+
+        A year with only Spanish texts would otherwise peak in every topic that Spanish uses more.
+        A share is scaled by how much of it the group's languages alone would lead one to expect.
+        """
+        documents, in_group = self.documents, members(self.groups.of_documents)
+        in_language = members(documents.languages, len(self.model.langs))
+        mixes = (in_group @ in_language.T).toarray() / self.sizes[:, None]
+        usual = in_language.sum(axis=1) / len(documents)
+        across = self._contrasts.groups[self._contrasts.estimates.compares_languages]
+        if (
+            "language" in self.by
+            or (abs(mixes - usual).sum(axis=1) < 2 * _UNEVEN_MIX).all()
+            or self.sizes[across].sum() > _UNEVEN_MIX * len(documents)
+        ):
+            return self.estimates, False
+        by_language = documents.theta.means(in_language)
+        return (self.estimates * (usual @ by_language) / (mixes @ by_language)).clip(max=1), True
+
+    @cached_property
     def shares_table(self) -> pa.Table:
-        """A row per group and topic."""
-        if lone := int((~self.sums.has_spread).sum()):
+        if lone := int(np.isnan(self.estimates[1, :, 0]).sum()):
             notice(
-                f"{lone:,} of the {len(self.groups.table):,} groups have one document or pair, so "
-                "they have no interval and no test."
+                f"{lone:,} of the {len(self.sizes):,} groups have one document, pair or cluster, "
+                "so they have no interval and no test."
                 + " A longer `every` has more."
                 * (self.groups.every not in (None, "decade"))
             )
-        columns = dict(zip(("low", "high"), self.intervals, strict=True))
-        return self._table(np.arange(len(self.groups.table)), columns)
+        if "language" not in self.by and (problem := self._pooled_languages()):
+            notice(problem)
+        columns = dict(zip(("share", "low", "high"), self.estimates, strict=True))
+        return self._table(np.arange(len(self.sizes)), self.sizes, columns)
 
     @cached_property
     def differences_table(self) -> pa.Table:
-        """A row per tested group and topic: the findings, and then the rest, largest first."""
-        rows, others, p, adjusted = self.contrasts
-        shares, found = self.sums.shares[rows], adjusted < statistics.RISK
-        values = others, shares - others, shares / others, p, adjusted, found
-        ends = {"low": self.intervals[0][rows], "high": self.intervals[1][rows]}
-        table = self._table(rows, ends | dict(zip(_DIFFERENCES, values, strict=True)))
-        return table.take(np.lexsort((-abs(shares - others).ravel(), ~found.ravel())))
+        """The findings first, and within those and within the rest, the largest first."""
+        rows, sizes, values, others, against, estimates = self._contrasts
+        share = values[0]
+        columns: dict[str, Any] = dict(zip(("share", "low", "high"), values, strict=True))
+        columns |= {"others": others, "difference": share - others, "ratio": share / others}
+        columns |= verdicts.judge(estimates, self.model)
+        columns |= verdicts.words_of(self.model, estimates)
+        table = self._table(rows, sizes, columns | {"against": against})
+        is_untested = np.repeat(~estimates.is_testable, share.shape[1])
+        is_finding = np.array(table["finding"].fill_null(False))
+        return table.take(np.lexsort((-abs(share - others).ravel(), is_untested, ~is_finding)))
 
-    def leading_topics(self, n: int) -> list[int]:
-        """Those with the largest findings, or else with the most varied shares."""
-        ranked = self.differences_table["topic"].to_pylist()
-        spread = np.ptp(self.sums.shares, axis=0) + 1e-9 * self.sums.shares.mean(axis=0)
-        ranked += [self.model.names.shown[place] for place in np.argsort(-spread, kind="stable")]
-        return list(dict.fromkeys(ranked))[:n]
+    @cached_property
+    def _intervals(self) -> Intervals:
+        return Intervals(self.groups.of_documents, self.clusters.numbers)
 
-    def _table(self, rows: np.ndarray, columns: dict[str, np.ndarray]) -> pa.Table:
-        shown, sums = self.model.names.shown, self.sums
+    @cached_property
+    def _contrasts(self) -> Contrasts:
+        strata = self.groups.codes(next((n for n in self.by if n != self.compared), None))
+        return against_the_rest(
+            self.documents, self.groups.of_documents, strata, self.clusters.numbers, self.model
+        )
+
+    def _pooled_languages(self) -> str | None:
+        if len(np.unique(self.documents.languages)) > 1 and self.comparable_shares[1]:
+            return (
+                "The groups differ in their languages, and so their plain shares do too. The "
+                "tests and the figure allow for that. For the shares in each language, add "
+                "language to `by`."
+            )
+        return None
+
+    def _table(self, rows: np.ndarray, sizes: np.ndarray, columns: dict[str, Any]) -> pa.Table:
+        shown = self.model.names.shown
         table = self.groups.table.take(rows.repeat(len(shown)))
-        table = table.append_column("topic", pa.array(np.tile(shown, len(rows))))
-        sizes = sums.documents[rows, 0].astype(np.int64).repeat(len(shown))
-        for name, values in {"documents": sizes, "share": sums.shares[rows], **columns}.items():
-            table = table.append_column(name, pa.array(values.ravel(), from_pandas=True))
+        columns = {
+            "topic": np.tile(shown, len(rows)),
+            "documents": sizes.repeat(len(shown)),
+        } | columns
+        for name, values in columns.items():
+            is_plain = isinstance(values, np.ndarray)
+            table = table.append_column(
+                name, pa.array(values.ravel(), from_pandas=True) if is_plain else values
+            )
         return with_names(table, self.model)
 
 
 def compare(
-    model: FittedModel, how: Comparing, collections: Path | Sequence[Path] = ()
+    model: FittedModel, how: Comparing, source: Source, clustering: Clustering
 ) -> Comparison:
-    by = ["language" if column_key(name) in ("language", "lang") else name for name in how.by]
-    how, known = Comparing(tuple(dict.fromkeys(by)), how.every), dict[str, None]()
-    batches, tables = [], []
-    for sides in find_sides(model, collections):
-        known |= dict.fromkeys(name for side in sides for name in side.labels.column_names)
-        # Of the labels, only the chosen ones are kept for the pass over θ.
-        tables += [chosen(side.labels, [*how.by, "language"]) for side in sides]
-        batches.append([side._replace(labels=side.labels.select([])) for side in sides])
-    check_columns(how.by, list(known))
-    schema = metadata.common_types(table.schema for table in tables)
-    labels = pa.concat_tables(metadata.conform(table, schema) for table in tables)
-    is_there = np.concatenate([side.is_there for sides in batches for side in sides])
-    has_words = np.concatenate([side.has_words for sides in batches for side in sides])
-    if not has_words.any():
-        raise InputError("No document has a word that the model knows, so none can be compared.")
-    if blank := int((is_there & ~has_words).sum()):
-        notice(f"Left out documents that have no known word: {blank:,}.", LeftOut)
-    groups = group(labels, has_words, how, model.langs)
-    compared = _compared(model, groups, labels["language"].filter(has_words).unique().to_pylist())
-    groups = _with_free_names(groups, model)
+    return compare_observed(model, select(model, source), how, clustering)
+
+
+def compare_observed(
+    model: FittedModel, documents: Observed, how: Comparing, clustering: Clustering
+) -> Comparison:
+    groups = group(documents, how, model.langs)
     if (size := len(groups.table) * len(model.names.shown)) > MOST_ROWS:
         raise InputError(
             f"{len(groups.table):,} groups make {size:,} rows, and the limit is {MOST_ROWS:,}. "
             "Compare by a column with fewer values, or give `every` a longer period."
         )
-    strata = np.zeros(len(groups.table), int)
-    if len(how.by) == 2:
-        strata = np.array(groups.table[1 - compared].combine_chunks().dictionary_encode().indices)
-    sums, start = statistics.Sums(strata, len(model.names.shown)), 0
-    for sides in batches:
-        size = len(sides) * len(sides[0].is_there)
-        own, start = groups.of_documents[start : start + size].reshape(len(sides), -1), start + size
-        for rows, theta in blocks(sides, model.n_topics):
-            folded = model.names.fold(theta.reshape(-1, theta.shape[2]))
-            sums.add(folded.reshape(*theta.shape[:2], -1), own[:, rows])
-    return Comparison(model, groups, groups.table.column_names[compared], sums)
+    rows = np.flatnonzero(groups.of_documents >= 0)
+    rows = rows[documents.take(rows).first_copies(groups.of_documents[rows])]
+    documents, groups = (
+        documents.take(rows),
+        groups._replace(of_documents=groups.of_documents[rows]),
+    )
+    compared = _compared(model, groups)
+    name = groups.table.column_names[compared]
+    question = Question(
+        [groups.codes(name)[groups.of_documents]], [], list(map(documents.spelling, how.by))
+    )
+    clusters = find_clusters(documents, clustering.cluster, question)
+    groups = _with_free_names(groups, model)
+    return Comparison(model, documents, groups, groups.table.column_names[compared], clusters)
 
 
-def _compared(model: FittedModel, groups: Groups, langs: list[str]) -> int:
-    """The first column that is not the time. Topics that are not aligned rule out the language."""
+def _compared(model: FittedModel, groups: Groups) -> int:
+    """The first column that is not the time, nor a language that could get no verdict."""
+    has_bounds = any(any(each.artefacts) for each in model.alignments)
     names = groups.table.column_names
-    ranked = sorted(names, key=lambda name: name == groups.time)
-    if problem := model.unaligned(*langs):
-        if "language" not in names or len(names) == 1:
-            advice = "Compare by a column and the language, which keeps the languages apart."
-            raise InputError(f"{problem} {advice}")
-        notice(f"{problem} So the languages are not tested against each other.")
-        ranked.remove("language")
+    ranked = sorted(
+        names, key=lambda name: (name == "language" and not has_bounds, name == groups.time)
+    )
     return int(names.index(ranked[0]))
 
 
 def _with_free_names(groups: Groups, model: FittedModel) -> Groups:
     """Where a user's column is called as one of the results is, it gets `input_` before it."""
-    taken = {*_SHARES, *_DIFFERENCES, *["name"] * bool(model.names)}
+    taken = {*_RESULTS, *["name"] * bool(model.names)}
     new = {name: f"input_{name}" for name in groups.table.column_names if name in taken}
     return groups._replace(
         table=groups.table.rename_columns(new), time=new.get(groups.time or "", groups.time)

@@ -100,6 +100,16 @@ def periods(column: pa.Array, name: str, every: Period, langs: Sequence[str]) ->
     return pa.array(day_first).take(coded.indices)
 
 
+def shortest_period(column: pa.Array, langs: Sequence[str]) -> Period:
+    """The shortest that all of a column's dates say."""
+    shorter: tuple[Period, ...] = ("day", "month", "quarter", "year")
+    if is_temporal(column):
+        return "day"
+    texts = _texts(column).drop_null().unique().to_pylist()
+    found = [each for text in texts for each in _readings(text, tuple(langs))]
+    return next((every for every in shorter if all(d.is_within(every) for d in found)), "decade")
+
+
 def _floor(days: np.ndarray, every: Period) -> np.ndarray:
     if months := MONTHS[every]:
         own, origin = days.astype("M8[M]"), np.datetime64("2000-01")

@@ -1,74 +1,190 @@
-"""The documents to compare: those of training, or collections. They come in sides of pairs."""
+"""The documents that a question is about: those of training, or those of collections."""
 
+import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from dtopics.errors import InputError
+from dtopics.errors import InputError, LeftOut, notice
+from dtopics.findings.shares import Shares
 from dtopics.model.collection import Collection
-from dtopics.model.fitted import BLOCK_CELLS, FittedModel
+from dtopics.model.fitted import FittedModel
+from dtopics.readers import cells, metadata
 from dtopics.storage import Path
-from dtopics.validation import listed
+from dtopics.validation import listed, suggest
 
 
-class LabelledSide(NamedTuple):
-    """Documents in one language. Row i of the sides that come together is one pair."""
+@dataclass(frozen=True)
+class Observed:
+    """A row for each document that has a known word."""
 
-    labels: pa.Table  #: with the language
+    labels: pa.Table  #: its id, title, metadata and language
+    theta: Shares
+    languages: np.ndarray  #: indices into the model's
+    pairs: np.ndarray  #: a number that the sides of a pair share: for training, the corpus's row
+    texts: np.ndarray  #: a number that exact copies share
+    tokens: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, rows: np.ndarray) -> "Observed":
+        """By rising row numbers."""
+        if len(rows) == len(self):
+            return self
+        arrays = (each[rows] for each in (self.languages, self.pairs, self.texts, self.tokens))
+        return Observed(self.labels.take(rows), self.theta.take(rows), *arrays)
+
+    def column(self, name: str) -> pa.Array:
+        """Whatever the letter case of its name, with null for blank text and for NaN."""
+        return plain_values(self.labels[self.spelling(name)])
+
+    def spelling(self, name: str) -> str:
+        """The name of the column that the user means."""
+        known = self.labels.column_names
+        spelt = {cells.column_key(each): each for each in reversed(known)}
+        spelt.setdefault("lang", "language")
+        if (found := name if name in known else spelt.get(cells.column_key(name))) is None:
+            raise InputError(f"The documents have no column {name!r}. {suggest(name, known)}")
+        return found
+
+    def first_copies(self, groups: np.ndarray) -> np.ndarray:
+        """The rows that are left when the copies of a text within one group count once."""
+        rows = np.flatnonzero(~pd.DataFrame({"text": self.texts, "group": groups}).duplicated())
+        if len(rows) < len(self):
+            notice(
+                f"Left out exact copies of a text in its group: {len(self) - len(rows):,}.", LeftOut
+            )
+        return rows
+
+
+class _Run(NamedTuple):
+    """Consecutive documents in one language, with or without words."""
+
+    lang: str
+    labels: pa.Table
+    theta: Shares
+    pairs: np.ndarray
+    tokens: np.ndarray
     is_there: np.ndarray  #: false where a pair has no document in the language
-    has_words: np.ndarray
-    theta: Callable[[], Iterator[np.ndarray]]  #: unlinked, in blocks
+    outline: np.ndarray  #: a hash that copies share, and few other texts do
+    words: Callable[[np.ndarray], list[bytes]]  #: of some rows, to tell those apart
 
 
-def find_sides(
-    model: FittedModel, collections: Path | Sequence[Path]
-) -> Iterator[list[LabelledSide]]:
-    if not (paths := listed(collections)):
-        for part in model.parts:
-            yield [_of_training(model, lang, part) for lang in model.langs]
-        return
+def observe(model: FittedModel, collections: Path | Sequence[Path] = ()) -> Observed:
+    paths = listed(collections)
+    runs = list(_of_collections(model, paths) if paths else _of_training(model))
+    tokens = np.concatenate([run.tokens for run in runs])
+    if not tokens.any():
+        raise InputError("No document has a word that the model knows, so none can be compared.")
+    if blank := sum(int((run.is_there & (run.tokens == 0)).sum()) for run in runs):
+        notice(f"Left out documents that have no known word: {blank:,}.", LeftOut)
+    schema = metadata.common_types(run.labels.schema for run in runs)
+    everything = Observed(
+        pa.concat_tables(metadata.conform(run.labels, schema) for run in runs),
+        Shares.joined([run.theta for run in runs]),
+        np.repeat([model.language(run.lang) for run in runs], [len(run.tokens) for run in runs]),
+        np.concatenate([run.pairs for run in runs]),
+        np.arange(len(tokens)),
+        tokens,
+    )
+    return replace(everything, texts=_number_texts(runs)).take(np.flatnonzero(tokens))
+
+
+def plain_values(column: pa.ChunkedArray) -> pa.Array:
+    """With null for blank text, and for numbers that are none."""
+    values = cells.plain(column)
+    assert isinstance(values, pa.Array)
+    if pa.types.is_decimal(values.type) or pa.types.is_floating(values.type):
+        numbers = values.cast(pa.float64())
+        return pc.if_else(pc.is_finite(numbers), numbers, None)
+    if pa.types.is_primitive(values.type):
+        return values
+    is_text = values.type in (pa.string(), pa.large_string())
+    texts = pc.utf8_trim_whitespace(values if is_text else metadata.as_text(values))
+    texts = pc.utf8_normalize(texts, "NFC")  # macOS writes é as two characters
+    return pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.string())
+
+
+def _of_training(model: FittedModel) -> Iterator[_Run]:
+    for lang in model.langs:
+        for part, span in enumerate(pairwise(model.part_bounds)):
+            labels = model.labels(lang, part)
+            given, tokens = _with(labels.given, "language", lang), np.array(labels.tokens)
+            outline = _hashes(labels.openings.fill_null("").to_numpy(), tokens, lang)
+            theta, words = (
+                Shares.of_training(model, lang, part),
+                partial(_tokens, model, lang, part),
+            )
+            yield _Run(
+                lang, given, theta, np.arange(*span), tokens, labels.is_there, outline, words
+            )
+
+
+def _of_collections(model: FittedModel, paths: Sequence[Path]) -> Iterator[_Run]:
     found = [Collection.open(path, model) for path in paths]
     if len({each.url for each in found}) < len(found):
         raise InputError("`collections` names one file twice. Name each once.")
-    # Collections of the same ids, such as two languages of one table, are the sides of pairs.
-    sides = [_of_collection(found, each) for each in found]
-    ids = [side.labels["id"] for side in sides]
-    firsts = list(map(ids.index, ids))
-    for first in dict.fromkeys(firsts):
-        yield [side for side, own in zip(sides, firsts, strict=True) if own == first]
+    names = [each.url.rpartition("/")[2] for each in found]
+    names = names if len(set(names)) == len(names) else [each.url for each in found]
+    seen_ids: list[pa.ChunkedArray] = []
+    for collection, name in zip(found, names, strict=True):
+        lang, labels = collection.lang, collection.labels()
+        blocks = [Shares.of_dense(model, block.theta) for block in collection.blocks()]
+        theta = Shares.joined(blocks or [Shares.of_dense(model, np.zeros((0, model.n_topics)))])
+        # Collections of the same ids, such as two languages of one table, are the sides of pairs.
+        seen_ids.append(labels["id"])
+        first = sum(map(len, seen_ids[: seen_ids.index(labels["id"])]))
+        tokens = np.array(collection.table(["known_tokens"])[0])
+        # Only with its words could a copy be told by more than its θ, which its tokens decide.
+        mixed = theta.counted @ np.sqrt(np.arange(2, len(theta.prior) + 2))
+        outline = _hashes(np.zeros(len(tokens)) if collection.has_bags else mixed, tokens, lang)
+        labels = _with(_with(labels, "language", lang), "collection", name)
+        rows, words = first + np.arange(len(labels)), partial(_bags, collection)
+        yield _Run(lang, labels, theta, rows, tokens, np.ones(len(labels), bool), outline, words)
 
 
-def blocks(sides: Sequence[LabelledSide], n_topics: int) -> Iterator[tuple[slice, np.ndarray]]:
-    """Ranges of rows, and their θ as (sides, rows, topics)."""
-    streams, size = [side.theta() for side in sides], len(sides[0].labels)
-    held, start = [np.empty((0, n_topics))] * len(sides), 0
-    while start < size:
-        held = [own if len(own) else next(more) for own, more in zip(held, streams, strict=True)]
-        step = min(*map(len, held), max(1, BLOCK_CELLS // (n_topics * len(sides))))
-        yield slice(start, start + step), np.array([own[:step] for own in held])
-        held, start = [own[step:] for own in held], start + step
+def _number_texts(runs: list[_Run]) -> np.ndarray:
+    """The words are read only of documents whose outlines are the same."""
+    outlines = np.concatenate([run.outline for run in runs])
+    is_doubtful = pd.Series(outlines).duplicated(keep=False).to_numpy()
+    words, start = np.zeros(len(outlines), np.uint64), 0
+    for run in runs:
+        rows = np.flatnonzero(is_doubtful[start : start + len(run.tokens)] & (run.tokens > 0))
+        if len(rows):
+            digests = (hashlib.blake2b(each, digest_size=8).digest() for each in run.words(rows))
+            words[start + rows] = np.frombuffer(b"".join(digests), np.uint64)
+        start += len(run.tokens)
+    return pd.factorize(outlines ^ words)[0]
 
 
-def _of_training(model: FittedModel, lang: str, part: int) -> LabelledSide:
-    labels = model.labels(lang, part)
-    theta = partial(model.doc_topics, lang, [part], linked=False)
-    has_words = np.array(labels.tokens) > 0
-    return LabelledSide(_with(labels.given, "language", lang), labels.is_there, has_words, theta)
+def _hashes(values: np.ndarray, tokens: np.ndarray, lang: str) -> np.ndarray:
+    table = pd.DataFrame({"value": values, "tokens": tokens, "lang": lang})
+    return pd.util.hash_pandas_object(table, index=False).to_numpy()
 
 
-def _of_collection(every: list[Collection], collection: Collection) -> LabelledSide:
-    names = [each.url.rpartition("/")[2] for each in every]
-    name = names[every.index(collection)] if len(set(names)) == len(names) else collection.url
-    labels = _with(_with(collection.labels(), "language", collection.lang), "collection", name)
-    has_words = ~np.array(collection.table(["no_known_words"])[0], bool)
+def _tokens(model: FittedModel, lang: str, part: int, rows: np.ndarray) -> list[bytes]:
+    words, starts, _ = model.documents(lang, part)
+    return [words[starts[row] : starts[row + 1]].tobytes() for row in rows]
 
-    def theta() -> Iterator[np.ndarray]:
-        return (block.theta for block in collection.blocks())
 
-    return LabelledSide(labels, np.ones(len(collection), bool), has_words, theta)
+def _bags(collection: Collection, rows: np.ndarray) -> list[bytes]:
+    if not collection.has_bags:
+        return [b""] * len(rows)
+    blocks = (block.bags.to_table() for block in collection.blocks(with_bags=True) if block.bags)
+    found, start = [], 0
+    for block in blocks:
+        own = rows[slice(*rows.searchsorted([start, start + len(block)]))] - start
+        found += [repr(bag).encode() for bag in block.take(own).to_pylist()]
+        start += len(block)
+    return found
 
 
 def _with(labels: pa.Table, name: str, value: str) -> pa.Table:

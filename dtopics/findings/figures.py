@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO
 
@@ -12,7 +12,10 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 from dtopics.errors import notice
+from dtopics.settings import FIGURES
+from dtopics.storage import Path, new_file, refuse_existing
 
+WIDTH = 7.0  # inches: a page's text
 #: Okabe and Ito's, which people with any colour vision can tell apart.
 COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555"]
 
@@ -35,6 +38,14 @@ def styled() -> Iterator[None]:
     """Figures are made within this."""
     with matplotlib.rc_context(_STYLE):
         yield
+
+
+def write(out: Path, overwrite: bool, draw: Callable[[], Figure]) -> None:
+    refuse_existing(out, overwrite, *FIGURES)
+    with styled():
+        figure = draw()
+    with new_file(out, overwrite) as file:
+        save(figure, file, out)
 
 
 def save(figure: Figure, file: IO[bytes], name: str | os.PathLike[str], dpi: int = 300) -> None:
@@ -66,3 +77,8 @@ def _fonts_for(signs: set[str]) -> tuple[list[str], set[str]]:
                 signs = lacking_in(font.fname)
                 families.append(font.name)
     return families, signs
+
+
+def short(text: str, most: int) -> str:
+    text = " ".join("".join(sign if sign.isprintable() else " " for sign in text).split())
+    return text if len(text) <= most else text[: most - 1] + "…"

@@ -1,7 +1,7 @@
 """Which group each document is in."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +9,20 @@ import pyarrow.compute as pc
 
 from dtopics.errors import InputError, LeftOut, notice
 from dtopics.findings import dates
-from dtopics.readers import cells, metadata
+from dtopics.findings.documents import Observed
+from dtopics.readers import cells
 from dtopics.settings import Comparing, Period
-from dtopics.validation import suggest
 
 # With no `every`, dates get the shortest period that makes no more than this many.
 _MOST_PERIODS = 40
+_PERIODS = {
+    "decade": "{0.year}s",
+    "year": "{0.year}",
+    "quarter": "{0.year} Q{1}",
+    "month": "{0.year}-{0.month:02}",
+    "week": "week of {0}",
+    "day": "{0}",
+}
 
 
 class Groups(NamedTuple):
@@ -23,28 +31,38 @@ class Groups(NamedTuple):
     time: str | None  #: the column of periods
     every: Period | None
 
+    @property
+    def scale(self) -> str | None:
+        """The column that a line can run along: the time, or else one of five numbers or more."""
+        for name, column in zip(self.table.column_names, self.table.columns, strict=True):
+            is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+            if is_number and len(column.unique()) >= 5:
+                return self.time or str(name)
+        return self.time
 
-def chosen(labels: pa.Table, by: Sequence[str]) -> pa.Table:
-    """Those of the columns that a table has, whatever their letter case."""
-    spelt = {cells.column_key(name): name for name in labels.column_names}
-    own = {n: n if n in labels.column_names else spelt.get(cells.column_key(n)) for n in by}
-    return pa.table({name: labels[column] for name, column in own.items() if column})
+    def codes(self, column: str | None) -> np.ndarray:
+        """For each group, a number for its value in a column, or else 0."""
+        if column is None:
+            return np.zeros(len(self.table), np.int64)
+        return np.array(self.table[column].combine_chunks().dictionary_encode().indices, np.int64)
+
+    def name(self, row: Mapping[str, Any]) -> str:
+        values = {name: row[name] for name in self.table.column_names}
+        if self.time and self.every:
+            day = row[self.time]
+            values[self.time] = _PERIODS[self.every].format(day, (day.month + 2) // 3)
+        return ", ".join(str(cells.label(value)) for value in values.values())
 
 
-def check_columns(by: Sequence[str], known: Sequence[str]) -> None:
-    for name in by:
-        if cells.column_key(name) not in map(cells.column_key, known):
-            raise InputError(f"The documents have no column {name!r}. {suggest(name, known)}")
-
-
-def group(table: pa.Table, wanted: np.ndarray, how: Comparing, langs: Sequence[str]) -> Groups:
-    """Sort the `wanted` rows into groups. A row that lacks a value is left out, with a notice."""
-    columns = {name: _plain(table[name].filter(wanted)) for name in how.by}
+def group(documents: Observed, how: Comparing, langs: Sequence[str]) -> Groups:
+    """Sort documents into groups. One that lacks a value is left out, with a notice."""
+    names = ("language" if documents.spelling(name) == "language" else name for name in how.by)
+    columns = {name: documents.column(name) for name in names}
     time, every = _time_column(columns, how.every, langs), how.every
     if time is not None:
         every = every or _fitting_period(columns[time], time, langs)
         columns[time] = dates.periods(columns[time], time, every, langs)
-    keys, kept = np.zeros(wanted.sum(), np.int64), np.ones(wanted.sum(), bool)
+    keys, kept = np.zeros(len(documents), np.int64), np.ones(len(documents), bool)
     for name, column in columns.items():
         if column.null_count == len(column):
             raise InputError(f"No document has a value in the column {name!r}. Choose another.")
@@ -56,24 +74,9 @@ def group(table: pa.Table, wanted: np.ndarray, how: Comparing, langs: Sequence[s
     if not kept.any():
         raise InputError(f"No document has both {' and '.join(columns)}. Compare by one of them.")
     _, firsts, numbers = np.unique(keys[kept], return_index=True, return_inverse=True)
-    of_documents = np.full(len(table), -1)
-    of_documents[np.flatnonzero(wanted)[kept]] = numbers
+    of_documents = np.full(len(documents), -1)
+    of_documents[kept] = numbers
     return Groups(pa.table(columns).take(np.flatnonzero(kept)[firsts]), of_documents, time, every)
-
-
-def _plain(column: pa.ChunkedArray) -> pa.Array:
-    """With null for blank text, and for numbers that are none."""
-    values = cells.plain(column)
-    assert isinstance(values, pa.Array)
-    if pa.types.is_decimal(values.type) or pa.types.is_floating(values.type):
-        numbers = values.cast(pa.float64())
-        return pc.if_else(pc.is_finite(numbers), numbers, None)
-    if pa.types.is_primitive(values.type):
-        return values
-    is_text = values.type in (pa.string(), pa.large_string())
-    texts = pc.utf8_trim_whitespace(values if is_text else metadata.as_text(values))
-    texts = pc.utf8_normalize(texts, "NFC")  # macOS writes é as two characters
-    return pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.string())
 
 
 def _time_column(

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,49 +12,36 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from dtopics.errors import InputError
 from dtopics.findings import figures
-from dtopics.model.topics import labels
+from dtopics.findings.figures import WIDTH, short
+from dtopics.findings.groups import Groups
+from dtopics.findings.verdicts import Panel
 from dtopics.readers.cells import label
-from dtopics.settings import FIGURES
-from dtopics.storage import Path, new_file, refuse_existing
 
-if TYPE_CHECKING:
-    from dtopics.findings.compare import Comparison
-
-_USUAL_TOPICS, _MOST_TOPICS = 12, 60
 _MOST_SERIES, _MOST_ROWS = 14, 60
 # So many groups fit side by side in a topic's row. More get a panel for each topic.
 _BESIDE = 4
-_WIDTH = 7.0  # inches: a page's text
 _MARKERS = "osD^vPX"
 
 
-def plot(
-    comparison: "Comparison", out: Path, topics: Sequence[int] | None, overwrite: bool
-) -> None:
-    """Write a figure of these topics, or of those that differ most."""
-    refuse_existing(out, overwrite, *FIGURES)
-    names = comparison.model.names
-    topics = topics or comparison.leading_topics(_USUAL_TOPICS)
-    if absent := [topic for topic in topics if topic not in names.shown]:
-        raise InputError(
-            f"`topics` has {absent[0]}, which is hidden, merged or not a topic. They are numbered "
-            f"from 0 to {len(names.entries) - 1}."
-        )
-    if len(topics) > _MOST_TOPICS:
-        raise InputError(f"A figure shows up to {_MOST_TOPICS} topics. Give `topics` fewer.")
-    with figures.styled():
-        figure = _Drawing(comparison, topics).figure()
-    with new_file(out, overwrite) as file:
-        figures.save(figure, file, out)
+class Chart(NamedTuple):
+    groups: Groups
+    values: np.ndarray  #: shares and the ends of their intervals, as (3, groups, topics)
+    is_sparse: np.ndarray  #: of each group
+    is_adjusted: bool  #: for the groups' languages
+    shown: list[int]
+
+
+def draw(chart: Chart, panels: list[Panel]) -> Figure:
+    return _Drawing(chart, panels).figure()
 
 
 class _Drawing:
-    def __init__(self, comparison: "Comparison", topics: Sequence[int]) -> None:
-        self._table, self._along = comparison.groups.table, comparison.scale
-        self._every, called = comparison.groups.every, labels(comparison.model)
-        places = np.searchsorted(comparison.model.names.shown, topics)
-        self._values = np.array([comparison.sums.shares, *comparison.intervals])[:, :, places]
-        self._titles = [f"{topic} · {_short(called[topic], 45)}" for topic in topics]
+    def __init__(self, chart: Chart, panels: list[Panel]) -> None:
+        self._chart, self._table = chart, chart.groups.table
+        self._along, self._every = chart.groups.scale, chart.groups.every
+        places = np.searchsorted(chart.shown, [panel.topic for panel in panels])
+        self._values = chart.values[:, :, places]
+        self._titles = [short(panel.title, 56) for panel in panels]
         # One column is laid out along an axis, and any other gives each of its values a colour.
         by_size = sorted(self._table.column_names, key=lambda n: -len(self._table[n].unique()))
         self._axis: str | None = self._along or by_size[0]
@@ -65,14 +52,21 @@ class _Drawing:
 
     def figure(self) -> Figure:
         figure = self._panels() if self._axis else self._rows()
-        what = "Mean share of a document" + ", with 95% interval" * self._has_intervals
-        what = what.replace(", ", ",\n") if self._along and len(self._titles) <= 3 else what
-        (figure.supylabel if self._along else figure.supxlabel)(what, fontsize="medium")
+        what = "Mean share of a document" + ", adjusted for language" * self._chart.is_adjusted
+        what += ", with 95% interval" * self._has_intervals
+        notes = ["† No verdict on this topic"] * any("† · " in title for title in self._titles)
+        if self._along:
+            notes += ["○ Few documents"] * bool(self._chart.is_sparse.any())
+            figure.supylabel(
+                what.replace(", ", ",\n") if len(self._titles) <= 3 else what, fontsize="medium"
+            )
+        below = str(self._every or self._along) if self._along else what
+        figure.supxlabel("\n".join(filter(None, [below, "    ".join(notes)])), fontsize="medium")
         if self._coloured:
             handles = [line for line in figure.axes[0].lines if line.get_gid()]
             figure.legend(
                 handles,
-                [_short(name, 24) for name in self._series],
+                [short(name, 24) for name in self._series],
                 title=self._coloured,
                 loc="outside upper center",
                 ncols=min(len(handles), 5 if max(map(len, self._series)) < 12 else 3),
@@ -87,7 +81,7 @@ class _Drawing:
         """A row for each topic."""
         count = len(self._titles)
         figure = Figure(
-            (_WIDTH, 1.3 + count * (0.14 + 0.08 * len(self._series))), layout="constrained"
+            (WIDTH, 1.3 + count * (0.14 + 0.08 * len(self._series))), layout="constrained"
         )
         axes = figure.add_subplot()
         for number, (row,) in enumerate(self._series.values()):
@@ -105,7 +99,7 @@ class _Drawing:
             if self._along
             else 0.7 + len(rows) * (0.08 + 0.05 * len(self._series))
         )
-        figure = Figure((_WIDTH, min(0.8 + lines * height, 100)), layout="constrained")
+        figure = Figure((WIDTH, min(0.8 + lines * height, 100)), layout="constrained")
         places = np.zeros(len(self._table))
         for place, members in enumerate(rows.values()):
             places[members] = place
@@ -119,12 +113,10 @@ class _Drawing:
                 else:
                     self._dots(axes, number, places[members], self._values[:, members, topic])
             if self._along:
-                self._name_scale(axes)
+                self._name_scale(axes, self._values[:, :, topic])
             else:
-                _name_rows(axes, [_short(name, 24) for name in rows])
+                _name_rows(axes, [short(name, 24) for name in rows])
                 axes.tick_params(labelleft=topic % columns == 0)
-        if self._along:
-            figure.supxlabel(self._every or self._along, fontsize="medium")
         return figure
 
     def _dots(self, axes: Axes, number: int, places: np.ndarray, values: np.ndarray) -> None:
@@ -136,14 +128,27 @@ class _Drawing:
         axes.plot(share, places, **look, markersize=3.5)
 
     def _line(self, axes: Axes, number: int, members: np.ndarray, values: np.ndarray) -> None:
-        x, (share, low, high) = self._table[self._along].to_numpy()[members], values
-        look = _look(number)
-        axes.fill_between(x, low, high, color=look["color"], alpha=0.18, lw=0)
-        size = 2.5 if len(x) < 30 else 0
-        axes.plot(x, share, **look, lw=1.1, markersize=size, clip_on=False, in_layout=False)
+        """The line and its band pass over periods with few documents, which get a hollow mark."""
+        x, look = self._table[self._along].to_numpy()[members], _look(number)
+        is_sparse = self._chart.is_sparse[members]
+        share, low, high = values[:, ~is_sparse]
+        axes.fill_between(x[~is_sparse], low, high, color=look["color"], alpha=0.18, lw=0)
+        size = 2.5 if len(share) < 30 else 0
+        axes.plot(
+            x[~is_sparse], share, **look, lw=1.1, markersize=size, clip_on=False, in_layout=False
+        )
+        hollow: dict[str, Any] = {
+            "markerfacecolor": "none",
+            "markeredgewidth": 0.5,
+            "markersize": 2.5,
+            "alpha": 0.6,
+        }
+        axes.plot(x[is_sparse], values[0, is_sparse], "o", color=look["color"], **hollow)
 
-    def _name_scale(self, axes: Axes) -> None:
-        axes.set_ylim(bottom=0)
+    def _name_scale(self, axes: Axes, values: np.ndarray) -> None:
+        """Neither a period with few documents nor one wide interval may flatten the rest."""
+        share, _, high = values[:, ~self._chart.is_sparse]
+        axes.set_ylim(0, 1.05 * np.fmin(np.fmax(high, share), 1.5 * share.max()).max())
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
         if self._every:
@@ -184,8 +189,3 @@ def _name_rows(axes: Axes, names: Sequence[str]) -> None:
     axes.grid(axis="y", which="minor", color="#e6e6e6", lw=0.6)
     axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-
-
-def _short(text: str, most: int) -> str:
-    text = " ".join("".join(sign if sign.isprintable() else " " for sign in text).split())
-    return text if len(text) <= most else text[: most - 1] + "…"

@@ -1,151 +1,111 @@
-"""Groups' mean θ, how sure each is, and whether they differ, from sums that one pass gives.
+"""How sure a mean or a difference of θ is, given which documents belong together.
 
 Two things rule out the textbook's t interval and t test. θ is very skewed, since most documents
-lack a topic and a few are full of it. And the sides of a pair are not independent.
+lack a topic and a few are full of it. And the documents of a cluster are not independent.
 """
 
-from typing import NamedTuple
-
 import numpy as np
-from scipy import sparse, special
+from scipy import special
+from scipy.sparse import csr_array
 
 #: Intervals miss with this chance, and a comparison with nothing to find has a finding.
 RISK = 0.05
+#: A group needs more clusters than this, counted by their weight, to show how they vary.
+LEAST_CLUSTERS = 1.2
+TINY = 1e-18
 
+# An interval's upper end allows for this many more strong documents than were seen.
 _UNSEEN = 0.5
-_TINY = 1e-18
 
 
-class Sums:
-    """For each group, sums over its documents. Groups are compared within their *stratum*."""
-
-    def __init__(self, strata: np.ndarray, n_topics: int) -> None:
-        self.strata = strata
-        # A document counts 1, its pair's documents in its group, their inverse, and the same for
-        # its stratum. Then come θ, θ², and the square of its distance from its pair's mean.
-        self._totals = np.zeros((len(strata), 5 + 3 * n_topics))
-        self.documents, self.mates, self.pairs, self.kin, self.families = self._totals.T[
-            :5, :, None
-        ]
-        self.first, self.second, self.within = np.split(self._totals[:, 5:], 3, axis=1)
-        self.highest, self.lowest = np.zeros_like(self.first), np.ones_like(self.first)
-
-    def add(self, theta: np.ndarray, groups: np.ndarray) -> None:
-        """θ as (sides, pairs, topics), and each document's group, or -1 to leave it out."""
-        strata = np.where(groups < 0, -1, self.strata[groups])
-        related = (strata[:, None] == strata).astype(float)
-        mates, kin = (groups[:, None] == groups).sum(axis=1), related.sum(axis=1)
-        means = related.transpose(2, 0, 1) @ theta.transpose(1, 0, 2) / kin.T[:, :, None]
-        order = np.argsort(groups, axis=None, kind="stable")[(groups < 0).sum() :]
-        if not len(order):
-            return
-        places = np.unravel_index(order, groups.shape)
-        rows, starts = np.unique(groups[places], return_index=True)
-        values, mates, kin = theta[places], mates[places], kin[places]
-        counts = np.column_stack([np.ones(len(order)), mates, 1 / mates, kin, 1 / kin])
-        terms = counts, values, values**2, (values - means[places[::-1]]) ** 2
-        every = np.arange(len(order))
-        members = sparse.csr_array((np.ones(len(order)), every, np.append(starts, len(order))))
-        self._totals[rows] += np.hstack([members @ each for each in terms])
-        self.highest[rows] = np.maximum(self.highest[rows], np.maximum.reduceat(values, starts))
-        self.lowest[rows] = np.minimum(self.lowest[rows], np.minimum.reduceat(values, starts))
-
-    def of_stratum(self, values: np.ndarray, how: np.ufunc = np.add) -> np.ndarray:
-        """For each group, its stratum's sum of the groups' `values`."""
-        order = np.argsort(self.strata, kind="stable")
-        starts = np.unique(self.strata[order], return_index=True)[1]
-        return how.reduceat(values[order], starts)[self.strata]
-
-    @property
-    def shares(self) -> np.ndarray:
-        return self.first / self.documents
-
-    @property
-    def has_spread(self) -> np.ndarray:
-        """One document, or one pair, says nothing of how documents vary."""
-        return self.pairs[:, 0] > 1.5
+def members(numbers: np.ndarray, size: int | None = None) -> csr_array:
+    """The table that sums the rows which have each number."""
+    shape = int(numbers.max(initial=-1)) + 1 if size is None else size, len(numbers)
+    return csr_array((np.ones(len(numbers)), (numbers, np.arange(len(numbers)))), shape)
 
 
-def intervals(sums: Sums) -> tuple[np.ndarray, np.ndarray]:
-    """The ends, as (groups, topics), of a beta distribution with the mean's own mean and variance.
-
-    A group that happens to hold none of a topic's few strong documents shows no sign of them. So
-    the upper end allows for half of one more, as strong as they are in the whole corpus.
-    """
-    mean = sums.shares
-    variance = np.maximum(sums.second / sums.documents - mean**2, _TINY)
-    within = sums.within / np.maximum(sums.documents - sums.families, _TINY)
-    likeness = np.clip(1 - within / variance, 0, 1)
-    size = sums.documents / (1 + (sums.mates / sums.documents - 1) * likeness)
-    freedom = np.maximum(sums.pairs - 1, 1)
-    widening = special.stdtrit(freedom, RISK / 2) / special.ndtri(RISK / 2)
-
-    def end(value: np.ndarray, weight: float, chance: float) -> np.ndarray:
-        part = weight / (size + weight)
-        centre = np.clip(mean + part * (value - mean), _TINY, 1 - 1e-12)
-        spread = (1 - part) * (variance + part * (value - mean) ** 2)
-        error = spread / np.maximum(size + weight - 1, 1)
-        mass = np.clip(centre * (1 - centre) / error - 1, 0.01, 1e9)
-        found = special.betaincinv(centre * mass, (1 - centre) * mass, chance)
-        found = np.clip(mean + widening * (found - mean), 0, 1)
-        return np.where(sums.has_spread[:, None], found, np.nan)
-
-    strong = np.maximum(sums.second.sum(axis=0) / sums.first.sum(axis=0), mean)
-    low, high = end(mean, 0, RISK / 2), end(strong, _UNSEEN, 1 - RISK / 2)
-    return np.minimum(low, mean), np.maximum(high, mean)
+def cells_of(*columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Number the combinations of values in rising order. Also give the first row of each."""
+    numbers = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        keys = numbers * (int(column.max(initial=0)) + 1) + column
+        _, firsts, numbers = np.unique(keys, return_index=True, return_inverse=True)
+    return numbers, firsts
 
 
-class Contrasts(NamedTuple):
-    """Each group against the rest of its stratum. Arrays are (groups, topics)."""
+class Intervals:
+    """For the mean θ of each group. A group's part of a cluster counts as one weighty document."""
 
-    groups: np.ndarray  #: those that can be tested. Of a stratum of two, only the first
-    others: np.ndarray  #: the rest's share
-    p: np.ndarray
-    adjusted: np.ndarray  #: by Holm's method, over all of them
+    def __init__(self, groups: np.ndarray, clusters: np.ndarray) -> None:
+        numbers, firsts = cells_of(groups, clusters)
+        self._in_cell, self._group = members(numbers), groups[firsts]
+        self._in_group, self._sizes = members(self._group), np.bincount(numbers)[:, None]
+        self._documents = self._in_group @ self._sizes
+        #: Of each group: how many equal clusters would tell as much as its own do.
+        self.clusters = self._documents**2 / (self._in_group @ self._sizes**2)
+
+    def __call__(self, theta: np.ndarray) -> np.ndarray:
+        """The means, low ends and high ends, as (3, groups, topics).
+
+        The ends are those of a beta distribution with the mean's own mean and variance. A group
+        that happens to hold none of a topic's few strong clusters shows no sign of them. So the
+        upper end allows for half of one more, as strong as they are among all the documents.
+        """
+        sums, size = self._in_cell @ theta, self.clusters
+        mean = self._in_group @ sums / self._documents
+        squares = self._in_group @ (sums - self._sizes * mean[self._group]) ** 2
+        variance = np.maximum(squares / self._documents**2 * size, TINY)
+        widening = special.stdtrit(np.maximum(size - 1, 1), RISK / 2) / special.ndtri(RISK / 2)
+
+        def end(value: np.ndarray, weight: float, chance: float) -> np.ndarray:
+            part = weight / (size + weight)
+            centre = np.clip(mean + part * (value - mean), TINY, 1 - 1e-12)
+            spread = (1 - part) * (variance + part * (value - mean) ** 2)
+            error = spread / np.maximum(size + weight - 1, LEAST_CLUSTERS - 1)
+            mass = np.clip(centre * (1 - centre) / error - 1, 0.01, 1e9)
+            found = special.betaincinv(centre * mass, (1 - centre) * mass, chance)
+            found = np.clip(mean + widening * (found - mean), 0, 1)
+            return np.where(size > LEAST_CLUSTERS, found, np.nan)
+
+        strong = np.maximum((sums**2 / self._sizes).sum(axis=0) / sums.sum(axis=0), mean)
+        low, high = end(mean, 0, RISK / 2), end(strong, _UNSEEN, 1 - RISK / 2)
+        return np.array([mean, np.minimum(low, mean), np.maximum(high, mean)])
 
 
-def contrasts(sums: Sums) -> Contrasts:
-    """Test that a group's documents are like the rest, by the difference of their means.
+def intraclass(scores: np.ndarray, in_cluster: csr_array) -> np.ndarray:
+    """For each column of standardised residuals, the correlation of two rows of one cluster."""
+    sizes = in_cluster.sum(axis=1)
+    if not (couples := (sizes * (sizes - 1)).sum()):
+        return np.zeros(scores.shape[1])
+    # Residuals sum to 0, which takes this part from the clusters' sums.
+    lost = min((sizes**2).sum() / sizes.sum() ** 2, 0.5)
+    products = ((in_cluster @ scores) ** 2).sum(axis=0) / (1 - lost) - (scores**2).sum(axis=0)
+    return np.clip(products / couples / (scores**2).mean(axis=0).clip(TINY), 0, 1)
 
-    The tail is that of Bennett's inequality, which is the normal one where documents are many, and
+
+def p_values(difference: np.ndarray, variance: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """Two-sided, for a sum of independent parts of which none adds more than `step`.
+
+    The tail is that of Bennett's inequality, which is the normal one where the parts are many, and
     heavier where a few strong ones could make the difference.
     """
-    total, n = sums.of_stratum, sums.documents
-    everyone = total(n)
-    rest, mean = np.maximum(everyone - n, 1), total(sums.first) / everyone
-    others = (total(sums.first) - sums.first) / rest
-    variance = (total(sums.second) - everyone * mean**2) / np.maximum(everyone - 1, 1)
-    variance = np.maximum(variance, _TINY)
-    freedom = everyone - total(sums.families)
-    within = np.minimum(total(sums.within) / np.maximum(freedom, _TINY), variance)
+    variance, step = np.maximum(variance, TINY), np.maximum(step, 1e-12)
+    reach = step * abs(difference) / variance
+    # For a small reach the first form is all rounding, and the second is its limit.
+    exponent = np.where(reach > 1e-4, (1 + reach) * np.log1p(reach) - reach, reach**2 / 2)
+    return 2 * special.ndtr(-np.sqrt(2 * variance / step**2 * exponent))
 
-    # The difference weighs each document. What varies within pairs counts by the squares of those
-    # weights, and what a pair shares, by the square of their sum over the pair.
-    alone = 1 / n + 1 / rest
-    together = alone**2 * sums.mates - 2 * alone * sums.kin / rest + total(sums.kin) / rest**2
-    error = within * alone + (variance - within) * together
-    sides = (sums.second, sums.shares, n), (total(sums.second) - sums.second, others, rest)
-    # A group may vary more than the rest does, and more than its higher share explains.
-    own = sum(
-        (s / size - m**2) * np.minimum(1, mean / m.clip(_TINY)) / size for s, m, size in sides
-    )
-    error = np.maximum(error * np.maximum(1, own / (variance * alone)), _TINY)
 
-    difference = sums.shares - others
-    above = total(sums.highest, np.maximum) - mean
-    below = mean - total(sums.lowest, np.minimum)
-    ours, theirs = np.where(difference > 0, [above, below], [below, above])
-    weights = sums.mates / n**2, (total(sums.mates) - sums.mates) / rest**2
-    step = np.maximum(ours * weights[0], theirs * weights[1]).clip(1e-12)
-    reach = step * abs(difference) / error
-    squared = 2 * error / step**2 * ((1 + reach) * np.log1p(reach) - reach)
-    p = 2 * special.ndtr(-np.sqrt(squared.clip(0)))
-
-    is_second = np.ones(len(n), bool)
-    is_second[np.unique(sums.strata, return_index=True)[1]] = False
-    is_second &= np.bincount(sums.strata)[sums.strata] == 2
-    tested = sums.has_spread & ((total(sums.pairs) - sums.pairs)[:, 0] > 1.5) & ~is_second
-    return Contrasts(np.flatnonzero(tested), others[tested], p[tested], holm(p[tested]))
+def half_width(variance: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """The difference whose p value is `RISK`."""
+    z = -special.ndtri(RISK / 2)
+    low = z * np.sqrt(variance)
+    high = low + z**2 * step  # from Bernstein's inequality, which is looser
+    for _ in range(30):
+        middle = (low + high) / 2
+        is_beyond = p_values(middle, variance, step) < RISK
+        low, high = np.where(is_beyond, low, middle), np.where(is_beyond, middle, high)
+    return high
 
 
 def holm(p: np.ndarray) -> np.ndarray:

@@ -35,11 +35,15 @@ def write_table(out: Path, blocks: Iterable[pa.Table], overwrite: bool) -> None:
 
 
 def to_frame(table: pa.Table, date_as_object: bool = True) -> pd.DataFrame:
-    """Whole numbers stay whole where some are missing."""
+    """Whole numbers and truth values keep their types where some are missing."""
     frame = table.to_pandas(date_as_object=date_as_object)
     for name, column in zip(table.column_names, table.columns, strict=True):
-        if pa.types.is_integer(column.type) and column.null_count:
-            frame[name] = pd.array(column.to_pylist())
+        if column.null_count and pa.types.is_integer(column.type):
+            frame[name] = pd.array(
+                column.to_pylist(), "UInt64" if column.type == pa.uint64() else "Int64"
+            )
+        elif column.null_count and pa.types.is_boolean(column.type):
+            frame[name] = frame[name].astype("boolean")
     return frame
 
 

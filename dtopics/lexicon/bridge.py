@@ -10,14 +10,13 @@ from distributed import Client
 from scipy.sparse import csr_array
 
 from dtopics import cluster
-from dtopics.cluster.internals import Graph
 from dtopics.corpus.tables import Corpus
 from dtopics.corpus.vocabulary import read_counts
 from dtopics.errors import InputError
 from dtopics.lexicon import context, sparse
 from dtopics.lexicon.dictionary import read_lexicon, tell_coverage
 from dtopics.lexicon.from_vectors import lexicon_of_vectors
-from dtopics.lexicon.held_out import ENOUGH, Translations, hold_out
+from dtopics.lexicon.held_out import ENOUGH, Translations, hold_out, least_reliable_score
 from dtopics.lexicon.pairs import from_pairs
 from dtopics.lexicon.spellings import same_spelling
 from dtopics.lexicon.table import LEAST_SCORE, LONE_SHARE, Lexicon, couples
@@ -90,22 +89,21 @@ class Bridge:
     def learn(self, client: Client, corpus: Corpus) -> "Lexicons":
         found = Lexicons(self._known(client, corpus), Lexicon({}), Lexicon({}), {})
         contexts = _contexts(client, corpus, self.lengths) if self.has_glosses else {}
-        for langs, known in found.known.scores.items():
-            unseen, found.grown.scores[langs] = np.zeros(0, int), known
+        for langs, known in found.sure.scores.items():
+            sure, unseen = known, np.zeros(0, int)
             has_few_pairs = len(self.pairs(langs)) < ENOUGH
             if has_few_pairs or not self.is_mostly_paired(langs):
-                chosen = hold_out(known, *map(corpus.vocabulary, langs))
-                if has_few_pairs or len(chosen.words) >= ENOUGH:
+                sure = known.maximum(cluster.call(client, context.sure_cognates, corpus, langs))
+                chosen = hold_out(sure, *map(corpus.vocabulary, langs))
+                if len(chosen.words) >= min(ENOUGH, len(self.pairs(langs))):  # the better evidence
                     unseen, _ = found.held_out[langs] = chosen
+            found.sure.scores[langs] = found.grown.scores[langs] = sure
             if self.has_glosses:
-                seen, graph = sparse.without_rows(known, unseen), Graph(client)
-                growing = graph.call(
-                    context.grow, corpus, langs, [contexts[x] for x in langs], seen, unseen
-                )
-                [sent] = graph.send([growing])
-                grown = _with_grown(seen, cluster.gather(client, sent)[0])
-                found.glossing.scores[langs] = grown
-                found.grown.scores[langs] = grown.maximum(known - seen)
+                seen, sides = sparse.without_rows(known, unseen), [contexts[x] for x in langs]
+                grown = cluster.call(client, context.grow, corpus, langs, sides, seen, unseen)
+                found.glossing.scores[langs] = grown = _with_grown(seen, grown)
+                withheld = sure - sparse.without_rows(sure, unseen)
+                found.grown.scores[langs] = grown.maximum(withheld)
         return found
 
     def _known(self, client: Client, corpus: Corpus) -> Lexicon:
@@ -128,10 +126,18 @@ class Bridge:
 class Lexicons:
     """What is learned of translations before sampling."""
 
-    known: Lexicon  #: what the dictionary, the pairs and shared spellings say
-    grown: Lexicon  #: with what contexts add, which is worth keeping only if the topics align
+    sure: Lexicon  #: what the dictionary, the pairs and the spellings say
+    grown: Lexicon  #: with what contexts add
     glossing: Lexicon  #: as `grown`, but learned without the held-out translations
     held_out: dict[tuple[str, str], Translations]  #: for couples that pairs cannot test
+
+    def reliable(self, langs: tuple[str, str]) -> csr_array:
+        """The cells that are sure, and those from contexts that the held-out words vouch for."""
+        sure, grown = self.sure.scores[langs], self.grown.scores[langs]
+        if langs not in self.glossing.scores or langs not in self.held_out:
+            return sure
+        least = least_reliable_score(self.glossing.scores[langs], sure, self.held_out[langs].words)
+        return sure.maximum(sparse.revalued(grown, grown.data * (grown.data >= least)))
 
     def glossary(self, corpus: Corpus) -> Glossary | None:
         langs, tables = corpus.langs, {}

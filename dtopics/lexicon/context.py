@@ -69,6 +69,13 @@ def contexts(parts: Sequence[csr_array]) -> csr_array:
     return sparse.heaviest(sparse.revalued(counts, ppmi), _CONTEXT_SIZE)
 
 
+def sure_cognates(corpus: Corpus, langs: Sequence[str]) -> csr_array:
+    """Frequent words that are each other's best by their letters, with the cosine of those."""
+    shape = [n_context_words(corpus, lang) for lang in langs]
+    found = _sure(as_table(*closest(*_letters(corpus, langs, shape))))
+    return sparse.resized(found, (corpus.n_words(langs[0]), corpus.n_words(langs[1])))
+
+
 def grow(
     corpus: Corpus,
     langs: Sequence[str],
@@ -82,14 +89,12 @@ def grow(
     """
     shape = sides[0].shape[0], sides[1].shape[0]
     given = sparse.resized(given, shape)
-    spellings = (corpus.vocabulary(lang).usual[:n] for lang, n in zip(langs, shape, strict=True))
-    letters = letter_triples(*spellings)
+    letters = _letters(corpus, langs, shape)
     letters[0] = sparse.without_rows(letters[0], unseen)
     cognates = as_table(*closest(*letters))
     cognates = sparse.revalued(cognates, cognates.data * (cognates.data >= _LIKELY_COGNATE))
     sure = sparse.revalued(given, given.data >= SURE)
-    is_mutual = mutual_margin(cognates) == 1
-    scores = sparse.revalued(cognates, is_mutual & (cognates.data >= _SURE_COGNATE))
+    scores = _sure(cognates).astype(bool).astype(np.float32)
     anchors = scores.maximum(sure)
     if anchors.nnz < _LEAST_ANCHORS:
         return scores.maximum(given)
@@ -108,6 +113,16 @@ def grow(
     # A margin of 1 is no better than the words' other neighbours, so it scores 0.
     values = mutual * mutual * (1 - 1 / np.maximum(margins.data, 1))
     return sparse.revalued(margins, values * (values >= LEAST_SCORE))
+
+
+def _letters(corpus: Corpus, langs: Sequence[str], sizes: Sequence[int]) -> list[csr_array]:
+    spellings = (corpus.vocabulary(lang).usual[:n] for lang, n in zip(langs, sizes, strict=True))
+    return letter_triples(*spellings)
+
+
+def _sure(cognates: csr_array) -> csr_array:
+    is_sure = (mutual_margin(cognates) == 1) & (cognates.data >= _SURE_COGNATE)
+    return sparse.revalued(cognates, cognates.data * is_sure)
 
 
 def _comparable(sides: list[csr_array], anchors: csr_array) -> list[csr_array]:

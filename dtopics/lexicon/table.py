@@ -9,7 +9,7 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 from dtopics.corpus.folder import PairFolder
-from dtopics.lexicon.sparse import heaviest, row_numbers, table
+from dtopics.lexicon.sparse import heaviest, row_numbers, table, values_at
 from dtopics.settings import TRANSLATIONS
 from dtopics.storage import Folder
 
@@ -50,22 +50,27 @@ class Lexicon:
                     scores[lang, into] = scores[lang, into].maximum((there @ on).minimum(1))
         return Lexicon(scores)
 
-    def write(self, folder: Folder) -> list[dict[str, Any]]:
-        """Store a part for each couple, and give the manifest's entry."""
-        for part, scores in enumerate(self.scores.values()):
+    def write(self, folder: Folder, reliable: "Lexicon") -> list[dict[str, Any]]:
+        """Store a part for each couple, with a mark on the `reliable` cells, and list the parts."""
+        for part, (langs, scores) in enumerate(self.scores.items()):
             columns = {
                 "word": row_numbers(scores).astype(np.int32),
                 "translation": scores.indices.astype(np.int32),
                 "score": scores.data.astype(np.float32),
+                "reliable": values_at(reliable.scores[langs], scores) > 0,
             }
             folder.write("lexicon", part, pa.table(columns))
         return [{"langs": list(langs)} for langs in self.scores]
 
     @classmethod
-    def read(cls, model: PairFolder, entry: list[dict[str, Any]]) -> "Lexicon":
+    def read(
+        cls, model: PairFolder, entry: list[dict[str, Any]], only_reliable: bool = False
+    ) -> "Lexicon":
         scores = {}
         for part, (lang, into) in enumerate(each["langs"] for each in entry):
-            words, others, values = map(np.array, model.folder.read("lexicon", part).columns)
+            cells = model.folder.read("lexicon", part)
+            cells = cells.filter(cells["reliable"]) if only_reliable else cells
+            words, others, values, _ = map(np.array, cells.columns)
             starts = words.searchsorted(np.arange(model.n_words(lang) + 1))
             scores[lang, into] = table(values, others, starts, model.n_words(into))
         return cls(scores)

@@ -1,8 +1,8 @@
 """Whether a model's topics are about the same things in its languages, as training measured it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -12,22 +12,37 @@ class Alignment:
     Attributes
     ----------
     aligned
-        Whether findings across the languages can be trusted.
+        Whether the topics as a whole are about the same things in both. It is None where there is
+        too little evidence to tell.
     score
         2p − 1, where p is the chance that a witness's topics are more like its counterpart's than
         like another's: 0 for unrelated topics, and near 1 for aligned ones. It is None where there
         are too few witnesses.
-    witnesses
-        The pairs, or else the known translations, that it rests on.
+    witnesses, evidence
+        How many "pairs", or else translated "words" that training did not see, it rests on.
     topics
         For each topic, the overlap between its words and their translations, from 0 to 1.
+    aligned_topics
+        `aligned` for each topic.
+    artefacts
+        For each topic, the lowest and the highest log ratio between its shares of the first and of
+        the second language that the model alone could cause. It is None where no bound is known,
+        and the languages then get no verdict on that topic.
+
+    Examples
+    --------
+    >>> model.alignment.aligned
+    True
     """
 
     langs: tuple[str, str]
-    aligned: bool
+    aligned: bool | None
     score: float | None
     witnesses: int
-    topics: list[float]
+    evidence: Literal["pairs", "words"]
+    topics: list[float] = field(repr=False)
+    aligned_topics: list[bool | None] = field(repr=False)
+    artefacts: list[list[float] | None] = field(repr=False)
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Alignment":
@@ -35,25 +50,44 @@ class Alignment:
 
 
 def weakest(found: Sequence[Alignment], langs: Collection[str]) -> Alignment | None:
-    """Among some languages. Two that were not compared go by their links to the others."""
-    among = [each for each in found if set(each.langs) <= set(langs)]
-    if not among and len(set(langs)) > 1:
-        among = [each for each in found if set(each.langs) & set(langs)]
-    return min(among, key=lambda a: (a.aligned, 1 if a.score is None else a.score), default=None)
+    """Of those that were measured among some languages."""
 
+    def strength(each: Alignment) -> tuple[int, float]:
+        return [False, None, True].index(each.aligned), each.score or 0
 
-def explain(found: Alignment, kind: str, is_paired: bool) -> str:
-    """For topics that are not aligned, given the kind of the model's dictionary."""
-    verdict = "are not aligned: too little is known that links their words"
-    if found.score is not None:
-        verdict = f"are not aligned: they score {found.score:.2f} on {found.witnesses} witnesses"
-    advice = {
-        "none": "Train with `dictionary='auto'` or with a dictionary, or add pairs",
-        "auto": "Give `dictionary` a file of translations or aligned word vectors, or add pairs",
-    }.get(kind, "Give `dictionary` more translations, or add pairs, or text on shared subjects")
-    if is_paired:
-        advice = "Check that the documents of each pair are on one subject, and that λ is not 0"
-    return (
-        f"The {' and '.join(found.langs)} topics {verdict}. Each language's topics can be used "
-        f"alone, but one number may stand for different subjects in the two. {advice}."
+    return min(
+        (each for each in found if set(each.langs) <= set(langs)), key=strength, default=None
     )
+
+
+def explain(found: Sequence[Alignment], dictionary: str) -> str:
+    """For couples of languages that are not shown to be aligned, given the kind of dictionary."""
+    sentences = []
+    for state, verdict in ((False, "are not aligned"), (None, "may or may not be aligned")):
+        if couples := [_describe(each) for each in found if each.aligned is state]:
+            more = f", and {len(couples) - 3} more couples" * (len(couples) > 3)
+            sentences.append(f"The topics {verdict} between {'; '.join(couples[:3])}{more}.")
+    return (
+        f"{' '.join(sentences)} Each language's topics can be used alone, but one number may stand "
+        f"for different subjects in two languages. {advice(found[0], dictionary)}"
+    )
+
+
+def advice(found: Alignment, dictionary: str) -> str:
+    """What would tie two languages more closely."""
+    if found.evidence == "pairs" and found.aligned is False:
+        return "Check that the documents of each pair are on one subject, and that λ is not 0."
+    if found.evidence == "pairs":
+        return "More pairs would help."
+    return {
+        "none": "Train with `dictionary='auto'` or with a dictionary, or add pairs.",
+        "auto": "Give `dictionary` a file of translations or aligned word vectors, or add pairs.",
+    }.get(dictionary, "Give `dictionary` more translations, or add pairs or more text.")
+
+
+def _describe(found: Alignment) -> str:
+    kind = "pairs" if found.evidence == "pairs" else "held-out translations"
+    basis = f"too few {kind} to test"
+    if found.score is not None:
+        basis = f"a score of {found.score:.2f} on {found.witnesses} {kind}"
+    return f"{' and '.join(found.langs)} ({basis})"

@@ -23,7 +23,7 @@ from dtopics.corpus.vocabulary import Vocabulary
 from dtopics.errors import InputError, notice
 from dtopics.lexicon.bags import Bags, summed
 from dtopics.lexicon.sparse import revalued, row_numbers
-from dtopics.lexicon.table import LONE_SHARE, Lexicon
+from dtopics.lexicon.table import Lexicon
 from dtopics.model import publishing
 from dtopics.model.alignment import Alignment, explain, weakest
 from dtopics.model.names import Names
@@ -119,17 +119,20 @@ class FittedModel(PairFolder):
     def lexicon(self) -> Lexicon:
         return Lexicon.read(self, self.manifest["lexicon"])
 
+    @cached_property
+    def alignments(self) -> list[Alignment]:
+        """Of each couple of languages that was tested."""
+        return list(map(Alignment.from_json, self.manifest["alignment"]))
+
     def alignment(self, *langs: str) -> Alignment | None:
-        """The weakest that was measured, among these languages or among all."""
-        found = list(map(Alignment.from_json, self.manifest["alignment"]))
-        return weakest(found, langs or self.langs)
+        """The weakest that was tested, among these languages or among all."""
+        return weakest(self.alignments, langs or self.langs)
 
     def unaligned(self, *langs: str) -> str | None:
-        """If the topics are not aligned, a message that says why and what would help."""
-        if (found := self.alignment(*langs)) is None or found.aligned:
-            return None
-        bridge = self.manifest["bridge"]
-        return explain(found, bridge["kind"], bridge["lone_share"] < LONE_SHARE)
+        """Unless the topics are shown to be aligned, a message that says what would help."""
+        among = [each for each in self.alignments if set(each.langs) <= set(langs or self.langs)]
+        doubtful = [each for each in among if not each.aligned]
+        return explain(doubtful, self.manifest["bridge"]["kind"]) if doubtful else None
 
     def tell_if_unaligned(self, *langs: str) -> None:
         if problem := self.unaligned(*langs):

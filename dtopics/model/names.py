@@ -70,6 +70,15 @@ class Names:
         """The numbers of the topics that views list."""
         return np.unique(self.owners[self.owners >= 0]).tolist()
 
+    def checked(self, topics: Iterable[int], setting: str) -> list[int]:
+        """The topics that a user asks for, which must all be shown."""
+        if absent := [topic for topic in topics if topic not in self.shown]:
+            raise InputError(
+                f"`{setting}` has {absent[0]!r}, which is hidden, merged or not a topic. They are "
+                f"numbered from 0 to {len(self.entries) - 1}."
+            )
+        return list(topics)
+
     def members(self, topic: int) -> list[int]:
         """The topics that a shown one stands for, itself among them."""
         return np.flatnonzero(self.owners == topic).tolist()

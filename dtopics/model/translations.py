@@ -3,9 +3,9 @@
 import numpy as np
 import pyarrow as pa
 
-from dtopics.errors import InputError
+from dtopics.errors import InputError, notice
 from dtopics.lexicon import sparse
-from dtopics.lexicon.table import MOST_LANGUAGES
+from dtopics.lexicon.table import MOST_LANGUAGES, Lexicon
 from dtopics.model.fitted import FittedModel
 
 
@@ -14,7 +14,8 @@ def lexicon_table(model: FittedModel, lang: str, into: str, top: int) -> pa.Tabl
     ours, theirs = model.vocabulary(lang), model.vocabulary(into)
     if lang == into:
         raise InputError(f"A lexicon is between two languages, and both of these are {lang}.")
-    scores = model.lexicon.translations(lang, into, top)
+    reliable = Lexicon.read(model, model.manifest["lexicon"], only_reliable=True)
+    scores = reliable.translations(lang, into, top)
     if scores is None and len(model.langs) > MOST_LANGUAGES and model.langs[0] not in (lang, into):
         raise InputError(
             f"With over {MOST_LANGUAGES} languages, lexicons are learned only to and from the "
@@ -22,11 +23,17 @@ def lexicon_table(model: FittedModel, lang: str, into: str, top: int) -> pa.Tabl
         )
     if scores is None or not scores.nnz:
         raise InputError(
-            f"The model has learned no translations from {lang} to {into}. Train it again, with "
-            "pairs or a dictionary that link the two."
+            f"The model has learned no reliable translations from {lang} to {into}. Train it "
+            "again, with pairs or a dictionary that link the two."
         )
-    model.tell_if_unaligned(lang, into)
     words = sparse.row_numbers(scores)
+    guessed = model.lexicon.translations(lang, into, 1)
+    if guessed is not None and (left_out := guessed.nnz - len(np.unique(words))):
+        notice(
+            f"Left out {left_out:,} words whose translations were guessed from their contexts, "
+            "since such guesses were mostly wrong for words whose translations are known. A "
+            "dictionary, pairs or more text would give more."
+        )
     order = np.lexsort((scores.indices, -scores.data, words))
     columns = {
         "word": ours.usual.take(words),

@@ -85,6 +85,8 @@ class OlderTables(NamedTuple):
             variants = pa.ListArray.from_arrays(np.arange(len(found) + 1), spellings)
             phrases = pa.nulls(len(found), pa.map_(pa.string(), pa.string()))
             return found.append_column("variants", variants).append_column("phrases", phrases)
+        if table == "lexicon":
+            return found.append_column("reliable", pa.repeat(True, len(found)))
         if table in ("assignments", "doc_topics", "lambdas"):
             private = {"id", *(f"words_{lang}" for lang in self.langs)}
             return found.drop_columns([name for name in found.column_names if name in private])
@@ -122,8 +124,9 @@ def _fill_in_text(facts: Facts) -> None:
 
 def _fill_in_model(facts: Facts, read: Read) -> None:
     facts["corpus_path"] = "."
-    facts["aliases"] = []
+    facts.update(aliases=[], release=None)
     if "coupling" in facts:
+        facts["alignment"] = [_judged_again(each, facts) for each in facts["alignment"]]
         return
     # Its collections name it by a hash of its settings, and not by one of its counts.
     settings = json.dumps([facts[key] for key in ("run", "sweeps", "average")], sort_keys=True)
@@ -136,6 +139,26 @@ def _fill_in_model(facts: Facts, read: Read) -> None:
         facts["coupling"] = {"kind": "constant", "value": values[0].as_py()}
     else:
         facts["coupling"] = {"kind": "listed", "value": 1.0}
+
+
+def _judged_again(alignment: Facts, facts: Facts) -> Facts:
+    """Format 2 gave a verdict on too little evidence, and tested no topic by itself."""
+    score, witnesses, n_topics = (
+        alignment["score"],
+        alignment["witnesses"],
+        len(alignment["topics"]),
+    )
+    are_pairs = facts["bridge"]["lone_share"] < 0.5
+    aligned = None
+    # Even unrelated pairs passed its test if they were few.
+    if (
+        score is not None
+        and witnesses >= 100
+        and (not are_pairs or facts["part_bounds"][-1] >= 1000)
+    ):
+        aligned = bool(alignment["aligned"] and score >= 0.2) or (False if score < 0.05 else None)
+    unknown = {"aligned_topics": [None] * n_topics, "artefacts": [None] * n_topics}
+    return alignment | unknown | {"aligned": aligned, "evidence": "pairs" if are_pairs else "words"}
 
 
 def _corpus_in_model(facts: Facts, read: Read) -> Facts:

@@ -1,119 +1,143 @@
-"""Measuring whether a topic's words are about the same thing in two languages, with no labels.
+"""Testing whether the topics are about the same things in two languages, with no labels.
 
-Training makes topics agree with the pairs and the glosses that it is given, right or wrong. So they
-are tested on witnesses that had no say: pairs, each with its own counts taken out of the topics,
-or, where pairs do not speak for the corpus, known translations that were kept from the glosses.
+The witnesses' topics in one language are compared with their counterparts' in the other, and with
+those of shuffled counterparts. The shuffles have a fixed seed, so they change no bit of a model.
 """
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import partial
+from typing import Literal
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array, vstack
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse import csr_array
 
 from dtopics import threads
 from dtopics.lexicon import sparse
 from dtopics.lexicon.bridge import Bridge, Lexicons
-from dtopics.lexicon.held_out import ENOUGH, MOST_WITNESSES
+from dtopics.lexicon.held_out import ENOUGH, one_to_one
 from dtopics.lexicon.hubness import mutual_margin
 from dtopics.model.alignment import Alignment
 from dtopics.model.fitted import FittedModel
+from dtopics.sampler.documents import Documents
+from dtopics.training import witnesses
+from dtopics.training.artefacts import bound_artefacts
 
-#: Topics are aligned from this score on. Few witnesses must score more.
-LEAST_ALIGNMENT = 0.2
+#: Topics are aligned if they beat the shuffles with at least this score, and are not aligned if
+#: the score is surely under it.
+LEAST_SCORE = {"words": 0.12, "pairs": 0.3}
+#: The same for one topic, and the correlation of its weights over the witnesses.
+LEAST_CORRELATION = 0.2
 
-_LEAST_WITNESSES = 3
-_MOST_PARTS = 4
-# Chance gives up to this much, over the root of the witnesses' number. Pairs get more than two
-# standard errors, since the topics of a small corpus grow around them.
-_CHANCE_OF_WORDS, _CHANCE_OF_PAIRS, _MOST_ASKED_OF_PAIRS = 1.2, 5.0, 0.6
+_SHUFFLES = 199
+_LEAST_WITNESSES = 10
+_ONE_SIDED = 1.645
+# In standard deviations of the shuffles.
+_RELATED = 4
 
 
 def score_alignment(model: FittedModel, bridge: Bridge, lexicons: Lexicons) -> list[Alignment]:
     """For each couple of languages that has a lexicon."""
-    found = []
-    for langs, scores in lexicons.grown.scores.items():
-        sides = [model.word_topics(lang).astype(np.float32) for lang in langs]
-        if (words := lexicons.held_out.get(langs)) is not None:
-            witnesses = [side[own] for side, own in zip(sides, words, strict=True)]
-        else:
-            of_pairs = partial(_topics_of_pairs, model, bridge.pairs(langs))
-            witnesses = threads.spread(of_pairs, langs, sides)
-        overlaps = _overlaps(sides[0], sides[1], scores)
-        presumed = bridge.is_mostly_paired(langs)
-        found.append(_judged(langs, witnesses, words is None, overlaps, presumed))
-    return _joined(found, model.langs)
+    return [_score(model, bridge, lexicons, langs) for langs in lexicons.grown.scores]
 
 
-def _judged(
-    langs: tuple[str, str],
-    witnesses: Sequence[csr_array],
-    are_pairs: bool,
-    topics: np.ndarray,
-    presumed: bool,
+def _score(
+    model: FittedModel, bridge: Bridge, lexicons: Lexicons, langs: tuple[str, str]
 ) -> Alignment:
-    """From the witnesses' topic counts in each language. With too few, it is as `presumed`."""
-    is_heard = np.all([np.diff(side.indptr) for side in witnesses], axis=0)
-    size, score, aligned = int(is_heard.sum()), None, presumed or len(topics) == 1
-    if size >= (ENOUGH if presumed else _LEAST_WITNESSES) and len(topics) > 1:
-        first, second = (sparse.unit(side[np.flatnonzero(is_heard)].sqrt()) for side in witnesses)
-        alike = (first @ second.T).toarray()
-        wins = np.sign(alike.diagonal()[:, None] - alike).sum(dtype=float)
-        score = round(max(0.0, float(wins) / (size * (size - 1))), 3)
-        chance = _CHANCE_OF_WORDS / size**0.5
-        if are_pairs:  # one document in K is like any other, if it has only one topic
-            chance = min(_CHANCE_OF_PAIRS / size**0.5, _MOST_ASKED_OF_PAIRS)
-            chance *= 1 - 1 / len(topics)
-        aligned = score >= max(LEAST_ALIGNMENT, chance)
-    return Alignment(langs, aligned, score, size, topics.round(3).tolist())
+    are_related: bool | None = True
+    evidence: Literal["pairs", "words"]
+    if (words := lexicons.held_out.get(langs)) is not None:
+        evidence, sides = "words", threads.spread(partial(witnesses.of_words, model), langs, words)
+    else:
+        pairs = witnesses.sample_pairs(model, bridge.pairs(langs))
+        found = threads.spread(partial(witnesses.of_pairs, model, pairs), langs)
+        evidence, (sides, documents) = "pairs", zip(*found, strict=True)
+        are_related = _are_related(*documents)
+    is_heard = np.flatnonzero(np.all([np.diff(side.indptr) for side in sides], axis=0))
+    score: float | None = None
+    aligned = True if model.n_topics == 1 else None
+    by_topic: list[bool | None] = [None] * model.n_topics
+    if len(is_heard) >= _LEAST_WITNESSES and model.n_topics > 1:
+        first, second = (sparse.unit(side[is_heard].sqrt()).toarray() for side in sides)
+        score, aligned = _test_all(first, second, LEAST_SCORE[evidence])
+        if not are_related:
+            score, aligned = 0.0, are_related
+        if aligned:
+            by_topic = _test_each(first, second)
+    bounds = bound_artefacts(model, langs, one_to_one(lexicons.sure.scores[langs]))
+    return Alignment(
+        langs,
+        aligned,
+        score,
+        len(is_heard),
+        evidence,
+        _overlaps(model, langs, lexicons.grown.scores[langs]).round(3).tolist(),
+        [False] * model.n_topics if aligned is False else by_topic,
+        [own if is_aligned else None for own, is_aligned in zip(bounds, by_topic, strict=True)],
+    )
 
 
-def _topics_of_pairs(
-    model: FittedModel, rows: np.ndarray, lang: str, counts: csr_array
-) -> csr_array:
-    """For a sample of the pairs at `rows`: the topics that their words have in other documents."""
-    bounds, samples = model.part_bounds, model.manifest["samples"]
-    homes = np.searchsorted(bounds, rows, "right") - 1
-    parts = np.unique(homes)
-    parts = parts[:: -(-len(parts) // _MOST_PARTS)]
-    rows = rows[np.isin(homes, parts)]
-    rows, found = rows[:: -(-len(rows) // MOST_WITNESSES)], []
-    for part in parts.tolist():
-        words, starts, _ = model.documents(lang, part)
-        topics = np.array(model.token_topics(lang, part).flatten())
-        for row in rows[slice(*rows.searchsorted(bounds[part : part + 2]))] - bounds[part]:
-            own = slice(*starts[row : row + 2])
-            distinct, slots = np.unique(words[own], return_inverse=True)
-            shape = len(distinct), counts.shape[1]
-            itself = coo_array((np.full(len(slots), samples), (slots, topics[own])), shape)
-            others = counts[distinct] - itself.tocsr()
-            # With `average`, a token has been in other topics too, so only its word's total tells.
-            totals = others.sum(axis=1)
-            weights = np.divide(
-                np.bincount(slots), totals, out=np.zeros(shape[0]), where=totals > 0
-            )
-            found.append(csr_array([weights @ others.maximum(0)], dtype=np.float32))
-    return vstack(found, "csr")
+def _shuffles(size: int) -> Iterator[np.ndarray]:
+    random = np.random.default_rng(0)
+    return (random.permutation(size) for _ in range(_SHUFFLES))
 
 
-def _overlaps(ours: csr_array, theirs: csr_array, scores: csr_array) -> np.ndarray:
+def _test_all(first: np.ndarray, second: np.ndarray, least: float) -> tuple[float, bool | None]:
+    """The score and the verdict, from the witnesses' unit vectors in the two languages."""
+    size = len(first)
+    verdict: bool | None
+    # Without the centring, a topic that one language uses for everything would hide the others.
+    alike = (first - first.mean(axis=0)) @ (second - second.mean(axis=0)).T
+    ranks = np.array([_ranks(row) for row in alike.round(6)]) / (size - 1)
+    score, error = ranks.diagonal().mean(), ranks.diagonal().std(ddof=1) / size**0.5
+    by_chance = max(ranks[np.arange(size), order].mean() for order in _shuffles(size))
+    if score > by_chance and score >= least:
+        verdict = True
+    else:
+        verdict = False if size >= ENOUGH and score + _ONE_SIDED * error < least else None
+    return round(max(0.0, float(score)), 3), verdict
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    """For each value, how many others are lower, less how many are higher."""
+    ordered = np.sort(values)
+    return ordered.searchsorted(values) + ordered.searchsorted(values, "right") - len(values)
+
+
+def _test_each(first: np.ndarray, second: np.ndarray) -> list[bool | None]:
+    """A topic is aligned if the witnesses that have it in one language have it in the other."""
+    # The effective number of witnesses that have each topic, in the language that has fewer.
+    sizes = np.min(
+        [(x**2).sum(0) ** 2 / (x**4).sum(0).clip(1e-12) for x in (first, second)], axis=0
+    )
+    ours, theirs = ((x - x.mean(axis=0)) / x.std(axis=0).clip(1e-6) for x in (first, second))
+    correlations, by_chance = (ours * theirs).mean(axis=0), np.full(len(sizes), -1.0)
+    for order in _shuffles(len(first)):
+        by_chance = np.maximum(by_chance, np.einsum("ij,ij->j", ours, theirs[order]) / len(first))
+    passes = (correlations > by_chance) & (correlations >= LEAST_CORRELATION)
+    fails = (sizes >= _LEAST_WITNESSES) & (correlations + by_chance < LEAST_CORRELATION)
+    return [True if yes else False if no else None for yes, no in zip(passes, fails, strict=True)]
+
+
+def _are_related(first: Documents, second: Documents) -> bool | None:
+    """Whether pairs whose documents are alike in one language are alike in the other.
+
+    The topics of a small corpus grow around its pairs, even unrelated ones, so this test of the
+    pairs themselves comes first. It is Mantel's, on the documents' nearest neighbours.
+    """
+    if (size := len(first.starts) - 1) < _LEAST_WITNESSES:
+        return None
+    ours, theirs = witnesses.neighbours(first), witnesses.neighbours(second)
+    rows, columns = ours.nonzero()
+    by_chance = [theirs[order[rows], order[columns]].sum() for order in _shuffles(size)]
+    if theirs[rows, columns].sum() > np.mean(by_chance) + _RELATED * np.std(by_chance):
+        return True
+    return False if size >= ENOUGH else None
+
+
+def _overlaps(model: FittedModel, langs: tuple[str, str], scores: csr_array) -> np.ndarray:
     """Each topic's Bhattacharyya coefficient, over words that are each other's best translation."""
     mutual = sparse.heaviest(sparse.revalued(scores, mutual_margin(scores) == 1), 1)
-    first, second = ours[sparse.row_numbers(mutual)], theirs[mutual.indices]
-    masses = np.sqrt(first.sum(axis=0, dtype=float) * second.sum(axis=0, dtype=float))
-    return (first * second).sqrt().sum(axis=0, dtype=float) / np.maximum(masses, 1)
-
-
-def _joined(found: Sequence[Alignment], langs: list[str]) -> list[Alignment]:
-    """Two languages that are aligned with a third are aligned with each other."""
-    links = np.zeros((len(langs), len(langs)), bool)
-    places = [tuple(map(langs.index, each.langs)) for each in found]
-    for place, each in zip(places, found, strict=True):
-        links[place] = each.aligned
-    _, groups = connected_components(links, directed=False)
-    return [
-        replace(each, aligned=bool(groups[a] == groups[b]))
-        for (a, b), each in zip(places, found, strict=True)
-    ]
+    first = model.word_topics(langs[0])[sparse.row_numbers(mutual)].astype(float)
+    second = model.word_topics(langs[1])[mutual.indices].astype(float)
+    masses = np.sqrt(first.sum(axis=0) * second.sum(axis=0))
+    return (first * second).sqrt().sum(axis=0) / np.maximum(masses, 1)

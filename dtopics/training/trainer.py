@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 
 from distributed import Client
 
-from dtopics import cluster
-from dtopics.cluster.internals import Graph
+from dtopics import __version__, cluster
 from dtopics.corpus.tables import Corpus, on_disk
 from dtopics.errors import notice
 from dtopics.lexicon.bridge import Bridge, Lexicons, key_of
@@ -125,6 +124,7 @@ def _describe(job: Job) -> dict[str, Any]:
         "text": corpus["text"],
         "origin": corpus["origin"],
         "aliases": [],
+        "release": __version__,
     }
 
 
@@ -132,19 +132,23 @@ def _score(client: Client, model: FittedModel, links: Links) -> list[Alignment]:
     """On a worker, so that Ψ never meets the client."""
     if len(model.langs) < 2:
         return []
-    graph = Graph(client)
-    (scored,) = graph.send([graph.call(score_alignment, model, links.bridge, links.lexicons)])
-    return list(cluster.gather(client, scored)[0])
+    return list(cluster.call(client, score_alignment, model, links.bridge, links.lexicons))
 
 
 def _write(model: FittedModel, links: Links, alignment: list[Alignment]) -> FittedModel:
     """Add the vocabulary and the links to the counts."""
-    folder, known, grown = model.folder, links.lexicons.known, links.lexicons.grown
-    kept = {each.langs: (grown if each.aligned else known).scores[each.langs] for each in alignment}
+    folder, lexicons, kept, reliable = model.folder, links.lexicons, {}, {}
+    for each in alignment:
+        # Search gains from doubtful translations too, unless the topics show them to be wrong.
+        kept[each.langs] = (lexicons.sure if each.aligned is False else lexicons.grown).scores[
+            each.langs
+        ]
+        are_pairs_unrelated = each.aligned is False and each.evidence == "pairs"
+        reliable[each.langs] = lexicons.reliable(each.langs) * (not are_pairs_unrelated)
     publishing.write_words(folder, model.corpus, model.sampling)
     facts = {
         "coupling": links.coupling.write(folder),
-        "lexicon": Lexicon(kept).write(folder),
+        "lexicon": Lexicon(kept).write(folder, Lexicon(reliable)),
         "bridge": links.bridge.to_json(),
         "alignment": list(map(asdict, alignment)),
     }

@@ -57,16 +57,18 @@ put("commands", report.commands.map((command) => el("pre", {},
 put("command-notes", report.command_notes.join(" "));
 if (pairs.one_sided || langs.length < 2) put("typical-name", "Most typical documents");
 if (report.unaligned) {
-  put("unaligned", report.unaligned, " This report leaves out its comparisons of the languages.");
+  put("unaligned", report.unaligned);
   $("unaligned").hidden = false;
 }
 if (comparable) {
   showLanguages();
-  put("map-legend", legend([
-    ...langs.map((code, i) => [`more in ${code}`, colour(i)]), ["even", "var(--line)"],
-  ]));
 } else {
   for (const id of ["languages", "languages-link", "comparable"]) $(id).hidden = true;
+}
+if (TOPICS.some((k) => leaning(k).ratio > 1)) {
+  put("map-legend", legend([
+    ...langs.map((code, i) => [`more in ${code}`, colour(i)]), ["no finding", "var(--line)"],
+  ]));
 }
 introduce();
 showFindings();

@@ -19,8 +19,7 @@ const sides = report.words.map((side, index) => {
   side.topics.forEach((flat, word) => {
     for (let i = 0; i < flat.length; i += 2) members[flat[i]].push([word, flat[i + 1]]);
   });
-  const shares = side.totals.map((total) => total / side.tokens);
-  return { ...side, index, code: langs[index], members, shares, keys: null };
+  return { ...side, index, code: langs[index], members, keys: null };
 });
 const allTokens = sum(sides.map((side) => side.tokens));
 const shares = TOPICS.map((k) => sum(sides.map((side) => side.totals[k])) / allTokens);
@@ -36,13 +35,6 @@ function ranked(side, k, weight) {
     .map(([word, n]) => [word, n, Math.log(n) - (1 - weight) * Math.log(side.counts[word])])
     .sort((a, b) => b[2] - a[2] || a[0] - b[0])
     .slice(0, report.shown_words);
-}
-
-/** The language that gives a topic most, and how many times the least. A token is added to each. */
-function skew(k) {
-  const own = sides.map((side) => (side.totals[k] + report.samples) / side.tokens);
-  const most = Math.max(...own);
-  return { side: own.indexOf(most), ratio: most / Math.min(...own) };
 }
 
 const topicLink = (k, ...text) => el("a", { href: `#topic-${NUMBERS[k]}` }, ...text);
@@ -78,7 +70,7 @@ function drawMap() {
   const tip = el("div", { class: "tip", hidden: "" });
   const circles = report.map.map((place, k) => {
     const [x, y, r] = place.map((value) => value * (size - 4));
-    const { side, ratio } = skew(k), depth = comparable ? Math.min(Math.log2(ratio), 1) : 0;
+    const { side, ratio } = leaning(k), depth = Math.min(Math.log2(ratio), 1);
     const paint = `color-mix(in srgb, ${colour(side)} calc(${depth.toFixed(2)} * var(--tint)), var(--line))`;
     const word = nameOf(k) ?? sides[0].spellings[ranked(sides[0], k, LABEL_WEIGHT)[0]?.[0]] ?? "";
     const fitting = Math.min((3.1 * r) / Math.max(word.length, 4), 13);
@@ -208,17 +200,6 @@ function search() {
 function showLanguages() {
   // A topic with next to no tokens would lead any ranking by chance.
   const solid = TOPICS.filter((k) => shares[k] * TOPICS.length > 0.1);
-  const uneven = [...solid].sort((a, b) => skew(b).ratio - skew(a).ratio);
-  const each = Math.ceil(LISTED / sides.length);
-  const shown = sides.flatMap(({ index }) =>
-    uneven.filter((k) => skew(k).side === index).slice(0, each));
-  const longest = Math.max(...shown.flatMap((k) => sides.map((side) => side.shares[k])));
-  put("uneven", table(shown.map((k) => topicRow(k, el("td", { class: "shares" }, sides.map((side) =>
-    el("div", {},
-      el("span", { class: "track" }, bar(side.shares[k] / longest, colour(side.index))),
-      share(side.shares[k])))),
-  el("td", { class: "number ratio" }, times(skew(k).ratio), " ",
-    languageTag(langs[skew(k).side], skew(k).side))))));
   const agreement = (k) => pairs.agreement[k] ?? 0;
   const worst = [...solid].sort((a, b) => agreement(a) - agreement(b)).slice(0, LISTED);
   put("misaligned", table(worst.map((k) =>

@@ -10,33 +10,35 @@ import pyarrow as pa
 from dtopics.cluster import OnStage
 from dtopics.errors import InputError, LeftOut
 from dtopics.findings import dates
-from dtopics.findings.compare import Comparison, compare
+from dtopics.findings.compare import Comparison, compare_observed
+from dtopics.findings.documents import observe
 from dtopics.model.fitted import FittedModel
-from dtopics.settings import Comparing
+from dtopics.settings import Clustering, Comparing
 
 _MOST_COLUMNS, _MOST_GROUPS, _MOST_YEARS = 4, 60, 300
 _MOST_CELLS = 100_000
-_FINDINGS = 10
+_OF_A_FINDING = ("topic", "share", "low", "high", "others", "words", "words_in", "against")
 _LONGEST_NAME = 80
 
 
 def describe_groups(model: FittedModel, tell: OnStage) -> list[dict[str, Any]]:
     """A comparison that the data cannot support has its reason in place of its figures."""
-    is_multilingual = len(model.langs) > 1
-    columns = [*["language"] * is_multilingual, *_columns(model)]
+    columns = [*["language"] * (len(model.langs) > 1), *_columns(model)]
+    with warnings.catch_warnings(record=True, action="always") as left_out:
+        documents = observe(model) if columns else None
     found: list[dict[str, Any]] = []
-    is_unaligned = bool(model.unaligned())
-    for done, column in enumerate(columns[is_unaligned:]):
+    for done, column in enumerate(columns):
+        assert documents
         tell("Comparing groups", done, len(columns))
-        by = (column, "language") if is_unaligned else (column,)
         try:
             with warnings.catch_warnings(record=True, action="always") as notices:
-                comparison = compare(model, Comparing(by))
+                comparison = compare_observed(model, documents, Comparing((column,)), Clustering())
         except InputError as error:
             found.append({"by": column, "verdict": str(error).replace("`", "")})
             continue
-        left_out = [str(each.message) for each in notices or () if each.category is LeftOut]
-        found.append({"by": column, "notes": left_out, **_describe(comparison)})
+        notes = [str(each.message) for each in [*left_out, *notices] if each.category is LeftOut]
+        notes += [f"{comparison.clusters.describe()}."] * bool(comparison.clusters.columns)
+        found.append({"by": column, "notes": notes, **_describe(comparison)})
     return found
 
 
@@ -64,30 +66,29 @@ def _columns(model: FittedModel) -> list[str]:
 
 
 def _describe(comparison: Comparison) -> dict[str, Any]:
-    table, ranked = comparison.groups.table, comparison.differences_table
-    if comparison.sums.shares.size > _MOST_CELLS or len(table) > 2 * _MOST_YEARS:
-        return {"verdict": f"{comparison.verdict} For its groups, run dtopics compare."}
+    table, verdict = comparison.groups.table, comparison.verdict.replace("`", "")
+    if len(table) * len(comparison.model.names.shown) > _MOST_CELLS or len(table) > 2 * _MOST_YEARS:
+        return {"verdict": f"{verdict} For its groups, run dtopics compare."}
     names = [comparison.group_name(row) for row in table.to_pylist()]
-    firsts: dict[int, dict[str, Any]] = {}  # one for each topic, or the list could be all of one
-    for row in ranked.filter(ranked["finding"]).to_pylist():
-        firsts.setdefault(row["topic"], row)
-    findings = [
-        [names.index(comparison.group_name(row)), row["topic"], row["others"]]
-        for row in list(firsts.values())[:_FINDINGS]
-    ]
-    values = np.array([comparison.sums.shares, *comparison.intervals]).round(5)
-    scale = comparison.scale if table.num_columns == 1 else None
+    rows = comparison.differences
+    # One for each topic, or the list could be all of one.
+    firsts = rows[rows["finding"].fillna(False)].drop_duplicates("topic").to_dict("records")
+    has_verdict = rows.groupby("topic")["finding"].transform("count") > 0
+    values, is_adjusted = comparison.comparable_shares
+    values = np.where(np.isnan(values), np.array(None), values.round(5)).transpose(2, 0, 1)
+    scale = comparison.groups.scale
     return {
-        "verdict": comparison.verdict,
+        "verdict": verdict,
         "groups": [name[:_LONGEST_NAME] for name in names],
-        "documents": comparison.sums.documents[:, 0].tolist(),
+        "documents": comparison.sizes.tolist(),
+        "sparse": comparison.is_sparse.tolist(),
         "places": scale and table[scale].to_numpy().astype(float).tolist(),
-        "shares": dict(
-            zip(
-                comparison.model.names.shown,
-                np.where(np.isnan(values), np.array(None), values).transpose(2, 0, 1).tolist(),
-                strict=True,
-            )
-        ),
-        "findings": findings,
+        "shares": dict(zip(comparison.model.names.shown, values.tolist(), strict=True)),
+        "adjusted": is_adjusted,
+        "findings": [
+            {name: row[name] for name in _OF_A_FINDING}
+            | {"group": comparison.group_name(row)[:_LONGEST_NAME]}
+            for row in firsts
+        ],
+        "reasons": rows[~has_verdict].groupby("topic")["reason"].first().to_dict(),
     }

@@ -158,7 +158,8 @@ def _score(results: pd.DataFrame, out: str) -> pd.DataFrame:
             model, other = (_open(out, name) for name in (cell, following))
             means = own[own["cell"] == cell].groupby("measure")["value"].mean()
             row = {new: means.get(name, np.nan) for name, new in _MEASURES.items()}
-            row |= {"aligned": not model.unaligned(), "stability": np.nan, "surviving": np.nan}
+            is_usable = all(each.aligned is not False for each in model.alignments)
+            row |= {"aligned": is_usable, "stability": np.nan, "surviving": np.nan}
             if len(cells) > 1:
                 similarity = match_topics(model, other).similarity
                 row |= {"stability": similarity.mean(), "surviving": (similarity >= SAME).mean()}

@@ -1,0 +1,232 @@
+"""`effects`: how each topic's share goes with several things at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse.csgraph import connected_components
+
+from dtopics.errors import InputError, LeftOut, notice
+from dtopics.findings import dates, formula, verdicts
+from dtopics.findings.clusters import Clusters, Question, find_clusters
+from dtopics.findings.documents import Observed
+from dtopics.findings.regression import Regression
+from dtopics.findings.selection import Source, select
+from dtopics.findings.statistics import cells_of, half_width, members
+from dtopics.findings.tables import to_frame, write_table
+from dtopics.model.fitted import FittedModel
+from dtopics.model.topics import with_names
+from dtopics.settings import Clustering, Plotting
+from dtopics.storage import Path
+
+ALIASED = "The earlier terms already determine this one."
+
+_CURVE_POINTS = 40
+# A language takes part in an interaction if it carries this share of its weights.
+_TAKES_PART = 0.02
+
+
+@dataclass(frozen=True, repr=False)
+class Effects:
+    """A regression of each topic's share on the documents' metadata.
+
+    `TopicModel.regression` makes one.
+
+    Examples
+    --------
+    >>> found = model.regression("subject")
+    >>> found.write("effects.csv")
+    >>> found.plot("effects.pdf")
+    """
+
+    model: FittedModel
+    documents: Observed
+    predictors: formula.Predictors
+    clusters: Clusters
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """What `TopicModel.effects` gives."""
+        return to_frame(self._table)
+
+    @property
+    def verdict(self) -> str:
+        """The result in a few sentences, with the reasons for any tests that have no verdict."""
+        by = ", ".join(dict.fromkeys(self.predictors.columns.values()))
+        return verdicts.summarise(f"By {by}", self._table, self.model)
+
+    def write(self, out: Path, *, overwrite: bool = False) -> None:
+        """Write the table to a .csv, .tsv or .parquet file."""
+        write_table(out, [self._table], overwrite)
+
+    def plot(
+        self, out: Path, *, topics: Sequence[int] | None = None, overwrite: bool = False
+    ) -> None:
+        """Draw a row for each of these topics, or of those with the largest effects.
+
+        A number gets a curve of the expected share, with all else as it is on average. Any other
+        term gets its estimates. The file is a .png, .svg or .pdf.
+        """
+        from dtopics.findings import figures, plot_effects
+
+        ranked = self._table.take(
+            np.argsort(np.array(self._table["p"].fill_null(2)), kind="stable")
+        )
+        chosen = Plotting.of(topics=topics).topics
+        panels = verdicts.panels(ranked, self.model, chosen, usual=6)
+        terms = [
+            self._curve(term)
+            or plot_effects.Levels(":".join(term), [self.predictors.names[at] for at in own])
+            for term, own in self.predictors.terms.items()
+        ]
+        figures.write(
+            out,
+            overwrite,
+            lambda: plot_effects.draw(self.table, terms, panels, self.model.names.shown),
+        )
+
+    @cached_property
+    def _regression(self) -> Regression:
+        """Each language gets a level of its own, so that terms are estimated within languages.
+
+        The smallest come first, so that a term which only repeats languages keeps the largest.
+        """
+        languages = self.documents.languages
+        present, sizes = np.unique(languages, return_counts=True)
+        levels = languages[:, None] == present[np.argsort(sizes, kind="stable")]
+        matrix = np.hstack([self.predictors.matrix, levels])
+        return Regression(matrix, languages, self.clusters.numbers, len(self.model.langs))
+
+    @cached_property
+    def _table(self) -> pa.Table:
+        regression, names, shown = (
+            self._regression,
+            self.predictors.names[1:],
+            self.model.names.shown,
+        )
+        own = slice(1, len(names) + 1)
+        weights, is_kept = regression.weights[own], regression.kept[own]
+        fitted = regression.estimate(weights, self.documents.theta)
+        values, reach = fitted.parts.sum(axis=1), half_width(fitted.variance, fitted.step)
+        values[~is_kept], reach[~fitted.is_testable] = np.nan, np.nan
+        compared = self._compared_languages(weights)
+        estimates = verdicts.Estimates(*fitted, np.asarray(compared.any(axis=1)), compared)
+        columns: dict[str, Any] = {
+            "topic": np.tile(shown, len(names)),
+            "term": np.repeat(names, len(shown)),
+        }
+        for name, each in {
+            "estimate": values,
+            "low": values - reach,
+            "high": values + reach,
+        }.items():
+            columns[name] = pa.array(each.ravel(), from_pandas=True)
+        columns |= verdicts.judge(estimates, self.model) | verdicts.words_of(self.model, estimates)
+        columns["reason"] = pc.if_else(is_kept.repeat(len(shown)), columns["reason"], ALIASED)
+        return with_names(pa.table(columns).sort_by("topic"), self.model)
+
+    def _compared_languages(self, weights: np.ndarray) -> np.ndarray:
+        """For each coefficient, the languages that it sets against each other, if any.
+
+        It does so if a language's weights do not cancel. So does an interaction with such a term,
+        since the model's artefacts scale a language's slopes as they do its levels.
+        """
+        regression, predictors = self._regression, self.predictors
+        mass = regression.by_language(abs(weights))
+        compared = abs(regression.by_language(weights)) > 1e-6 * mass.sum(axis=1, keepdims=True)
+        languages = self.documents.languages
+        tied = {
+            name
+            for name, values in predictors.values.items()
+            if _splits_languages(values, languages)
+        }
+        for term, own in predictors.terms.items():
+            if len(term) > 1 and tied & set(term):
+                rows = np.array(own) - 1
+                takes_part = mass[rows] > _TAKES_PART * mass[rows].sum(axis=1, keepdims=True)
+                compared[rows] |= takes_part & (takes_part.sum(axis=1, keepdims=True) > 1)
+        return compared
+
+    def _curve(self, term: tuple[str, ...]) -> Any:
+        from dtopics.findings.plot_effects import Curve
+
+        predictors, regression, own = self.predictors, self._regression, self.predictors.terms[term]
+        interacts = any(set(term) < set(other) for other in predictors.terms)
+        if len(term) > 1 or interacts or (values := predictors.values[term[0]]).dtype == "category":
+            return None
+        distinct, firsts = np.unique(values, return_index=True)
+        chosen = np.unique(
+            distinct.searchsorted(np.linspace(distinct[0], distinct[-1], _CURVE_POINTS)).clip(
+                max=len(distinct) - 1
+            )
+        )
+        columns = predictors.matrix[:, own]
+        weights = (columns[firsts[chosen]] - columns.mean(axis=0)) @ regression.weights[
+            own
+        ] + 1 / len(values)
+        fitted = regression.estimate(weights, self.documents.theta)
+        reach = np.where(
+            fitted.is_testable[:, None], half_width(fitted.variance, fitted.step), np.nan
+        )
+        name = term[0] if term[0].startswith("log(") else predictors.columns[term[0]]
+        return Curve(
+            name,
+            distinct[chosen],
+            fitted.parts.sum(axis=1),
+            reach,
+            tuple(np.quantile(values, [0.025, 0.975])),
+        )
+
+
+def estimate_effects(
+    model: FittedModel, text: str, source: Source, clustering: Clustering
+) -> Effects:
+    terms, variables = formula.parse(text)
+    documents = select(model, source)
+    names = list(dict.fromkeys(documents.spelling(each.column) for each in variables.values()))
+    for name in names:
+        if missing := (column := _without_missing_dates(documents, name, model.langs)).null_count:
+            if missing == len(column):
+                raise InputError(f"No document has a value in the column {name!r}. Choose another.")
+            notice(f"Left out documents that have no {name}: {missing:,}.", LeftOut)
+            documents = documents.take(np.flatnonzero(column.is_valid()))
+    documents = documents.take(
+        documents.first_copies(cells_of(*_codes(documents, names).values())[0])
+    )
+    predictors = formula.build(terms, variables, documents, model.langs)
+    question = Question([], [], [])
+    for name, values in predictors.values.items():
+        if values.dtype == "category":
+            question.groups.append(np.array(values.cat.codes, np.int64))
+            question.columns.append(predictors.columns[name])
+        else:
+            question.scales.append(values.to_numpy())
+    clusters = find_clusters(documents, clustering.cluster, question)
+    return Effects(model, documents, predictors, clusters)
+
+
+def _without_missing_dates(documents: Observed, name: str, langs: Sequence[str]) -> pa.Array:
+    column = documents.column(name)
+    if dates.look_like_dates(column, langs):
+        return dates.periods(column, name, dates.shortest_period(column, langs), langs)
+    return column
+
+
+def _codes(documents: Observed, names: list[str]) -> dict[str, np.ndarray]:
+    return {
+        name: np.array(documents.column(name).dictionary_encode().indices, np.int64)
+        for name in names
+    }
+
+
+def _splits_languages(values: pd.Series, languages: np.ndarray) -> bool:
+    """Whether some of a factor's levels share no language with the others."""
+    if values.dtype != "category":
+        return bool(values.groupby(languages).nunique().max() == 1)
+    shared = members(np.array(values.cat.codes, np.int64)) @ members(languages).T
+    return bool(connected_components(shared @ shared.T, directed=False)[0] > 1)

@@ -1,0 +1,149 @@
+"""A paragraph on how a model was made, and a table of its topics, in Markdown for a paper."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from dtopics.model.fitted import FittedModel
+from dtopics.model.topics import shown_topics
+from dtopics.settings import Listing
+from dtopics.text.languages import Language
+
+_SEGMENTS = {
+    "token": "each word has a topic of its own",
+    "sentence": "the words of a sentence share one topic",
+    "bigram": "the two words of a frequent bigram share one topic",
+}
+_DICTIONARIES = {
+    "auto": "a lexicon learned from the corpus",
+    "file": "a dictionary, extended from the corpus",
+    "vectors": "a lexicon from aligned word vectors, extended from the corpus",
+}
+_VERDICTS = {True: "aligned", False: "not aligned", None: "undecided"}
+
+
+def methods_text(model: FittedModel, listing: Listing) -> str:
+    sentences = [*_corpus(model), *_training(model), *_alignment(model), *_names(model)]
+    ranking = "most probable words"
+    if listing.relevance < 1:
+        ranking = f"most relevant words (Sievert and Shirley 2014, weight {listing.relevance:g})"
+    caption = f"Each topic's share of all tokens, and its {listing.n} {ranking}."
+    blocks = [
+        "## Methods",
+        " ".join(sentences),
+        "## Topics",
+        caption,
+        "\n".join(_table(model, listing)),
+    ]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _corpus(model: FittedModel) -> Iterator[str]:
+    text, pruning, langs = model.text, model.manifest["pruning"], model.langs
+    sizes = []
+    for lang in langs:
+        lengths = np.concatenate(
+            [model.pair_counts(lang, part).sum(axis=1) for part in model.parts]
+        )
+        words = model.vocabulary(lang)
+        sizes.append(
+            f"{np.count_nonzero(lengths):,} documents in {_plain(lang)} "
+            f"({words.counts.sum():,} tokens of {len(words):,} terms)"
+        )
+    yield f"After preprocessing, the corpus had {_listed(sizes)}."
+    if as_is := [_plain(lang) for lang in langs if text.is_pretokenized(lang)]:
+        yield f"The texts in {_listed(as_is)} were tokenised beforehand."
+    if len(as_is) < len(langs):
+        steps = ["lowercased", "stripped of numbers and stop words"]
+        stemmed = [_plain(k) for k in langs if text.stems(k) and Language.of(k).stemmer()]
+        steps += [f"stemmed with Snowball in {_listed(stemmed)}"] if stemmed else []
+        yield f"{'The others' if as_is else 'The texts'} were {_listed(steps)}."
+    dropped = [f"seen fewer than {pruning['min_count']} times"] * (pruning["min_count"] > 1)
+    dropped += [f"in over {100 * pruning['max_df']:g}% of a language's documents"] * (
+        pruning["max_df"] < 1
+    )
+    if dropped:
+        yield f"Terms {' or '.join(dropped)} were dropped."
+
+
+def _training(model: FittedModel) -> Iterator[str]:
+    how, facts, (alpha, beta) = model.sampling, model.manifest, model.priors
+    kind = "latent Dirichlet allocation (Blei, Ng and Jordan 2003)"
+    if len(model.langs) > 1 or how.model != "bilda":
+        kind = f"the {how.model} topic model of Balikas, Amini and Clausel"
+    yield (
+        f"We fitted {kind} with {how.n_topics} topics, in which {_SEGMENTS[how.segmentation]}, by "
+        f"{facts['sweeps']:,} sweeps of distributed collapsed Gibbs sampling (seed {how.seed}, "
+        f"{how.partitions} partition{'s' * (how.partitions != 1)}) in dtopics{_version(model)}."
+    )
+    if how.optimize_priors:
+        yield (
+            f"The priors were learned, and ended at α from {alpha.min():.3g} to {alpha.max():.3g} "
+            f"and β = {_listed([f'{each:.3g}' for each in beta])}."
+        )
+    else:
+        yield f"The priors were α = {alpha[0]:.3g} and β = {beta[0]:.3g}."
+    if facts["samples"] > 1:
+        yield f"The estimates are means over the last {facts['samples']} states."
+    if "start_from" in facts["run"]:
+        yield "The run started from the topics of an earlier model."
+    if how.uses_lambdas:
+        sources = {"auto": "was estimated from their topics", "vectors": "came from word vectors"}
+        sources |= {
+            "listed": "was given for each pair",
+            "constant": f"was {facts['coupling']['value']:g}",
+        }
+        yield f"The coupling λ of paired documents {sources[facts['coupling']['kind']]}."
+    if model.had_glosses:
+        yield (
+            "To tie the languages together, each document with no counterpart was sampled with a "
+            f"word-by-word gloss from {_DICTIONARIES[facts['bridge']['kind']]}. The glosses count "
+            "in no reported figure."
+        )
+
+
+def _alignment(model: FittedModel) -> Iterator[str]:
+    results = []
+    for found in model.alignments:
+        evidence = "pairs" if found.evidence == "pairs" else "held-out translations"
+        score = "" if found.score is None else f"score {found.score:.2f} on "
+        results.append(
+            f"{_VERDICTS[found.aligned]} for {' and '.join(map(_plain, found.langs))} "
+            f"({score}{found.witnesses} {evidence})"
+        )
+    if results:
+        yield f"A permutation test of the topics across languages found them {_listed(results)}."
+
+
+def _names(model: FittedModel) -> Iterator[str]:
+    entries = model.names.entries
+    if hidden := sum(entry.hide for entry in entries):
+        yield f"We left out {hidden} of the topics."
+    if merged := sum(entry.merge_into is not None for entry in entries):
+        yield f"We merged {merged} of the topics into others."
+
+
+def _table(model: FittedModel, listing: Listing) -> Iterator[str]:
+    topics = shown_topics(model, listing)
+    columns = {"Topic": topics["topic"].astype(str)}
+    if "name" in topics and topics["name"].notna().any():
+        columns["Name"] = topics["name"].fillna("")
+    columns["Share"] = topics["share"].map("{:.1%}".format)
+    columns |= {f"Words ({lang})": topics[lang].map(", ".join) for lang in model.langs}
+    rows = [map(_plain, columns), ["---"] * len(columns)]
+    for row in [*rows, *(map(_plain, each) for each in zip(*columns.values(), strict=True))]:
+        yield f"| {' | '.join(row)} |"
+
+
+def _version(model: FittedModel) -> str:
+    return f" {version}" if (version := model.manifest["release"]) else ""
+
+
+def _listed(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
+
+
+def _plain(text: str) -> str:
+    """Users' words and names stay text in Markdown."""
+    return re.sub(r"([\\`*_\[\]<>|&~$@#])", r"\\\1", " ".join(text.split()))

@@ -1,0 +1,92 @@
+"""Least squares of every topic's share on the same columns, with clustered errors."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from dtopics.findings.shares import Shares
+from dtopics.findings.statistics import LEAST_CLUSTERS, RISK, TINY, intraclass, members
+
+# A column adds nothing if less than this of its length is left beside the earlier ones.
+_ALIASED = 1e-7
+# A single cluster's residuals are not blown up more than this leverage would.
+_MOST_LEVERAGE = 0.9
+
+
+class Fitted(NamedTuple):
+    """For some weighted sums of θ. Arrays have a row per sum, and their last axis is the topics."""
+
+    parts: np.ndarray  #: what each language adds to it
+    variance: np.ndarray
+    step: np.ndarray  #: the most that one cluster could add
+    is_testable: np.ndarray
+
+
+def independent(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which columns add something to those before them, and an orthonormal basis of those."""
+    basis, kept = np.empty(matrix.shape[::-1]), np.zeros(matrix.shape[1], bool)
+    for place, column in enumerate(matrix.T):
+        earlier, rest = basis[: kept.sum()], column
+        for _ in range(2):  # the second pass removes the rounding of the first
+            rest = rest - (earlier @ rest) @ earlier
+        if (length := np.linalg.norm(rest)) > _ALIASED * np.linalg.norm(column):
+            basis[kept.sum()], kept[place] = rest / length, True
+    return kept, basis[: kept.sum()]
+
+
+class Regression:
+    def __init__(
+        self, matrix: np.ndarray, languages: np.ndarray, clusters: np.ndarray, n_languages: int
+    ) -> None:
+        self.kept, self._basis = independent(matrix)
+        #: Each coefficient is a weighted sum of the documents' θ. An aliased column has none.
+        self.weights = np.zeros(matrix.shape[::-1])
+        self.weights[self.kept] = np.linalg.solve(self._basis @ matrix[:, self.kept], self._basis)
+        self._languages, self._in_language = languages, members(languages, n_languages)
+        self._in_cluster = members(clusters)
+        self._sizes = self._in_cluster.sum(axis=1)
+        # How far the fit follows a cluster's mean, and so hides it from the residuals.
+        leverage = ((self._in_cluster @ self._basis.T) ** 2).sum(axis=1) / self._sizes
+        self._inflation = 1 / (1 - leverage.clip(max=_MOST_LEVERAGE))
+
+    def by_language(self, weights: np.ndarray) -> np.ndarray:
+        return (self._in_language @ weights.T).T
+
+    def estimate(self, weights: np.ndarray, theta: Shares) -> Fitted:
+        """`weights` has a row per sum, such as a coefficient, and a column per document."""
+        squares = (self._in_cluster @ (weights**2).T).T
+        # How many equal clusters would carry a sum as its own clusters do.
+        clusters = squares.sum(axis=1) ** 2 / (squares**2).sum(axis=1).clip(TINY**2)
+        widening = special.stdtrit(np.maximum(clusters - 1, 1), RISK / 2) / special.ndtri(RISK / 2)
+        blocks = [self._block(weights, widening, dense) for _, dense in theta.blocks()]
+        parts, variance, step = (np.concatenate(each, -1) for each in zip(*blocks, strict=True))
+        has_residuals = len(self._sizes) > len(self._basis) + 1
+        return Fitted(parts, variance, step, (clusters > LEAST_CLUSTERS) & has_residuals)
+
+    def _block(
+        self, weights: np.ndarray, widening: np.ndarray, theta: np.ndarray
+    ) -> tuple[np.ndarray, ...]:
+        """The variance is the larger of two, as in `contrasts`: a pooled one and the sandwich."""
+        size, in_cluster = len(theta), self._in_cluster
+        residuals = theta - self._basis.T @ (self._basis @ theta)
+        counts = self._in_language.sum(axis=1).clip(1)[:, None]
+        spread = self._in_language @ residuals**2 / counts * size / max(size - len(self._basis), 1)
+        deviations = np.sqrt(spread).clip(TINY)[self._languages]
+        likeness = intraclass(residuals / deviations, in_cluster)
+        excess = in_cluster @ (theta - (self._in_language @ theta / counts)[self._languages])
+        most, strongest = abs(excess).max(axis=0), abs(excess / self._sizes[:, None]).max(axis=0)
+        parts, variance, step = [], [], []
+        for own, wider in zip(weights, widening, strict=True):
+            scaled = in_cluster * own
+            pooled = (1 - likeness) * (own**2 @ deviations**2) + likeness * (
+                (scaled @ deviations) ** 2
+            ).sum(axis=0)
+            sandwich = self._inflation @ (scaled @ residuals) ** 2
+            mean_weight = abs(scaled.sum(axis=1)) / self._sizes
+            parts.append((self._in_language * own) @ theta)
+            variance.append(np.maximum(pooled, sandwich * wider**2))
+            step.append(
+                np.minimum(mean_weight.max() * most, (mean_weight * self._sizes).max() * strongest)
+            )
+        return np.array(parts), np.array(variance), np.array(step)

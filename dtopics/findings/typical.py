@@ -1,0 +1,94 @@
+"""A topic's most typical documents, for people to read."""
+
+import re
+import warnings
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy.sparse import csr_array, diags_array
+
+from dtopics.corpus.tables import take_texts
+from dtopics.errors import LeftOut, notice
+from dtopics.findings.documents import Observed
+from dtopics.findings.selection import Source, select
+from dtopics.findings.tables import to_frame
+from dtopics.lexicon import sparse
+from dtopics.model.fitted import FittedModel
+from dtopics.model.topics import with_names
+from dtopics.readers import metadata
+
+# A short document is easily all one topic. So it is ranked as if it had this share of the usual
+# length more, on other topics.
+_PADDING = 0.5
+# A document is a near copy of a better one if it shares this much of their distinct words.
+_NEAR_COPY = 0.8
+# So many documents are looked at for each one that is wanted, since some are near copies.
+_SPARE = 4
+
+
+def typical_documents(
+    model: FittedModel, topics: Sequence[int] | None, source: Source, top: int
+) -> pd.DataFrame:
+    topics = model.names.shown if topics is None else model.names.checked(topics, "topic")
+    with warnings.catch_warnings(action="ignore", category=LeftOut):  # they would not be typical
+        documents = select(model, source)
+        documents = documents.take(documents.first_copies(documents.languages))
+    if not model.corpus.manifest["whole_texts"]:
+        notice(
+            "The corpus has only the openings of its texts. For whole ones, prepare it again and "
+            "give it as `corpus`."
+        )
+    tables = [
+        _in_language(
+            model, documents.take(np.flatnonzero(documents.languages == index)), lang, topics, top
+        )
+        for index, lang in enumerate(model.langs)
+        if index in documents.languages
+    ]
+    table = pa.concat_tables(tables)
+    order = pd.Index(topics).get_indexer(table["topic"].to_numpy()).argsort(kind="stable")
+    return to_frame(table.take(order))
+
+
+def _in_language(
+    model: FittedModel, documents: Observed, lang: str, topics: Sequence[int], top: int
+) -> pa.Table:
+    theta, places = documents.theta, np.searchsorted(model.names.shown, topics)
+    trust = documents.tokens / (documents.tokens + _PADDING * np.median(documents.tokens))
+    scores = csr_array(diags_array(trust) @ theta.counted[:, places]).T.tocsr()
+    candidates = sparse.heaviest(scores.sorted_indices(), top * _SPARE)
+    wanted = np.unique(candidates.indices)
+    texts = take_texts(model.corpus, lang, documents.pairs[wanted]).to_pylist()
+    text_of = dict(zip(wanted.tolist(), texts, strict=True))
+    found = []
+    for number, (topic, place) in enumerate(zip(topics, places, strict=True)):
+        own = candidates[[number]]
+        rows = _distinct(own.indices[np.argsort(-own.data, kind="stable")].tolist(), text_of, top)
+        shares = theta.take(np.array(rows, int)).dense(np.array([place]))[:, 0]
+        found += [(topic, rows[at], shares[at]) for at in np.argsort(-shares, kind="stable")]
+    chosen = pd.DataFrame(found, columns=["topic", "row", "share"]).astype(
+        {"topic": int, "row": int, "share": float}
+    )
+    labels = documents.labels.take(chosen["row"].to_numpy())
+    columns = {"topic": chosen["topic"], "id": labels["id"], "language": labels["language"]}
+    columns |= {
+        "share": chosen["share"],
+        "text": pa.array(map(text_of.get, chosen["row"]), pa.large_string()),
+    }
+    return metadata.beside(
+        with_names(pa.table(columns), model), labels.drop_columns(["id", "language"])
+    )
+
+
+def _distinct(rows: list[int], texts: dict[int, str], top: int) -> list[int]:
+    kept: dict[int, set[str]] = {}
+    for row in rows:
+        words = set(re.findall(r"\w+", texts[row].casefold()))
+        is_new = all(
+            len(words & other) < _NEAR_COPY * len(words | other) for other in kept.values()
+        )
+        if is_new and len(kept) < top:
+            kept[row] = words
+    return list(kept)

@@ -1,0 +1,76 @@
+"""How far the model alone could make a topic's share differ between two languages.
+
+Each language has its own words for a topic, and can put the topic to a use of its own. So the
+shares are checked against a second instrument that is the same in both languages: how often the
+topic's translated words occur. Words differ in frequency between languages for reasons of their
+own, so they are taken as a sample, which gives that instrument an interval.
+"""
+
+import numpy as np
+from scipy import special
+from scipy.sparse import csr_array, diags_array
+
+from dtopics.lexicon.held_out import Translations
+from dtopics.model.fitted import FittedModel
+
+#: No smaller ratio between two languages' shares is ever a finding.
+LEAST_RATIO = 1.3
+#: Where the two instruments differ by more than this factor, the topic has no bound.
+MOST_DISAGREEMENT = 1.5
+_LEAST_WORDS = 8
+_RISK = 0.05
+# How much the log frequencies of a word and of its translation differ, beyond their counting error.
+_WORD_VARIANCE = 0.15
+# A topic may err as much as the model's other topics do, up to this quantile.
+_OTHER_TOPICS = 0.9
+
+
+def bound_artefacts(
+    model: FittedModel, langs: tuple[str, str], translations: Translations
+) -> list[list[float] | None]:
+    """For each topic, the range of the log ratio of its shares, or None."""
+    if len(translations.words) < _LEAST_WORDS:
+        return [None] * model.n_topics
+    first, second = (
+        model.word_topics(lang)[words] / model.manifest["samples"]
+        for lang, words in zip(langs, translations, strict=True)
+    )
+    by_words, error, n_words = _log_ratios(first, second)
+    shares = [_mean_shares(model, lang) for lang in langs]
+    bias = np.log(shares[0] / shares[1]) - by_words
+    reach = -special.stdtrit(np.maximum(n_words - 1, 1), _RISK / 2 / model.n_topics) * error
+    least = max(np.log(LEAST_RATIO), np.quantile(abs(bias), _OTHER_TOPICS))
+    ends = np.column_stack([np.minimum(bias - reach, -least), np.maximum(bias + reach, least)])
+    is_bounded = (n_words >= _LEAST_WORDS) & (abs(bias) <= np.log(MOST_DISAGREEMENT))
+    return [own if ok else None for own, ok in zip(ends.round(3).tolist(), is_bounded, strict=True)]
+
+
+def _log_ratios(first: csr_array, second: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """By topic: the mean log ratio of its words' frequencies, its error, and how many they are.
+
+    The tables are the counts of words and of their translations, as (translations, topics).
+    """
+    ours, theirs = (side.sum(axis=1).clip(1) for side in (first, second))
+    ratios, uses = np.log(ours / theirs), np.minimum(ours, theirs)
+    # The usual word sets the level, which cancels the sizes of the two languages' texts.
+    ratios -= np.median(ratios[uses >= np.median(uses)])
+    # A word belongs to a topic as far as both languages put it there.
+    belongs = (diags_array(1 / ours) @ first).minimum(diags_array(1 / theirs) @ second)
+    weights = diags_array(1 / (_WORD_VARIANCE + 1 / ours + 1 / theirs)) @ (belongs * belongs)
+    squares, total = weights * weights, weights.sum(axis=0).clip(1e-9)
+    mean, mass = ratios @ weights / total, squares.sum(axis=0)
+    n_words = total**2 / mass.clip(1e-9)
+    spread = ratios**2 @ squares - 2 * mean * (ratios @ squares) + mean**2 * mass
+    variance = spread.clip(0) / total**2 * n_words / (n_words - 1).clip(0.1)
+    return mean, np.sqrt(variance), n_words
+
+
+def _mean_shares(model: FittedModel, lang: str) -> np.ndarray:
+    """The mean unlinked θ of a language's documents, as `compare` gives it."""
+    alpha, total = model.priors.alpha, np.zeros(model.n_topics)
+    for part in model.parts:
+        counts = model.pair_counts(lang, part)
+        sizes = counts.sum(axis=1)
+        weights = (sizes > 0) / (sizes + alpha.sum())
+        total += weights @ counts + weights.sum() * alpha
+    return total / total.sum()
