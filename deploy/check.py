@@ -179,7 +179,8 @@ def main():
             folder = Path(scratch)
             (folder / "settings.toml").write_text(SETTINGS)
             sample = [ROOT / "dtopics/cli/sample/pairs.jsonl", "--langs=en,es"]
-            run(sys.executable, ROOT / "scripts/make_dumps.py", *sample, f"--out={folder}/mirror")
+            script = [sys.executable, "-m", "scripts.data.dumps"]
+            run(*script, *sample, f"--out={folder}/mirror", cwd=ROOT)
             by_name[name](folder)
         print(f"{name}: passed", flush=True)
 

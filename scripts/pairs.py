@@ -1,28 +1,37 @@
-"""Wikipedia pairs as the scripts on retrieval use them: split, shortened or respelled."""
+"""Real pairs as the scripts use them: whole, shortened or respelled, with the first held out."""
 
 import gzip
 import json
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated
+
+from typer import Argument
 
 import dtopics
 from dtopics.corpus.encoding import tokenise
 from dtopics.text.analyzer import TextSettings, to_terms
 
 
-class Pairs(NamedTuple):
+@dataclass(frozen=True)
+class Pairs:
     name: str
     langs: list[str]
     rows: list[dict]
     pretokenized: list[str] | None = None
 
     @classmethod
-    def read(cls, path: Path) -> "Pairs":
+    def read(cls, path: Path | str) -> "Pairs":
         """From a file named like en-es.jsonl.gz, with an id and a text in each language."""
-        name = path.name.split(".")[0]
+        name = Path(path).name.split(".")[0]
         with gzip.open(path, "rt", encoding="utf-8") as file:
             return cls(name, name.split("-")[-2:], list(map(json.loads, file)))
+
+    @property
+    def usual_held_out(self) -> int:
+        """How many of the first pairs to hold out. The files have them in random order."""
+        return 1000 if len(self.rows) > 3000 else min(500, len(self.rows) // 2)
 
     def shortened(self) -> "Pairs":
         """Each text's first 30 to 100 words."""
@@ -30,7 +39,7 @@ class Pairs(NamedTuple):
             row | {lang: " ".join(row[lang].split()[: 30 + n * 37 % 71]) for lang in self.langs}
             for n, row in enumerate(self.rows)
         ]
-        return self._replace(name=f"{self.name}-short", rows=rows)
+        return replace(self, name=f"{self.name}-short", rows=rows)
 
     def respelled(self) -> "Pairs":
         """The second language's terms in letters that the first never has, and with no numbers."""
@@ -57,3 +66,16 @@ class Pairs(NamedTuple):
         if out.exists():
             return dtopics.load(out)
         return dtopics.TopicModel().fit(self.corpus(folder, held_out), out=out)
+
+
+PairsFile = Annotated[
+    Pairs, Argument(parser=Pairs.read, help="A file such as DATA/wikipedia/en-es.jsonl.gz.")
+]
+CorpusFolder = Annotated[
+    dtopics.Corpus, Argument(parser=dtopics.Corpus.open, help="A folder from dtopics prepare.")
+]
+
+
+def europarl(data: Path) -> dict[str, Path]:
+    """Each language's file of aligned sentences."""
+    return {lang: data / "parallel" / f"europarl.en-fr.{lang}.gz" for lang in ("en", "fr")}

@@ -1,0 +1,1 @@
+"""Inputs that are made up, where real ones are too large or out of reach."""

@@ -1,0 +1,1 @@
+"""Whether comparisons between groups and languages can be trusted."""

@@ -1,0 +1,62 @@
+"""Write a release's stored files and manual's examples, for the tests of all later releases.
+
+The texts are model-written. Between them, the two models have every table and key of the format.
+"""
+
+import re
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import pandas as pd
+from typer import Argument
+
+import dtopics
+from scripts.command import run
+
+PAIRS = [
+    ("owl", "Owls hunt at night. The owl hunts.", "El búho caza de noche. Los búhos cazan."),
+    (
+        "goal",
+        "The team scored a goal. Teams score goals.",
+        "El equipo marca un gol. Equipos y goles.",
+    ),
+    ("night", "Owls hunt. Night owls.", "Búho de noche. El búho caza."),
+    ("team", "The team scores a goal.", "Los equipos marcan goles."),
+    ("lone", "An owl hunts owls at night.", None),
+    ("solo", None, "El equipo marca el gol."),
+]
+DICTIONARY = "owl búho\nhunt caza\nnight noche\nteam equipo\ngoal gol\nscore marca\n"
+VECTORS = {"en": "2 2\nowl 1 0\nteam 0 1\n", "es": "2 2\nbúho 1 0\nequipo 0 1\n"}
+ROOT = Path(__file__).parents[2]
+# The pages for contributors show the inside, which may change.
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [page for page in PAGES if page.stem not in ("architecture", "contributing")]
+
+
+def examples_of(page: Path) -> str:
+    blocks = re.findall(r"(?ms)^```(?:sh|python)\n.*?^```", page.read_text("utf-8"))
+    return "\n".join([f"=== {page.name}", *blocks, ""]) if blocks else ""
+
+
+def main(out: Annotated[Path, Argument(help="Such as tests/formats/v3.")]) -> None:
+    pairs = pd.DataFrame(PAIRS, columns=["id", "en", "es"])
+    pairs = pairs.assign(year=[2001, 2002] * 3, outlet_en="Bugle", outlet_es="Clarín")
+    corpus = dtopics.prepare(pairs, ["en", "es"], out / "corpus", min_count=2)
+    (dictionary := out / "dictionary.txt").write_text(DICTIONARY, "utf-8")
+    with tempfile.TemporaryDirectory() as scratch:
+        for lang, text in VECTORS.items():
+            Path(scratch, f"{lang}.vec").write_text(text, "utf-8")
+        model = dtopics.TopicModel("segbilda-b", 3, partitions=2, seed=1)
+        model.fit(
+            corpus, 30, dictionary=dictionary, out=out / "model", checkpoint=out / "checkpoint"
+        )
+        model.name({0: "First"}).infer(pairs, "es", out / "theta.parquet")
+        updated = dtopics.TopicModel("lambda-bilda", 3, optimize_priors=True)
+        updated.fit(corpus, 30, start_from=model, lambdas=scratch, dictionary="none", average=5)
+        updated.save(out / "updated")
+    (out / "examples.txt").write_text("".join(map(examples_of, PAGES)), "utf-8")
+
+
+if __name__ == "__main__":
+    run(main)

@@ -1,0 +1,1 @@
+"""How good the topics, matches and word vectors are."""

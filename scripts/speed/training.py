@@ -1,0 +1,241 @@
+"""The speed of training: beside tomotopy, WarpLDA and MALLET, and by model and cores.
+
+Every run is a new process. The clock covers the whole of `fit`, with the start of its cluster, but
+only the sweeps of the other tools. They get each pair as one document, the same priors and no prior
+optimisation. All train on the same tokens, and one scorer judges them on a held-out twentieth.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Annotated, NamedTuple
+
+import numpy as np
+import psutil
+from matplotlib.figure import Figure
+from scipy.io import mmwrite
+from scipy.sparse import hstack
+from typer import Option
+
+from dtopics import Corpus, TopicModel, cluster, subset
+from dtopics.lexicon.sparse import word_counts
+from dtopics.settings import MODELS
+from scripts.command import run
+from scripts.completion import Split, completion_perplexity
+from scripts.measuring import in_new_process, show, timed
+from scripts.pairs import Pairs, PairsFile
+from scripts.quality.mallet import Mallet
+
+#: The topics of the runs that also time inference and MALLET, and whose perplexity is drawn.
+USUAL = 100
+#: The topics at which dtopics races to the best perplexity of its peers.
+RACED = USUAL, 1000
+INFER_TEXTS, INFER_SWEEPS = 4000, 100
+COLOURS = {"dtopics": "#1f6fb2", "tomotopy": "#e08a2e", "WarpLDA": "#2f9469"}
+
+
+class Point(NamedTuple):
+    """How far a run has come."""
+
+    sweeps: int
+    seconds: float
+    perplexity: float
+
+
+@contextmanager
+def prepared(pairs: Pairs) -> Iterator[Split]:
+    """The split, once Numba's cache is filled."""
+    with tempfile.TemporaryDirectory() as scratch:
+        split = Split.of(pairs, len(pairs.rows) // 20, Path(scratch))
+        part = subset(split.training, range(100), f"{scratch}/part")
+        for name, n_topics in [("bilda", 500), ("lambda-segbilda-b", 20)]:
+            TopicModel(name, n_topics).fit(part, 41)
+        yield split
+
+
+def perplexity(split: Split, phi: Sequence[np.ndarray]) -> float:
+    """Of each language's φ, as one mean."""
+    topic_word = dict(zip(split.training.langs, phi, strict=True))
+    return geometric_mean(completion_perplexity(topic_word, 1 / len(phi[0]), split.held).values())
+
+
+def token_lists(corpus: Corpus, lang: str, names: list[str]) -> list[list[str]]:
+    words, starts, _ = corpus.documents(lang)
+    tokens = np.array(names, object)[words]
+    return [tokens[a:b].tolist() for a, b in pairwise(starts)]
+
+
+def run_dtopics(
+    split: Split,
+    model: TopicModel,
+    sweeps: int,
+    cores: Sequence[int] = (),
+    processes: bool = False,
+    infer: bool = False,
+) -> Point:
+    """On all cores, or on those with these numbers."""
+    # Or Dask's own threads would run on cores that the run is not meant to have.
+    for thread in psutil.Process().threads() if cores else ():
+        os.sched_setaffinity(thread.id, cores)
+    corpus, began = split.training, time.perf_counter()
+    with cluster.connect(None, len(cores) or None, processes=processes) as client:
+        model.fit(corpus, sweeps, client=client)
+    seconds = time.perf_counter() - began
+    if infer:
+        # Spellings, so that the clock also covers splitting and stemming, which tomotopy is spared.
+        lang = corpus.langs[0]
+        words = token_lists(corpus, lang, corpus.vocabulary(lang).spellings)[:INFER_TEXTS]
+        spent = timed(model.transform, list(map(" ".join, words)), lang, sweeps=INFER_SWEEPS)
+        show("dtopics, inference", {"seconds": spent.seconds})
+    return Point(sweeps, seconds, perplexity(split, list(map(model.topic_word, corpus.langs))))
+
+
+def run_tomotopy(split: Split, n_topics: int, marks: Sequence[int]) -> list[Point]:
+    import tomotopy
+
+    warnings.filterwarnings("ignore", "The training result may differ")
+    corpus, cores = split.training, cluster.local_cores(None)
+    names = {lang: [f"{lang}:{w}" for w in range(corpus.n_words(lang))] for lang in corpus.langs}
+    sides = [token_lists(corpus, lang, own) for lang, own in names.items()]
+    model = tomotopy.LDAModel(k=n_topics, alpha=1 / n_topics, eta=0.01, seed=0)
+    model.optim_interval = 0
+    for pair in zip(*sides, strict=True):
+        model.add_doc([word for side in pair for word in side])
+    seconds, curve = 0.0, []
+    for done, mark in pairwise([0, *marks]):
+        seconds += timed(model.train, mark - done, workers=cores).seconds
+        assert model.num_words == corpus.lengths().sum()
+        column = {word: i for i, word in enumerate(model.used_vocabs)}
+        whole = np.array([model.get_topic_word_dist(k) for k in range(n_topics)])
+        phi = [whole[:, [column[word] for word in own]] for own in names.values()]
+        curve.append(Point(mark, seconds, perplexity(split, phi)))
+    if n_topics == USUAL:
+        documents = [model.make_doc(words) for words in sides[0][:INFER_TEXTS] if words]
+        spent = timed(model.infer, documents, iterations=INFER_SWEEPS, workers=cores)
+        show("tomotopy, inference", {"seconds": spent.seconds})
+    return curve
+
+
+def run_warplda(split: Split, n_topics: int, marks: Sequence[int], rscript: str) -> list[Point]:
+    """On one core, which is all that it can use."""
+    corpus, curve = split.training, []
+    sides = [word_counts(*corpus.documents(x)[:2], corpus.n_words(x)) for x in corpus.langs]
+    with tempfile.TemporaryDirectory() as scratch:
+        mmwrite(path := f"{scratch}/counts.mtx", hstack(sides).astype(int))
+        command = [rscript, Path(__file__).with_name("warplda.R"), path, n_topics, *marks]
+        times = subprocess.check_output(list(map(str, command))).split()
+        for mark, seconds in zip(marks, times, strict=True):
+            counts = np.fromfile(f"{path}.{mark}", np.int32).reshape(-1, n_topics).T
+            assert counts.sum() == corpus.lengths().sum()
+            phi = np.split(counts + 0.01, np.cumsum([side.shape[1] for side in sides[:-1]]), 1)
+            curve.append(Point(mark, float(seconds), perplexity(split, phi)))
+    return curve
+
+
+def tell(name: str, point: Point, other: Point) -> None:
+    show(name, point._asdict() | {"times as fast": other.seconds / point.seconds})
+
+
+def peers(
+    pairs: PairsFile,
+    topics: str = "25,100,500,1000",
+    sweeps: int = 200,
+    rscript: Annotated[str | None, Option(help="Of an R that has text2vec, for WarpLDA.")] = None,
+    mallet: Annotated[str | None, Option(help="The MALLET command.")] = None,
+    chart: Annotated[Path | None, Option(help="A picture to draw.")] = None,
+) -> None:
+    """Time beside tomotopy, and beside WarpLDA and MALLET if their commands are given."""
+    marks, curves = [eighths * sweeps // 8 for eighths in (1, 2, 3, 4)], {}
+    with prepared(pairs) as split:
+        for k in map(int, topics.split(",")):
+            steps, model = [*marks, sweeps] if k == USUAL else [sweeps], TopicModel(n_topics=k)
+            found = curves[k] = {"tomotopy": in_new_process(run_tomotopy, split, k, steps)}
+            ours = in_new_process(run_dtopics, split, model, sweeps, infer=k == USUAL)
+            if rscript and k in RACED:
+                found["WarpLDA"] = run_warplda(split, k, [*marks, sweeps, 2 * sweeps], rscript)
+            for tool, curve in found.items():
+                show(f"{tool}, K={k}", curve[-1]._asdict())
+            tell(f"dtopics, K={k}", ours, found["tomotopy"][-1])
+            best = min((curve[-1] for curve in found.values()), key=lambda end: end.perplexity)
+            found["dtopics"] = [ours]
+            for mark in marks if k in RACED else ():
+                found["dtopics"].insert(
+                    -1, early := in_new_process(run_dtopics, split, model, mark)
+                )
+                tell(f"dtopics against the best peer, K={k}", early, best)
+                if early.perplexity <= best.perplexity:
+                    break
+            if mallet and k == USUAL:
+                with tempfile.TemporaryDirectory() as scratch:
+                    peer = Mallet.export(split.training, Path(scratch), mallet)
+                    spent = timed(peer.train, "timed", k, sweeps, keep=False).seconds
+                show(f"MALLET, K={k}", {"seconds": spent, "times dtopics": spent / ours.seconds})
+    if chart:
+        draw(curves, chart)
+
+
+def draw(curves: dict[int, dict[str, list[Point]]], out: Path) -> None:
+    figure = Figure(figsize=(10, 3.4), layout="constrained")
+    times, quality = figure.subplots(1, 2, width_ratios=[3, 2])
+    for k, found in curves.items():
+        for tool in ("dtopics", "tomotopy"):
+            bar = times.barh(f"{tool} K={k}", found[tool][-1].seconds, color=COLOURS[tool])
+            times.bar_label(bar, fmt="%.0f s", padding=3)
+    times.invert_yaxis()
+    times.set(title="Time to train", xlabel="seconds")
+    for tool, curve in curves.get(USUAL, {}).items():
+        _, seconds, perplexities = zip(*curve, strict=True)
+        quality.plot(seconds, perplexities, "o-", color=COLOURS[tool], label=tool)
+    quality.set(title=f"Held-out perplexity, K={USUAL}", xlabel="seconds", xlim=0)
+    quality.legend(frameon=False)
+    for axes in (times, quality):
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(out, dpi=100)
+
+
+def models(pairs: PairsFile, sweeps: int = 200) -> None:
+    """The time of each of the six models, against that of bilda."""
+    with prepared(pairs) as split:
+        ends = {}
+        for name in MODELS:
+            end = ends[name] = in_new_process(run_dtopics, split, TopicModel(name, USUAL), sweeps)
+            show(name, end._asdict() | {"times bilda": end.seconds / ends["bilda"].seconds})
+
+
+def cores(pairs: PairsFile, sweeps: int = 200) -> None:
+    """What a second core gives, as a thread and as a process."""
+    both = sorted(os.sched_getaffinity(0))[:2]
+    with prepared(pairs) as split:
+
+        def on(cores: list[int], processes: bool = False) -> Point:
+            model = TopicModel(n_topics=USUAL)
+            return in_new_process(run_dtopics, split, model, sweeps, cores, processes)
+
+        show("one thread", (one := on(both[:1]))._asdict())
+        tell("two threads", on(both), one)
+        tell("two processes", on(both, processes=True), one)
+        with ThreadPoolExecutor(2) as pool:
+            rates = [1 / end.seconds for end in pool.map(on, [both[:1], both[1:]])]
+        show("two runs at once that share nothing", {"times as fast": one.seconds * sum(rates)})
+
+
+def cold() -> None:
+    """The time of `dtopics demo` with nothing in Numba's cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        command = [sys.executable, "-m", "dtopics", "demo"]
+        environment = os.environ | {"NUMBA_CACHE_DIR": cache}
+        spent = timed(subprocess.check_output, command, env=environment)
+    show("first demo", {"seconds": spent.seconds})
+
+
+if __name__ == "__main__":
+    run(peers, models, cores, cold)
