@@ -25,7 +25,7 @@ _LARGEST_FITTED = 2000
 _PRIOR_DOCUMENTS, _USUAL_CLEAR = 10, 0.3
 _USUAL_SPREAD = {"all": 0.17, "words": 0.2, "topics": 0.7}
 
-#: Logistic regressions on `predictors`, from `scripts/fit_confidence.py`.
+#: Logistic regressions on `predictors`, from `python -m scripts.quality.match confidence`.
 CALIBRATIONS = {
     "all": (-0.65, 1.27, 1.31, 1.77, -0.12, -1.71, 0.22),
     "words": (1.22, 1.22, 1.38, 1.7, 0.1, -1.91, -0.05),

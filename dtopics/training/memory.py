@@ -1,4 +1,4 @@
-"""Whether a run fits its workers' memory. `scripts/bench_memory.py` measures these estimates."""
+"""Whether a run fits its workers' memory. `scripts/speed/memory.py` measures these estimates."""
 
 import ctypes
 import gc

@@ -14,7 +14,7 @@ from dtopics.errors import InputError
 from dtopics.topic_model import load
 from dtopics.training import checkpoint
 from dtopics.wikipedia.launcher import run_wikipedia
-from scripts.make_dumps import rebuild
+from scripts.data.dumps import rebuild
 from tests.wikipedia.dumps.mirror import serve
 
 SAMPLE = Path(dtopics.__file__).parent / "cli/sample/pairs.jsonl"

@@ -15,7 +15,7 @@ from dtopics.wikipedia.dumps import download
 from dtopics.wikipedia.dumps.download import Site
 from dtopics.wikipedia.dumps.files import DumpFile
 from dtopics.wikipedia.dumps.finding import find_dumps
-from scripts.make_dumps import page, write_wiki
+from scripts.data.dumps import page, write_wiki
 from tests.folders import room_for
 from tests.wikipedia.dumps.mirror import serve
 

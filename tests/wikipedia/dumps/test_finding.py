@@ -12,7 +12,7 @@ from dtopics.wikipedia.dumps.download import Site
 from dtopics.wikipedia.dumps.files import DumpFile, assemble, read_checksums
 from dtopics.wikipedia.dumps.finding import find_dumps
 from dtopics.wikipedia.dumps.wikis import wiki_name
-from scripts.make_dumps import LAYOUTS, rebuild
+from scripts.data.dumps import LAYOUTS, rebuild
 from tests.wikipedia.dumps.mirror import serve
 
 PAIRS = [{"id": id, "en": "Text.", "fr": "Texte."} for id in "AB"]

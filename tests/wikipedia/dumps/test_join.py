@@ -10,7 +10,7 @@ from dtopics.settings import Selection
 from dtopics.wikipedia.dumps import extract, join, spans
 from dtopics.wikipedia.dumps.finding import find_dumps
 from dtopics.wikipedia.dumps.join import part_files
-from scripts.make_dumps import LAYOUTS, indexed, page, rebuild, redirect, write_cirrus, write_wiki
+from scripts.data.dumps import LAYOUTS, indexed, page, rebuild, redirect, write_cirrus, write_wiki
 
 ALL = Selection(held_out=0, min_characters=1)
 

@@ -16,14 +16,14 @@ from dtopics.wikipedia.dumps.pages import (
     read_pages,
 )
 from dtopics.wikipedia.dumps.spans import Span
-from scripts import make_dumps
-from scripts.make_dumps import FOOT, indexed, multistream, page
+from scripts.data import dumps
+from scripts.data.dumps import FOOT, indexed, multistream, page
 
 PAGES = [page(n, f"A: {n} & <b>", random.Random(n).randbytes(3000).hex()) for n in range(1, 5)]
 
 
 def plain(*pages):
-    return make_dumps.plain(pages)
+    return dumps.plain(pages)
 
 
 def read(path):

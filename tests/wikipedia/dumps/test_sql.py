@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from dtopics.errors import InputError
 from dtopics.wikipedia.dumps.sql import read_disambiguations, read_langlinks
-from scripts.make_dumps import sql
+from scripts.data.dumps import sql
 
 
 def rows(path, langs):
