@@ -108,11 +108,6 @@ class Vocabulary:
         return {term: word for word, term in enumerate(self.terms)}
 
 
-def lone_variants(spellings: pa.Array) -> pa.ListArray:
-    """The variants of terms that have one spelling each."""
-    return pa.ListArray.from_arrays(np.arange(len(spellings) + 1), spellings)
-
-
 def unknown_phrases(n_words: int) -> pa.MapArray:
     return pa.nulls(n_words, _PHRASES)
 

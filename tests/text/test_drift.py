@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import dtopics
@@ -151,5 +152,5 @@ def test_real_text_keeps_its_terms(data, tmp_path, client, file, langs, stem):
         assert word_ids(spellings, lang, corpus) == stored.variants.value_parent_indices().tolist()
         assert share_kept(then, encode(own, lang, corpus.text, stored).known) == 1, lang
         # The other spellings of a term are found even if only its usual one was stored.
-        usual = replace(stored, variants=vocabularies.lone_variants(stored.usual))
+        usual = replace(stored, variants=pa.array([[each] for each in stored.spellings]))
         assert share_kept(then, encode(own, lang, corpus.text, usual).known) > 0.98, lang
