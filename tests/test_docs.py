@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import dtopics
-from scripts.make_reference import pages
+from scripts.maintenance.reference import pages
 from tests.examples import EXAMPLE, SAMPLES, run_examples
 
 ROOT = Path(__file__).parents[1]
@@ -41,7 +41,7 @@ def test_the_readme_leads_to_every_page():
 
 def test_the_reference_is_up_to_date():
     stale = [path.name for path, wanted in pages().items() if text(path) != wanted]
-    assert not stale, "Run python -m scripts.make_reference"
+    assert not stale, "Run python -m scripts.maintenance.reference"
 
 
 def test_the_citation_has_this_version():

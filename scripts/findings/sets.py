@@ -1,11 +1,15 @@
 """Tables of real text in which the truth is known: nothing differs, or one subject does."""
 
 import gzip
+from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+
+import dtopics
 
 PASSAGE_LINES = 10
 MUSIC = "musique|album|orchestre|chanteur|guitare|compositeur"
@@ -45,3 +49,40 @@ def matched_comments(data: Path, seed: int) -> pd.DataFrame:
 def thinned(rows: pd.DataFrame, chosen: pd.Series, share: float, seed: int) -> pd.DataFrame:
     """Without a share of the chosen rows."""
     return rows[~(chosen & (np.random.default_rng(seed).random(len(rows)) < share))]
+
+
+def with_music(data: Path, seed: int) -> pd.DataFrame:
+    """Translated passages, with sentences from musicians' biographies on every French side."""
+    lives = pd.read_json(data / "wikipedia/bios-en-fr.jsonl.gz", lines=True)["fr"]
+    sentences = lives.str.split(r"\. ").explode()
+    music, random = sentences[sentences.str.contains(MUSIC)].to_numpy(), np.random.default_rng(seed)
+    pairs = passages(data, "europarl.en-fr", 15_000)
+    return pairs.assign(fr=[" ".join([text, *random.choice(music, 6)]) for text in pairs["fr"]])
+
+
+def dealt(rows: pd.DataFrame, columns: list[str], seed: int, n_groups: int = 2) -> pd.DataFrame:
+    """Each row's id and a random group, which the rows with the same `columns` share."""
+    units = rows.groupby(columns, dropna=False).ngroup().to_numpy()
+    groups = np.random.default_rng(seed).integers(n_groups, size=units.max() + 1)
+    return pd.DataFrame({"id": rows["id"], "group": groups[units]})
+
+
+class Models:
+    """Models with the default settings, kept in a folder so that each is trained once."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def __call__(
+        self,
+        name: str,
+        rows: Callable[[], pd.DataFrame],
+        langs: str,
+        n_topics: int,
+        seed: int,
+        **fit: Any,
+    ) -> dtopics.TopicModel:
+        if not (out := self._folder / f"{name}-{seed}").exists():
+            corpus = dtopics.prepare(rows(), langs.split(), f"{out}.corpus", overwrite=True)
+            dtopics.TopicModel(n_topics=n_topics, seed=seed).fit(corpus, out=out, **fit)
+        return dtopics.load(out)

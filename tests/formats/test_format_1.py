@@ -55,6 +55,13 @@ def test_model_and_checkpoint(model):
     assert model.transform(["Los goles"], "es").argmax() == 0
 
 
+def test_new_pairs_get_auto_lambda_since_it_trained_with_a_list():
+    model, pairs = dtopics.load(V1 / "model"), [("Owls hunt.", "Los goles")]
+    with pytest.warns(dtopics.DtopicsWarning, match="trained with a list of λ"):
+        theta = model.transform_pairs(pairs)["en"]
+    np.testing.assert_array_equal(theta, model.transform_pairs(pairs, "auto")["en"])
+
+
 @pytest.mark.filterwarnings("ignore:Documents are ranked by their topics alone")
 def test_inferred_topics():
     model = dtopics.load(V1 / "model")

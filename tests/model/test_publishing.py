@@ -150,6 +150,15 @@ def test_a_corpus_in_memory_gives_the_same_model(study, process_client, tmp_path
     assert dtopics.load("saved").pair_ids == list(PAIRS["id"])
 
 
+def test_saving_leaves_a_corpus_that_is_beside_the_model_already(study, client, tmp_path):
+    there = dtopics.Corpus.open(study / "corpus").save(tmp_path / "model.corpus")
+    corpus = dtopics.prepare(PAIRS[:30], LANGS, min_count=2, client=client)
+    model = TopicModel(n_topics=2).fit(corpus, 1, client=client)
+    with pytest.raises(InputError, match=r"model\.corpus already exists"):
+        model.save(tmp_path / "model")
+    assert dtopics.Corpus.open(there.url).n_pairs == 60
+
+
 def test_whatever_takes_a_corpus_takes_one_in_memory(client, tmp_path):
     corpus = dtopics.prepare(PAIRS, LANGS, min_count=2, client=client)
     with pytest.warns(DtopicsWarning, match="beside the model"):

@@ -1,6 +1,6 @@
 """The share of each model's topics whose second side best translates their own first side.
 
-    python -m scripts.findings.score_alignment en-es.jsonl.gz muse.en-es.train.tsv --out FOLDER
+    python -m scripts.quality.translated_topics en-es.jsonl.gz muse.en-es.train.tsv --out FOLDER
 
 The dictionary has a word and a translation a line, with a tab between. Training never sees it.
 """

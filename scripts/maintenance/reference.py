@@ -1,6 +1,6 @@
 """Write docs/reference/ from the docstrings of the public names and the help of the commands.
 
-python -m scripts.make_reference
+python -m scripts.maintenance.reference
 """
 
 import dataclasses
@@ -19,7 +19,7 @@ from dtopics.cli.app import app
 from dtopics.model.alignment import Alignment
 
 FOLDER = Path(dtopics.__file__).parents[1] / "docs/reference"
-NOTE = "<!-- Written by scripts/make_reference.py. Edit the source, and run that again. -->"
+NOTE = "<!-- Written by scripts/maintenance/reference.py. Edit the source, and run that again. -->"
 
 #: The order of the page. A public name that is not here comes last.
 SECTIONS = {
