@@ -17,6 +17,10 @@ from dtopics.findings.statistics import TINY, cells_of, members
 _LEAST_DESIGN_EFFECT, _LEAST_Z = 1.2, 4
 # It nests in the groups if this share of the documents have a value that keeps to one group.
 _NESTED = 0.8
+# Its values recur if this share of their cells are left over once groups and values are fitted.
+_RECURRING = 0.2
+# They keep step with ordered groups if they explain this share of the order.
+_IN_STEP = 0.95
 _SAMPLE_DOCUMENTS, _SAMPLE_TOPICS = 100_000, 30
 _MOST_COLUMNS, _MOST_COMBINED = 40, 6
 
@@ -153,28 +157,44 @@ def _weigh(
     theta: np.ndarray,
     step: int,
 ) -> _Candidate | None:
-    """By an analysis of variance of the cells that have one value, one group and one language."""
+    """By the likeness of the documents that have one value, one group and one language."""
     spans, is_shared = _spans(values, groups), np.bincount(values)[values] > 1
-    is_nested = bool((spans[is_shared] == 1).mean() >= _NESTED) if is_shared.any() else False
-    recurs = (spans >= min(3, len(np.unique(groups)))).mean() >= 0.5
-    if not is_nested and (len(columns) > 1 or not recurs):
+    is_nested = bool(is_shared.any() and (spans[is_shared] == 1).mean() >= _NESTED)
+    # Values that only follow one another, as presidents do over the decades, are periods too.
+    if not is_nested and (len(columns) > 1 or _explained(groups, values) > _IN_STEP):
         return None
-    cells, firsts = cells_of(values, groups, sample.languages)
+    cells = cells_of(values, groups, sample.languages)[0]
+    # A document alone in its cell says nothing of likeness, and is often of another kind: a whole
+    # text among passages.
+    if not (rows := np.flatnonzero(np.bincount(cells)[cells] > 1)).size:
+        return None
+    cells = cells_of(cells[rows])[0]
+    factors = [cells_of(each[rows], sample.languages[rows])[0] for each in (groups, values)]
+    # What a value has in many groups alike cannot make them differ, so it is taken out.
+    if is_nested or _between_df(cells, factors) < _RECURRING * cells.max():
+        factors.pop()
+    correlation, sizes = _correlation(theta[rows], cells, factors), np.bincount(cells)
+    design_effect = 1 + correlation * ((sizes**2).sum() / len(cells) - 1) * step
+    if design_effect < _LEAST_DESIGN_EFFECT:
+        return None
+    return _Candidate(columns, is_nested, design_effect, int(values.max()) + 1)
+
+
+def _between_df(cells: np.ndarray, factors: list[np.ndarray]) -> int:
+    return int(cells.max()) + 1 - sum(int(factor.max()) + 1 for factor in factors)
+
+
+def _correlation(theta: np.ndarray, cells: np.ndarray, factors: list[np.ndarray]) -> float:
+    """Within cells, from the variance that the factors leave. It is 0 if it may be chance."""
     sizes = np.bincount(cells)
-    # What a recurring value has in all groups alike cannot make them differ.
-    factors = [cells_of(each, sample.languages)[0] for each in [groups, values][: 2 - is_nested]]
+    between_df, within_df = _between_df(cells, factors), len(cells) - len(sizes)
+    if min(between_df, within_df) < 2:
+        return 0
     residuals = theta
     for factor in factors * 3:
         residuals = residuals - (members(factor) @ residuals / np.bincount(factor)[:, None])[factor]
-    between_df = len(firsts) - sum(int(factor.max()) + 1 for factor in factors)
-    if (within_df := len(cells) - len(firsts)) < 2 or between_df < 2:
-        return None
     residuals = residuals / residuals.std(axis=0).clip(TINY)
     between = ((members(cells) @ residuals) ** 2 / sizes[:, None]).sum()
     ratio = between / between_df / max(((residuals**2).sum() - between) / within_df, TINY)
-    correlation = (ratio - 1) / (ratio - 1 + len(cells) / len(firsts))
-    design_effect = 1 + correlation * ((sizes**2).sum() / len(cells) - 1) * step
     chance = np.sqrt(2 / theta.shape[1] * (1 / between_df + 1 / within_df))
-    if design_effect < _LEAST_DESIGN_EFFECT or ratio < 1 + _LEAST_Z * chance:
-        return None
-    return _Candidate(columns, is_nested, design_effect, int(values.max()) + 1)
+    return 0 if ratio < 1 + _LEAST_Z * chance else float((ratio - 1) / (ratio - 1 + sizes.mean()))

@@ -17,7 +17,7 @@ from dtopics.findings.clusters import Clusters, Question, find_clusters
 from dtopics.findings.documents import Observed
 from dtopics.findings.regression import Regression
 from dtopics.findings.selection import Source, select
-from dtopics.findings.statistics import cells_of, half_width, members
+from dtopics.findings.statistics import cells_of, members
 from dtopics.findings.tables import to_frame, write_table
 from dtopics.model.fitted import FittedModel
 from dtopics.model.topics import with_names
@@ -27,6 +27,7 @@ from dtopics.storage import Path
 ALIASED = "The earlier terms already determine this one."
 
 _CURVE_POINTS = 40
+_FAR_OUT = 3  # interquartile ranges
 # A language takes part in an interaction if it carries this share of its weights.
 _TAKES_PART = 0.02
 
@@ -67,16 +68,14 @@ class Effects:
     def plot(
         self, out: Path, *, topics: Sequence[int] | None = None, overwrite: bool = False
     ) -> None:
-        """Draw a row for each of these topics, or of those with the largest effects.
+        """Draw a row for each of these topics, or of those with the surest effects.
 
         A number gets a curve of the expected share, with all else as it is on average. Any other
         term gets its estimates. The file is a .png, .svg or .pdf.
         """
         from dtopics.findings import figures, plot_effects
 
-        ranked = self._table.take(
-            np.argsort(np.array(self._table["p"].fill_null(2)), kind="stable")
-        )
+        ranked = self._table.sort_by("p")
         chosen = Plotting.of(topics=topics).topics
         panels = verdicts.panels(ranked, self.model, chosen, usual=6)
         terms = [
@@ -84,11 +83,8 @@ class Effects:
             or plot_effects.Levels(":".join(term), [self.predictors.names[at] for at in own])
             for term, own in self.predictors.terms.items()
         ]
-        figures.write(
-            out,
-            overwrite,
-            lambda: plot_effects.draw(self.table, terms, panels, self.model.names.shown),
-        )
+        shown = self.model.names.shown
+        figures.write(out, overwrite, lambda: plot_effects.draw(self.table, terms, panels, shown))
 
     @cached_property
     def _regression(self) -> Regression:
@@ -104,27 +100,26 @@ class Effects:
 
     @cached_property
     def _table(self) -> pa.Table:
-        regression, names, shown = (
-            self._regression,
-            self.predictors.names[1:],
-            self.model.names.shown,
-        )
+        regression, shown = self._regression, self.model.names.shown
+        names = self.predictors.names[1:]
         own = slice(1, len(names) + 1)
         weights, is_kept = regression.weights[own], regression.kept[own]
         fitted = regression.estimate(weights, self.documents.theta)
-        values, reach = fitted.parts.sum(axis=1), half_width(fitted.variance, fitted.step)
-        values[~is_kept], reach[~fitted.is_testable] = np.nan, np.nan
         compared = self._compared_languages(weights)
-        estimates = verdicts.Estimates(*fitted, np.asarray(compared.any(axis=1)), compared)
+        estimates = verdicts.Estimates(
+            fitted.parts,
+            fitted.variance,
+            fitted.step,
+            fitted.is_testable,
+            np.asarray(compared.any(axis=1)),
+            compared,
+        )
         columns: dict[str, Any] = {
             "topic": np.tile(shown, len(names)),
             "term": np.repeat(names, len(shown)),
         }
-        for name, each in {
-            "estimate": values,
-            "low": values - reach,
-            "high": values + reach,
-        }.items():
+        values = np.where(is_kept[:, None], fitted.values, np.nan)
+        for name, each in zip(("estimate", "low", "high"), [values, *fitted.interval], strict=True):
             columns[name] = pa.array(each.ravel(), from_pandas=True)
         columns |= verdicts.judge(estimates, self.model) | verdicts.words_of(self.model, estimates)
         columns["reason"] = pc.if_else(is_kept.repeat(len(shown)), columns["reason"], ALIASED)
@@ -160,27 +155,18 @@ class Effects:
         if len(term) > 1 or interacts or (values := predictors.values[term[0]]).dtype == "category":
             return None
         distinct, firsts = np.unique(values, return_index=True)
-        chosen = np.unique(
-            distinct.searchsorted(np.linspace(distinct[0], distinct[-1], _CURVE_POINTS)).clip(
-                max=len(distinct) - 1
-            )
-        )
+        # Among far outliers the band is huge, and the rest of the curve would be squeezed.
+        low, high = np.quantile(values, [0.25, 0.75])
+        reach = _FAR_OUT * (high - low) or np.inf
+        inside = np.flatnonzero((distinct >= low - reach) & (distinct <= high + reach))
+        places = np.linspace(*distinct[inside[[0, -1]]], _CURVE_POINTS)
+        chosen = np.unique(distinct.searchsorted(places).clip(max=inside[-1]))
         columns = predictors.matrix[:, own]
-        weights = (columns[firsts[chosen]] - columns.mean(axis=0)) @ regression.weights[
-            own
-        ] + 1 / len(values)
+        away = columns[firsts[chosen]] - columns.mean(axis=0)
+        weights = away @ regression.weights[own] + 1 / len(values)
         fitted = regression.estimate(weights, self.documents.theta)
-        reach = np.where(
-            fitted.is_testable[:, None], half_width(fitted.variance, fitted.step), np.nan
-        )
         name = term[0] if term[0].startswith("log(") else predictors.columns[term[0]]
-        return Curve(
-            name,
-            distinct[chosen],
-            fitted.parts.sum(axis=1),
-            reach,
-            tuple(np.quantile(values, [0.025, 0.975])),
-        )
+        return Curve(name, distinct[chosen], np.array([fitted.values, *fitted.interval]))
 
 
 def estimate_effects(

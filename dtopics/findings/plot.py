@@ -49,6 +49,7 @@ class _Drawing:
             self._axis = None
         self._coloured = next((name for name in by_size if name != self._axis), None)
         self._series = self._members(self._coloured, _MOST_SERIES)
+        self._is_drawn = self._within_reach()
 
     def figure(self) -> Figure:
         figure = self._panels() if self._axis else self._rows()
@@ -56,7 +57,9 @@ class _Drawing:
         what += ", with 95% interval" * self._has_intervals
         notes = ["† No verdict on this topic"] * any("† · " in title for title in self._titles)
         if self._along:
-            notes += ["○ Few documents"] * bool(self._chart.is_sparse.any())
+            notes += ["○ Few documents"] * bool(self._chart.is_sparse[self._is_drawn].any())
+            if outside := int((~self._is_drawn).sum()):
+                notes.append(f"{outside} with few documents lie outside the axis")
             figure.supylabel(
                 what.replace(", ", ",\n") if len(self._titles) <= 3 else what, fontsize="medium"
             )
@@ -72,6 +75,15 @@ class _Drawing:
                 ncols=min(len(handles), 5 if max(map(len, self._series)) < 12 else 3),
             )
         return figure
+
+    def _within_reach(self) -> np.ndarray:
+        """All the groups, unless sparse ones at the ends would take up over half of the axis."""
+        if self._along:
+            x = self._table[self._along].to_numpy()
+            first, last = x[~self._chart.is_sparse].min(), x[~self._chart.is_sparse].max()
+            if first < last and 2 * (last - first) < x.max() - x.min():
+                return np.asarray((first <= x) & (x <= last))
+        return np.ones(len(self._table), bool)
 
     @property
     def _has_intervals(self) -> bool:
@@ -109,7 +121,8 @@ class _Drawing:
             axes.set_title(title, loc="left", fontsize="medium")
             for number, members in enumerate(self._series.values()):
                 if self._along:
-                    self._line(axes, number, members, self._values[:, members, topic])
+                    drawn = members[self._is_drawn[members]]
+                    self._line(axes, number, drawn, self._values[:, drawn, topic])
                 else:
                     self._dots(axes, number, places[members], self._values[:, members, topic])
             if self._along:

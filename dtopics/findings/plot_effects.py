@@ -19,13 +19,11 @@ _MOST_TERMS, _MOST_LEVELS = 6, 40
 
 
 class Curve(NamedTuple):
-    """The expected share along a number. Tables are (places, topics)."""
+    """The expected share along a number."""
 
     name: str
     places: np.ndarray
-    shares: np.ndarray
-    reach: np.ndarray  #: half of the 95% interval
-    usual: tuple[float, ...]  #: the range of the number in which nearly all documents lie
+    values: np.ndarray  #: shares and the ends of their intervals, as (3, places, topics)
 
 
 class Levels(NamedTuple):
@@ -53,24 +51,20 @@ def draw(
                 _curve(axes, term, shown.index(panel.topic))
             else:
                 _levels(axes, term, own.loc[term.coefficients])
-    note = "Curves are expected shares, and dots are differences in share, with 95% intervals. "
-    note += "A filled dot is a finding, and a grey cross has no verdict."
+    note = "Curves are expected shares, without far outliers, and dots are differences in share. "
+    note += "Both have 95% intervals. A filled dot is a finding, and a grey cross has no verdict."
     figure.supxlabel(textwrap.fill(note, 110), fontsize="small")
     return figure
 
 
 def _curve(axes: Axes, curve: Curve, place: int) -> None:
-    shares, reach = curve.shares[:, place], curve.reach[:, place]
-    axes.fill_between(
-        curve.places, shares - reach, shares + reach, color=COLOURS[0], alpha=0.18, lw=0
-    )
+    shares, low, high = curve.values[:, :, place]
+    axes.fill_between(curve.places, low, high, color=COLOURS[0], alpha=0.18, lw=0)
     axes.plot(curve.places, shares, color=COLOURS[0], lw=1.1)
     # Where documents are few the band is huge, and would flatten the rest.
-    is_usual = (curve.places >= curve.usual[0]) & (curve.places <= curve.usual[1])
-    tops = (shares + np.minimum(np.nan_to_num(reach), abs(shares).max()))[
-        is_usual if is_usual.any() else ...
-    ]
-    axes.set(xlabel=short(curve.name, 30), ylim=(0, 1.1 * tops.max()))
+    top = np.fmin(high, 2 * abs(shares).max()).max()
+    axes.set(xlabel=short(curve.name, 30), ylim=(0, 1.05 * top))
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_locator(MaxNLocator(4))
     axes.ticklabel_format(axis="x", style="plain", useOffset=False)
     axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from dtopics.findings.shares import Shares
-from dtopics.findings.statistics import LEAST_CLUSTERS, RISK, TINY, intraclass, members
+from dtopics.findings.statistics import LEAST_CLUSTERS, RISK, TINY, half_width, intraclass, members
 
 # A column adds nothing if less than this of its length is left beside the earlier ones.
 _ALIASED = 1e-7
@@ -19,8 +19,24 @@ class Fitted(NamedTuple):
 
     parts: np.ndarray  #: what each language adds to it
     variance: np.ndarray
-    step: np.ndarray  #: the most that one cluster could add
+    steps: np.ndarray  #: the most that one cluster could add, and take away, as (sums, 2, topics)
     is_testable: np.ndarray
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.parts.sum(axis=1)
+
+    @property
+    def step(self) -> np.ndarray:
+        """The one in the direction that each sum has."""
+        return np.where(self.values > 0, self.steps[:, 0], self.steps[:, 1])
+
+    @property
+    def interval(self) -> np.ndarray:
+        """The low and the high ends of the 95% intervals, as (2, sums, topics)."""
+        below, above = (half_width(self.variance, self.steps[:, way]) for way in range(2))
+        ends = np.array([self.values - below, self.values + above])
+        return np.where(self.is_testable[:, None], ends, np.nan)
 
 
 def independent(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -60,9 +76,9 @@ class Regression:
         clusters = squares.sum(axis=1) ** 2 / (squares**2).sum(axis=1).clip(TINY**2)
         widening = special.stdtrit(np.maximum(clusters - 1, 1), RISK / 2) / special.ndtri(RISK / 2)
         blocks = [self._block(weights, widening, dense) for _, dense in theta.blocks()]
-        parts, variance, step = (np.concatenate(each, -1) for each in zip(*blocks, strict=True))
+        parts, variance, steps = (np.concatenate(each, -1) for each in zip(*blocks, strict=True))
         has_residuals = len(self._sizes) > len(self._basis) + 1
-        return Fitted(parts, variance, step, (clusters > LEAST_CLUSTERS) & has_residuals)
+        return Fitted(parts, variance, steps, (clusters > LEAST_CLUSTERS) & has_residuals)
 
     def _block(
         self, weights: np.ndarray, widening: np.ndarray, theta: np.ndarray
@@ -75,18 +91,24 @@ class Regression:
         deviations = np.sqrt(spread).clip(TINY)[self._languages]
         likeness = intraclass(residuals / deviations, in_cluster)
         excess = in_cluster @ (theta - (self._in_language @ theta / counts)[self._languages])
-        most, strongest = abs(excess).max(axis=0), abs(excess / self._sizes[:, None]).max(axis=0)
-        parts, variance, step = [], [], []
+        # Of the clusters above their language's mean, and of those below it.
+        most = np.array([excess.max(axis=0), -excess.min(axis=0)])
+        per_document = excess / self._sizes[:, None]
+        strongest = np.array([per_document.max(axis=0), -per_document.min(axis=0)])
+
+        def reach(weight: np.ndarray) -> np.ndarray:
+            return np.minimum(weight.max() * most, (weight * self._sizes).max() * strongest)
+
+        parts, variance, steps = [], [], []
         for own, wider in zip(weights, widening, strict=True):
             scaled = in_cluster * own
-            pooled = (1 - likeness) * (own**2 @ deviations**2) + likeness * (
-                (scaled @ deviations) ** 2
-            ).sum(axis=0)
+            apart, together = own**2 @ deviations**2, ((scaled @ deviations) ** 2).sum(axis=0)
+            pooled = (1 - likeness) * apart + likeness * together
             sandwich = self._inflation @ (scaled @ residuals) ** 2
-            mean_weight = abs(scaled.sum(axis=1)) / self._sizes
+            mean_weight = scaled.sum(axis=1) / self._sizes
             parts.append((self._in_language * own) @ theta)
             variance.append(np.maximum(pooled, sandwich * wider**2))
-            step.append(
-                np.minimum(mean_weight.max() * most, (mean_weight * self._sizes).max() * strongest)
+            steps.append(
+                np.maximum(reach(mean_weight.clip(0)), reach((-mean_weight).clip(0))[::-1])
             )
-        return np.array(parts), np.array(variance), np.array(step)
+        return np.array(parts), np.array(variance), np.array(steps)

@@ -22,8 +22,8 @@ from dtopics.readers import metadata
 # A short document is easily all one topic. So it is ranked as if it had this share of the usual
 # length more, on other topics.
 _PADDING = 0.5
-# A document is a near copy of a better one if it shares this much of their distinct words.
-_NEAR_COPY = 0.8
+# A document is a near copy of a better one if it has this share of the shorter's word trigrams.
+_NEAR_COPY = 0.5
 # So many documents are looked at for each one that is wanted, since some are near copies.
 _SPARE = 4
 
@@ -83,12 +83,12 @@ def _in_language(
 
 
 def _distinct(rows: list[int], texts: dict[int, str], top: int) -> list[int]:
-    kept: dict[int, set[str]] = {}
+    kept: dict[int, set[tuple[str, ...]]] = {}
     for row in rows:
-        words = set(re.findall(r"\w+", texts[row].casefold()))
-        is_new = all(
-            len(words & other) < _NEAR_COPY * len(words | other) for other in kept.values()
-        )
-        if is_new and len(kept) < top:
-            kept[row] = words
+        words = re.findall(r"\w+", texts[row].casefold())
+        own = {tuple(words[at : at + 3]) for at in range(max(len(words) - 2, 1))}
+        if all(len(own & each) < _NEAR_COPY * min(len(own), len(each)) for each in kept.values()):
+            kept[row] = own
+        if len(kept) == top:
+            break
     return list(kept)

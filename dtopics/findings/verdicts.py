@@ -126,7 +126,7 @@ def words_of(model: FittedModel, estimates: Estimates) -> dict[str, pa.Array]:
 
 
 def summarise(opening: str, table: pa.Table, model: FittedModel) -> str:
-    """A table of `judge`'s verdicts in a few sentences."""
+    """A table of `judge`'s verdicts in a few lines."""
     rows = table.select(["topic", "finding", "reason"]).to_pandas()
     judged, n_topics = int(rows["finding"].count()), len(model.names.shown)
     differing = rows["topic"][rows["finding"].eq(True)].nunique()
@@ -139,15 +139,15 @@ def summarise(opening: str, table: pa.Table, model: FittedModel) -> str:
             f"would give in {judged:,} test{'s' * (judged > 1)}"
         )
     else:
-        result = f"no difference is found in the {judged:,} of {len(rows):,} tests with a verdict"
+        result = f"{judged:,} of {len(rows):,} tests have a verdict, and none finds a difference"
     sentences = [f"{opening}, {result}."]
     for reason, number in rows["reason"].value_counts().items():
         sentences.append(
-            f"No verdict in {number:,} of {len(rows):,}: {reason[0].lower()}{reason[1:]}"
+            f"No verdict in {number:,} of {len(rows):,} tests: {reason[0].lower()}{reason[1:]}"
         )
     if rows["reason"].isin(OF_LANGUAGES).any():
         sentences.append(_what_would_help(model))
-    return " ".join(sentences)
+    return "\n".join(sentences)
 
 
 class Panel(NamedTuple):

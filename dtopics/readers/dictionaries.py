@@ -8,7 +8,7 @@ from dtopics.errors import InputError, notice
 from dtopics.readers.cells import decimal, unguarded
 from dtopics.readers.wordlists import bad_row, pair_rows
 from dtopics.storage import Path
-from dtopics.text.languages import Language, base_code
+from dtopics.text.languages import Language, base_code, is_known
 from dtopics.text.spelling import spell
 
 _HEADERS = {("source", "target"), ("src", "tgt"), ("word", "translation"), ("word1", "word2")}
@@ -38,6 +38,12 @@ def read_entries(path: Path, langs: Sequence[str], encoding: str | None = None) 
         n_cells = len(names)
     elif tuple(names[:2]) in _HEADERS:
         places, n_cells = dict(zip(langs, range(2), strict=False)), len(names)
+    elif len(others := _other_languages(names, langs)) and len(others) + len(places) >= 2:
+        raise InputError(
+            f"{path} has a header that names {' and '.join(others)}, and the languages here are "
+            f"{', '.join(langs)}. Give a dictionary between two of those. If that line is an "
+            "entry, put a header with their codes above it."
+        )
     else:
         is_scored = len(names) == 3 and not math.isnan(decimal(names[-1]))
         n_words = len(langs) if len(names) - is_scored == len(langs) else 2
@@ -89,6 +95,14 @@ def read_dictionary(
 def _is_header(cells: list[str], langs: Sequence[str]) -> bool:
     names = [cell.lower() for cell in cells]
     return tuple(names[:2]) in _HEADERS or len(_named_places(names, langs)) >= 2
+
+
+def _other_languages(names: list[str], langs: Sequence[str]) -> list[str]:
+    """Those of a header. A row such as "de, of" or "in, en" has words, not all of them codes."""
+    cells = [name for name in names if name not in ("", "score", "rank")]
+    if not all(is_known(name) or base_code(name) in map(base_code, langs) for name in cells):
+        return []
+    return [name for name in cells if base_code(name) not in map(base_code, langs)]
 
 
 def _by_word(words: list[str], scores: list[float]) -> list[float]:

@@ -116,6 +116,11 @@ def base_code(lang: str) -> str:
     return _CODES.get(code, code)
 
 
+def is_known(lang: str) -> bool:
+    """Whether it is the code or the English name of a language that has a stop list."""
+    return base_code(lang) in _ALIASES
+
+
 def stop_list(lang: str) -> list[str]:
     """The default stop words, or none if the language has no list."""
     own = files("dtopics.text") / "stoplists" / f"{base_code(lang)}.txt"

@@ -16,7 +16,7 @@ import dtopics
 from dtopics.findings.documents import observe
 from dtopics.findings.regression import Regression
 from dtopics.findings.shares import Shares
-from dtopics.findings.statistics import Intervals, half_width
+from dtopics.findings.statistics import Intervals
 from dtopics.sampler.documents import offsets, ranges
 from dtopics.topic_model import as_fitted
 from scripts.command import Data, Kept, run
@@ -49,8 +49,9 @@ def of_effects(theta: Shares, units: np.ndarray, x: np.ndarray, size: int, runs:
     for rows, clusters in samples(units, size, runs):
         regression = Regression(matrix[rows], np.zeros(len(rows), int), clusters, 1)
         fitted = regression.estimate(regression.weights[1:], theta.take(rows))
-        covers = abs(fitted.parts[:, 0] - truth) <= half_width(fitted.variance, fitted.step)
-        found.append(np.where(fitted.is_testable[:, None] & regression.kept.all(), covers, np.nan))
+        low, high = fitted.interval
+        is_refused = np.isnan(low) | ~regression.kept.all()
+        found.append(np.where(is_refused, np.nan, (low <= truth) & (truth <= high)))
     return np.nanmean(found, axis=0)
 
 
