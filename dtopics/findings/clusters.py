@@ -19,6 +19,8 @@ _LEAST_DESIGN_EFFECT, _LEAST_Z = 1.2, 4
 _NESTED = 0.8
 # Its values recur if this share of their cells are left over once groups and values are fitted.
 _RECURRING = 0.2
+# With fewer left over, a column that crosses the groups is a covariate, such as a genre.
+_LEAST_CROSSING_DF = 8
 # They keep step with ordered groups if they explain this share of the order.
 _IN_STEP = 0.95
 _SAMPLE_DOCUMENTS, _SAMPLE_TOPICS = 100_000, 30
@@ -39,6 +41,10 @@ class _Candidate(NamedTuple):
     design_effect: float
     n_values: int
 
+    def merit(self) -> float:
+        """A further column must be worth a tenth, and so must half as many clusters."""
+        return float(self.design_effect * 1.1 ** (np.log2(self.n_values) - len(self.columns)))
+
 
 class Question(NamedTuple):
     """What the documents are compared by. Arrays have a row per document."""
@@ -55,10 +61,10 @@ class Question(NamedTuple):
 
 def find_clusters(documents: Observed, asked: Sequence[str], question: Question) -> Clusters:
     """`asked` is auto, none or some columns."""
-    columns = tuple(asked)
+    columns, units = tuple(asked), _units(documents)
     if [name.lower() for name in asked] in (["auto"], ["none"]):
-        columns = _choose(documents, question) if asked[0].lower() == "auto" else ()
-    found = Clusters(_units(documents), tuple(map(documents.spelling, columns)))
+        columns = _choose(documents, units, question) if asked[0].lower() == "auto" else ()
+    found = Clusters(units, tuple(map(documents.spelling, columns)))
     if not columns:
         return found
     # A pair or a set of copies goes where its first document does. If it joined all the clusters
@@ -93,40 +99,45 @@ def _combined(columns: Sequence[np.ndarray]) -> np.ndarray:
     return cells_of(*columns)[0]
 
 
-def _choose(documents: Observed, question: Question) -> tuple[str, ...]:
+def _choose(documents: Observed, units: np.ndarray, question: Question) -> tuple[str, ...]:
     """The column, or the few together, within whose values documents are most alike.
 
     One that nests in the groups comes first, as a manifesto does in a party. Failing that, one that
     recurs across them serves, as a party does over the years.
     """
-    step = -(-len(documents) // _SAMPLE_DOCUMENTS)
-    rows = np.sort(np.random.default_rng(0).permutation(len(documents))[::step])
+    # One document stands for its pair or its copies, whose likeness is allowed for already.
+    order = np.random.default_rng(0).permutation(len(documents))
+    order = order[np.sort(np.unique(units[order], return_index=True)[1])]
+    step = -(-len(order) // _SAMPLE_DOCUMENTS)
+    rows = np.sort(order[::step])
     sample, question = documents.take(rows), question.take(rows)
     theta = sample.theta.dense(np.argsort(-sample.theta.counted.sum(axis=0))[:_SAMPLE_TOPICS])
     found: list[_Candidate] = []
-    for columns, values in _candidates(sample, [*question.columns, "language"]):
-        # A column that only repeats the groups would leave each of them one cluster.
-        if any(_share_within(groups, values) > 0.5 for groups in question.groups):
-            continue
+    for columns, values in _candidates(sample, question):
         # One whose values keep close together on a scale nests in it, as if in a single group.
         on_scale = any(_explained(scale, values) >= 0.5 for scale in question.scales)
         for groups in [*question.groups, *[np.zeros(len(sample), int)] * on_scale]:
             found += filter(None, [_weigh(columns, values, groups, sample, theta, step)])
     if nested := [each for each in found if each.is_nested]:
-        # Each further column must be worth a tenth.
-        return max(nested, key=lambda each: each.design_effect / 1.1 ** len(each.columns)).columns
+        return max(nested, key=_Candidate.merit).columns
     return max(found, key=lambda each: each.n_values).columns if found else ()
 
 
 def _candidates(
-    documents: Observed, excluded: Sequence[str]
+    documents: Observed, question: Question
 ) -> Iterator[tuple[tuple[str, ...], np.ndarray]]:
+    def splits_groups(values: np.ndarray) -> bool:
+        """Values that only repeat the groups would leave each of them one cluster."""
+        return all(_share_within(groups, values) <= 0.5 for groups in question.groups)
+
     codes: dict[str, np.ndarray] = {}
     for field in documents.labels.schema:
-        if field.name not in excluded and not pa.types.is_nested(field.type):
+        if field.name not in (*question.columns, "language") and not pa.types.is_nested(field.type):
             values = _combined([_codes(documents.column(field.name))])
-            if 0 < values.max() < 0.95 * len(values) and len(codes) < _MOST_COLUMNS:
+            if 0 < values.max() < 0.95 * len(values) and splits_groups(values):
                 codes[field.name] = values
+        if len(codes) == _MOST_COLUMNS:
+            break
     yield from (((name,), values) for name, values in codes.items())
     coarsest = sorted(codes, key=lambda name: codes[name].max())[:_MOST_COMBINED]
     for size in (2, 3):
@@ -168,11 +179,16 @@ def _weigh(
     # text among passages.
     if not (rows := np.flatnonzero(np.bincount(cells)[cells] > 1)).size:
         return None
-    cells = cells_of(cells[rows])[0]
-    factors = [cells_of(each[rows], sample.languages[rows])[0] for each in (groups, values)]
+    cells, factors = (
+        cells_of(cells[rows])[0],
+        [cells_of(each[rows])[0] for each in (groups, values)],
+    )
     # What a value has in many groups alike cannot make them differ, so it is taken out.
-    if is_nested or _between_df(cells, factors) < _RECURRING * cells.max():
-        factors.pop()
+    crossed = cells_of(*factors)[0]
+    recurs = not is_nested and _between_df(crossed, factors) + 1 >= _RECURRING * crossed.max()
+    factors = [cells_of(each, sample.languages[rows])[0] for each in factors[: 1 + recurs]]
+    if not is_nested and _between_df(cells, factors) < _LEAST_CROSSING_DF:
+        return None
     correlation, sizes = _correlation(theta[rows], cells, factors), np.bincount(cells)
     design_effect = 1 + correlation * ((sizes**2).sum() / len(cells) - 1) * step
     if design_effect < _LEAST_DESIGN_EFFECT:

@@ -91,24 +91,40 @@ class Regression:
         deviations = np.sqrt(spread).clip(TINY)[self._languages]
         likeness = intraclass(residuals / deviations, in_cluster)
         excess = in_cluster @ (theta - (self._in_language @ theta / counts)[self._languages])
-        # Of the clusters above their language's mean, and of those below it.
-        most = np.array([excess.max(axis=0), -excess.min(axis=0)])
-        per_document = excess / self._sizes[:, None]
-        strongest = np.array([per_document.max(axis=0), -per_document.min(axis=0)])
-
-        def reach(weight: np.ndarray) -> np.ndarray:
-            return np.minimum(weight.max() * most, (weight * self._sizes).max() * strongest)
-
+        reach = _Reach(excess, self._sizes)
         parts, variance, steps = [], [], []
         for own, wider in zip(weights, widening, strict=True):
             scaled = in_cluster * own
             apart, together = own**2 @ deviations**2, ((scaled @ deviations) ** 2).sum(axis=0)
             pooled = (1 - likeness) * apart + likeness * together
             sandwich = self._inflation @ (scaled @ residuals) ** 2
-            mean_weight = scaled.sum(axis=1) / self._sizes
             parts.append((self._in_language * own) @ theta)
             variance.append(np.maximum(pooled, sandwich * wider**2))
-            steps.append(
-                np.maximum(reach(mean_weight.clip(0)), reach((-mean_weight).clip(0))[::-1])
-            )
+            steps.append(reach(scaled.sum(axis=1)))
         return np.array(parts), np.array(variance), np.array(steps)
+
+
+class _Reach:
+    """How much one cluster could add to a weighted sum of the clusters' means, and take from it."""
+
+    def __init__(self, excess: np.ndarray, sizes: np.ndarray) -> None:
+        """`excess` is each cluster's sum of θ, less what its languages have on average."""
+        means, self._sizes = excess / sizes[:, None], sizes
+        above_and_below = np.array([means.clip(0), (-means).clip(0)])
+        self._most = (above_and_below * sizes[:, None]).max(axis=1)
+        self._strongest = above_and_below.max(axis=1)
+        self._moment_ratio = sizes @ above_and_below**6 / (sizes @ means**2).clip(TINY)
+
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
+        """As (2, topics). A cluster with a negative weight adds by being below the average."""
+        plus, minus = weights.clip(0), (-weights).clip(0)
+        extreme = np.maximum(self._extreme(plus), self._extreme(minus)[::-1])
+        # Among many clusters, the heaviest is seldom the strongest too. A step that matches the
+        # sum's sixth moment is then enough.
+        sixth = (plus**6).sum() * self._moment_ratio + (minus**6).sum() * self._moment_ratio[::-1]
+        return np.minimum(extreme, (sixth / max((weights**2).sum(), TINY**2)) ** 0.25)
+
+    def _extreme(self, weights: np.ndarray) -> np.ndarray:
+        return np.minimum(
+            (weights / self._sizes).max() * self._most, weights.max() * self._strongest
+        )

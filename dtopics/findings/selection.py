@@ -66,8 +66,9 @@ def _with_metadata(documents: Observed, source: Any) -> Observed:
         )
     if unmatched := int((rows < 0).sum()):
         notice(
-            f"{unmatched:,} of {len(rows):,} documents have a {by} that {table.name} lacks, such "
-            f"as {', '.join(map(repr, ours[rows.argmin()]))}. Their new columns are empty."
+            f"{unmatched:,} of {len(rows):,} documents have a value of {by} that {table.name} "
+            f"lacks, such as {', '.join(map(repr, ours[rows.argmin()]))}. Their new columns are "
+            "empty."
         )
     replaced = [known[key] for key in map(cells.column_key, added.column_names) if key in known]
     replaced = [name for name in replaced if name != "language"]

@@ -19,8 +19,8 @@ from dtopics.findings.shares import Shares
 from dtopics.findings.statistics import Intervals
 from dtopics.sampler.documents import offsets, ranges
 from dtopics.topic_model import as_fitted
+from scripts import truths
 from scripts.command import Data, Kept, run
-from scripts.findings import sets
 
 
 def samples(units: np.ndarray, size: int, runs: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -58,12 +58,12 @@ def of_effects(theta: Shares, units: np.ndarray, x: np.ndarray, size: int, runs:
 def main(data: Data, out: Kept, runs: int = 300) -> None:
     """Print the coverage of all topics, and in brackets that of the rarest fifth."""
     warnings.simplefilter("ignore", dtopics.DtopicsWarning)
-    model = sets.Models(out)
-    comments = model("xstance", lambda: sets.collection(data, "xstance"), "de fr it", 20, 0)
+    model = truths.Models(out)
+    comments = model("xstance", lambda: truths.collection(data, "xstance"), "de fr it", 20, 0)
     manifestos = model(
-        "manifestos", lambda: sets.collection(data, "manifestos"), "en fr nl de es", 20, 0
+        "manifestos", lambda: truths.collection(data, "manifestos"), "en fr nl de es", 20, 0
     )
-    news = model("bbc-100", lambda: sets.collection(data, "bbc-news"), "en", 100, 0)
+    news = model("bbc-100", lambda: truths.collection(data, "bbc-news"), "en", 100, 0)
     print("| Population | Interval | 10 | 30 | 100 | 1,000 |\n|---|---|---:|---:|---:|---:|")
     for name, fitted, cluster, predictors in [
         ("BBC's articles, K = 100", news, ["id"], "label == 'sport'; label == 'tech'"),

@@ -13,36 +13,36 @@ import numpy as np
 import pandas as pd
 
 import dtopics
+from scripts import truths
 from scripts.command import Data, Kept, run
-from scripts.findings import sets
 
 #: The name of a case, and the verdicts that matter in one run of it.
 Case = tuple[str, pd.DataFrame]
 
 
-def languages(data: Path, model: sets.Models, seed: int) -> Iterator[Case]:
+def languages(data: Path, model: truths.Models, seed: int) -> Iterator[Case]:
     """No topic should differ."""
-    europarl = partial(sets.passages, data, "europarl.en-fr", 60_000)
-    news = partial(sets.passages, data, "mixed.en-de", 34_000)
+    europarl = partial(truths.passages, data, "europarl.en-fr", 60_000)
+    news = partial(truths.passages, data, "mixed.en-de", 34_000)
     dictionary = data / "dictionaries/xling.en-fr.train.tsv"
     models = {
         "Europarl by a coin": model(
-            "europarl", lambda: sets.by_coin(europarl(), seed), "en fr", 30, seed
+            "europarl", lambda: truths.by_coin(europarl(), seed), "en fr", 30, seed
         ),
         "The same, with a dictionary": model(
             "dictionary",
-            lambda: sets.by_coin(europarl(), seed),
+            lambda: truths.by_coin(europarl(), seed),
             "en fr",
             30,
             seed,
             dictionary=dictionary,
         ),
-        "News by a coin": model("news", lambda: sets.by_coin(news(), seed), "en de", 20, seed),
+        "News by a coin": model("news", lambda: truths.by_coin(news(), seed), "en de", 20, seed),
         "x-stance, matched by question": model(
-            "matched", partial(sets.matched_comments, data, seed), "de fr", 20, seed
+            "matched", partial(truths.matched_comments, data, seed), "de fr", 20, seed
         ),
         "Translations with music added": model(
-            "music", partial(sets.with_music, data, seed), "en fr", 30, seed
+            "music", partial(truths.with_music, data, seed), "en fr", 30, seed
         ),
     }
     for name, each in models.items():
@@ -53,48 +53,46 @@ def languages(data: Path, model: sets.Models, seed: int) -> Iterator[Case]:
     )
 
 
-def placebos(data: Path, model: sets.Models, seed: int) -> Iterator[Case]:
+def placebos(data: Path, model: truths.Models, seed: int) -> Iterator[Case]:
     """No topic should differ."""
-    rows = sets.collection(data, "manifestos")
+    rows = truths.collection(data, "manifestos")
     manifestos = model("manifestos", lambda: rows, "en fr nl de es", 20, seed)
-    whole = sets.dealt(rows, ["country", "party", "year"], seed)
+    whole = truths.dealt(rows, ["country", "party", "year"], seed)
     yield "Placebo: whole manifestos", manifestos.differences("group", metadata=whole)
     yield "Placebo: whole manifestos, by effects", manifestos.effects("group", metadata=whole)
-    parties = sets.dealt(rows, ["country", "party"], seed, 4)
+    parties = truths.dealt(rows, ["country", "party"], seed, 4)
     yield (
         "Placebo: whole parties, in four groups",
         manifestos.differences("group", metadata=parties),
     )
     by_year = manifestos.differences("year")
     yield "Manifestos of 2004, which are all Spanish", by_year[by_year["year"] == 2004]
-    rows = sets.collection(data, "xstance")
+    rows = truths.collection(data, "xstance")
     comments = model("xstance", lambda: rows, "de fr it", 20, seed)
     for unit in ("author", "question_id"):
-        groups = sets.dealt(rows, [unit], seed)
+        groups = truths.dealt(rows, [unit], seed)
         yield f"Placebo: x-stance by {unit}", comments.differences("group", metadata=groups)
-    news = sets.collection(data, "bbc-news").drop_duplicates("text")
+    news = truths.collection(data, "bbc-news").drop_duplicates("text")
     copied = pd.concat([news, *[news.sample(random_state=seed)] * 150]).assign(
         id=lambda t: range(len(t))
     )
-    groups = np.append(sets.dealt(news, ["id"], seed)["group"], [0] * 150)
+    groups = np.append(truths.dealt(news, ["id"], seed)["group"], [0] * 150)
     copies = model("copies", lambda: copied.assign(group=groups), "en", 20, seed)
     yield "Placebo: 150 copies of a text in one group", copies.differences("group")
 
 
-def real(data: Path, model: sets.Models, seed: int) -> Iterator[Case]:
+def real(data: Path, model: truths.Models, seed: int) -> Iterator[Case]:
     """The topics that are given should differ."""
-    news = sets.collection(data, "bbc-news")
+    news = truths.collection(data, "bbc-news")
     bbc = model("bbc", lambda: news, "en", 20, seed)
     yield "Real: BBC's labels", bbc.differences("label")
-    addresses = partial(
-        pd.read_json, data / "dated/state-of-the-union.jsonl.gz", lines=True, convert_dates=False
-    )
+    addresses = partial(truths.table, data / "dated/state-of-the-union.jsonl.gz")
     union = model("union", addresses, "en", 30, seed)
     yield "Real: the State of the Union's decades", union.differences("date", every="decade")
     eras = addresses().assign(era=lambda t: t["date"].str.extract(r"(\d{4})")[0].astype(int) // 50)
     yield "Real: its half centuries", union.differences("era", metadata=eras[["id", "era"]])
     yield "Real: its trend, by effects", union.effects("date")
-    comments = sets.collection(data, "xstance")
+    comments = truths.collection(data, "xstance")
     for name, rows, fitted, subject in [
         ("BBC's sport", news, bbc, "sport"),
         (
@@ -104,8 +102,8 @@ def real(data: Path, model: sets.Models, seed: int) -> Iterator[Case]:
             "Healthcare",
         ),
     ]:
-        groups = sets.dealt(rows, ["id"], seed)
-        kept = sets.thinned(
+        groups = truths.dealt(rows, ["id"], seed)
+        kept = truths.thinned(
             groups, (groups["group"] == 0) & (rows["label"] == subject), 0.5, seed + 100
         )
         found = fitted.differences("group", metadata=kept)
@@ -120,7 +118,7 @@ def main(data: Data, out: Kept, seeds: int = 10, only: str = "languages,placebos
     results = defaultdict(list)
     for cases in (languages, placebos, real):
         for seed in range(seeds * (cases.__name__ in only)):
-            for name, found in cases(data, sets.Models(out), seed):
+            for name, found in cases(data, truths.Models(out), seed):
                 topics = found["topic"][found["finding"].fillna(False)].nunique()
                 results[name].append((topics > 0, topics, found["finding"].notna().mean()))
     print("| Case | Runs with a finding | Topics with one | Tests with a verdict |")

@@ -1,85 +1,141 @@
-"""Simulations of `compare`'s intervals and tests, on θ as sparse as real documents have."""
+"""Simulations of the intervals and the tests, on θ as sparse as real documents have."""
 
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from scipy import stats
+from scipy.sparse import csr_array
 
-from dtopics.findings.statistics import RISK, Sums, contrasts, intervals
+from dtopics.findings.contrasts import Design
+from dtopics.findings.regression import Regression
+from dtopics.findings.shares import Shares
+from dtopics.findings.statistics import RISK, Intervals, half_width, holm, p_values
+from dtopics.findings.verdicts import Artefacts
 
 K = 20
 
 
-def pairs(random, n, sides=2, alpha=0.05):
-    """The sides of a pair draw their 60 tokens from one θ. Every topic's true share is 1/K."""
-    shared = random.dirichlet(np.full(K, alpha), n)
-    return (random.multinomial(60, shared, (sides, n)) + 1 / K) / 61
+def drawn(random, n_clusters, size=1, alpha=0.05):
+    """The documents of a cluster draw their 60 tokens from one θ. Every true share is 1/K."""
+    shared = random.dirichlet(np.full(K, alpha), n_clusters).repeat(size, axis=0)
+    return (random.multinomial(60, shared) + 1 / K) / 61, np.arange(n_clusters).repeat(size)
 
 
-def summed(theta, groups, strata=None):
-    groups = np.broadcast_to(groups, theta.shape[:2])
-    sums = Sums(np.zeros(groups.max() + 1, int) if strata is None else strata, K)
-    sums.add(theta, groups)
-    return sums
+def as_shares(theta):
+    return Shares(csr_array(theta), np.zeros(len(theta)), np.zeros(K))
 
 
-@pytest.mark.parametrize("sides", [1, 2])
-@pytest.mark.parametrize(("size", "alpha"), [(60, 0.05), (300, 0.05), (12, 2.0)])
-def test_intervals_cover_about_95_percent(sides, size, alpha):
-    theta = pairs(np.random.default_rng(0), 120 * size, sides, alpha)
-    low, high = intervals(summed(theta, np.arange(120).repeat(size)))
+def contrasted(theta, groups, clusters, languages=0):
+    """The difference and the p value of each group and topic."""
+    languages = np.broadcast_to(languages, len(theta))
+    size = languages.max() + 1, languages.max() + 1, K
+    artefacts = Artefacts(np.ones(size), np.zeros(size, int))
+    design = Design(groups, languages, clusters)
+    *_, parts, variance, step = design.contrast(as_shares(theta), artefacts)
+    return parts.sum(axis=1), p_values(parts.sum(axis=1), variance, step)
+
+
+def regressed(theta, columns, clusters):
+    regression = Regression(sm.add_constant(columns), np.zeros(len(theta), int), clusters, 1)
+    return regression.estimate(regression.weights[1:], as_shares(theta))
+
+
+@pytest.mark.parametrize("size", [1, 4])
+@pytest.mark.parametrize(("n_clusters", "alpha"), [(60, 0.05), (300, 0.05), (12, 2.0)])
+def test_intervals_cover_about_95_percent(size, n_clusters, alpha):
+    theta, clusters = drawn(np.random.default_rng(0), 120 * n_clusters, size, alpha)
+    _, low, high = Intervals(clusters // n_clusters, clusters)(theta)
     assert 0.93 < ((low <= 1 / K) & (high >= 1 / K)).mean() < 0.98
 
 
 def test_a_group_that_lacks_a_rare_topic_is_not_sure_of_that():
-    theta = pairs(np.random.default_rng(1), 2000, 1, alpha=0.01)
-    low, high = intervals(summed(theta, np.arange(200).repeat(10)))
+    theta, clusters = drawn(np.random.default_rng(1), 2000, alpha=0.01)
+    _, low, high = Intervals(clusters // 10, clusters)(theta)
     assert ((low <= 1 / K) & (high >= 1 / K)).mean() > 0.95
 
 
-@pytest.mark.parametrize("chances", [[0.5, 0.5], [0.03, 0.97], [0.1] * 10, None])
-def test_shuffled_labels_give_no_findings(chances):
+@pytest.mark.parametrize("size", [1, 5])
+@pytest.mark.parametrize("chances", [[0.5, 0.5], [0.03, 0.97], [0.1] * 10])
+def test_clusters_that_are_dealt_at_random_give_no_findings(chances, size):
     random, found = np.random.default_rng(2), 0
-    theta = pairs(random, 300)
-    for _ in range(100):
-        sides = random.random((2, 300)).argsort(axis=0)
-        groups = sides if chances is None else random.choice(len(chances), 300, p=chances)
-        found += (contrasts(summed(theta, groups)).adjusted < RISK).any()
-    assert found <= 5
+    theta, clusters = drawn(random, 300, size)
+    for _ in range(60):
+        groups = random.choice(len(chances), 300, p=chances)[clusters]
+        found += (holm(contrasted(theta, groups, clusters)[1]) < RISK).any()
+    assert found <= 3
+
+
+def test_ignoring_the_clusters_would():
+    random = np.random.default_rng(2)
+    theta, clusters = drawn(random, 300, 5)
+    groups = random.integers(2, size=300)[clusters]
+    assert (holm(contrasted(theta, groups, np.arange(1500))[1]) < RISK).any()
 
 
 def test_a_small_group_that_only_varies_more_is_no_finding():
     random, found = np.random.default_rng(3), 0
     for _ in range(60):
-        theta = np.hstack([pairs(random, 150, 1, alpha=0.3), pairs(random, 1000, 1, alpha=3)])
-        found += (contrasts(summed(theta, np.repeat([0, 1], [150, 1000]))).adjusted < RISK).any()
+        theta = np.vstack([drawn(random, 150, alpha=0.3)[0], drawn(random, 1000, alpha=3)[0]])
+        p = contrasted(theta, np.repeat([0, 1], [150, 1000]), np.arange(1150))[1][0]
+        found += (holm(p) < RISK).any()
     assert found <= 6
 
 
 def test_with_many_documents_the_test_is_the_textbooks():
-    theta = pairs(np.random.default_rng(4), 20_000, alpha=2.0)
-    paired = contrasts(summed(theta, np.arange(2)[:, None])).p[0]
-    np.testing.assert_allclose(paired, stats.ttest_rel(*theta).pvalue, atol=0.01)
-    apart = contrasts(summed(theta[:1], np.arange(20_000) % 2))
-    wanted = stats.ttest_ind(theta[0, ::2], theta[0, 1::2]).pvalue
-    np.testing.assert_allclose(apart.p[0], wanted, atol=0.01)
-    assert apart.adjusted.min() == pytest.approx(min(1, K * apart.p.min()))
+    theta, clusters = drawn(np.random.default_rng(4), 20_000, 2, alpha=2.0)
+    paired = contrasted(theta, np.arange(40_000) % 2, clusters)[1][0]
+    np.testing.assert_allclose(paired, stats.ttest_rel(theta[::2], theta[1::2]).pvalue, atol=0.02)
+    theta, groups = theta[::2], np.arange(20_000) % 2
+    wanted = stats.ttest_ind(theta[::2], theta[1::2]).pvalue
+    np.testing.assert_allclose(
+        contrasted(theta, groups, np.arange(20_000))[1][0], wanted, atol=0.01
+    )
 
 
-def test_a_difference_is_found_in_its_own_stratum_alone():
+def test_a_languages_artefact_cancels_and_a_true_difference_does_not():
     random = np.random.default_rng(5)
-    theta, groups = pairs(random, 800, 1), np.arange(800) % 4
-    theta[0, groups == 2] = 0.85 * theta[0, groups == 2] + 0.15 * np.eye(K)[7]
-    tested, _, _, adjusted = contrasts(summed(theta, groups, np.array([0, 0, 1, 1])))
-    assert tested.tolist() == [0, 2]
-    assert np.argwhere(adjusted < RISK).tolist() == [[1, 7]]
+    theta, clusters = drawn(random, 4000)
+    groups = clusters % 2
+    languages = (random.random(4000) < np.where(groups, 0.9, 0.2)).astype(int)
+    theta[languages == 1] = 0.7 * theta[languages == 1] + 0.3 * np.eye(K)[3]
+    theta[groups == 0, 7] += 0.05
+    assert holm(contrasted(theta, groups, clusters)[1][0])[3] < 1e-6
+    differences, p = contrasted(theta, groups, clusters, languages)
+    assert np.flatnonzero(holm(p[0]) < RISK).tolist() == [7]
+    assert differences[0, [3, 7]] == pytest.approx([0, 0.05], abs=0.015)
 
 
-def test_blocks_and_absent_sides_change_nothing():
+@pytest.mark.parametrize("size", [1, 4])
+def test_with_many_clusters_the_regression_is_that_of_statsmodels(size):
     random = np.random.default_rng(6)
-    theta, groups = pairs(random, 200, 3), random.integers(-1, 3, (3, 200))
-    whole, cut = summed(theta, groups), Sums(np.zeros(3, int), K)
-    for rows in np.array_split(np.arange(200), 70):
-        cut.add(np.where(groups[:, rows, None] < 0, 0.5, theta[:, rows]), groups[:, rows])
-    np.testing.assert_allclose(whole.shares, [theta[groups == g].mean(axis=0) for g in range(3)])
-    np.testing.assert_allclose(intervals(whole), intervals(cut))
-    np.testing.assert_allclose(contrasts(whole).p, contrasts(cut).p)
+    theta, clusters = drawn(random, 5000, size, alpha=1.0)
+    columns = np.column_stack([random.normal(size=5000)[clusters], random.random(len(theta))])
+    fitted = regressed(theta, columns, clusters)
+    for topic in range(0, K, 5):
+        model = sm.OLS(theta[:, topic], sm.add_constant(columns))
+        theirs = model.fit(cov_type="cluster", cov_kwds={"groups": clusters})
+        np.testing.assert_allclose(fitted.values[:, topic], theirs.params[1:])
+        widths = np.diff(fitted.interval[..., topic], axis=0)[0] / np.diff(theirs.conf_int()[1:]).T
+        assert ((widths > 0.999) & (widths < 1.1)).all()
+
+
+@pytest.mark.parametrize(("n_clusters", "size"), [(15, 8), (60, 1), (200, 3)])
+def test_the_intervals_of_effects_cover(n_clusters, size):
+    random, covered = np.random.default_rng(7), []
+    for _ in range(60):
+        theta, clusters = drawn(random, n_clusters, size)
+        columns = np.column_stack(
+            [random.exponential(size=n_clusters)[clusters], clusters % 5 == 0]
+        )
+        low, high = regressed(theta, columns, clusters).interval
+        covered.append((low <= 0) & (high >= 0))
+    assert np.mean(covered) > 0.94
+
+
+def test_holm_and_the_half_width():
+    p = np.random.default_rng(8).random(50) ** 4
+    np.testing.assert_allclose(holm(p), sm.stats.multipletests(p, method="holm")[1])
+    variance, step = np.full(3, 0.01), np.array([0, 0.05, 1])
+    reach = half_width(variance, step)
+    assert reach[0] == pytest.approx(0.196, abs=1e-4)
+    np.testing.assert_allclose(p_values(reach, variance, step), RISK, rtol=1e-5)

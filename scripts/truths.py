@@ -1,6 +1,7 @@
 """Tables of real text in which the truth is known: nothing differs, or one subject does."""
 
 import gzip
+import json
 from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
@@ -16,7 +17,12 @@ MUSIC = "musique|album|orchestre|chanteur|guitare|compositeur"
 
 
 def collection(data: Path, name: str) -> pd.DataFrame:
-    return pd.read_json(data / f"collections/{name}.jsonl.gz", lines=True, convert_dates=False)
+    return table(data / f"collections/{name}.jsonl.gz")
+
+
+def table(path: Path) -> pd.DataFrame:
+    with gzip.open(path, "rt", encoding="utf-8") as file:
+        return pd.DataFrame(map(json.loads, file))
 
 
 def passages(data: Path, name: str, lines: int) -> pd.DataFrame:
@@ -53,7 +59,7 @@ def thinned(rows: pd.DataFrame, chosen: pd.Series, share: float, seed: int) -> p
 
 def with_music(data: Path, seed: int) -> pd.DataFrame:
     """Translated passages, with sentences from musicians' biographies on every French side."""
-    lives = pd.read_json(data / "wikipedia/bios-en-fr.jsonl.gz", lines=True)["fr"]
+    lives = table(data / "wikipedia/bios-en-fr.jsonl.gz")["fr"]
     sentences = lives.str.split(r"\. ").explode()
     music, random = sentences[sentences.str.contains(MUSIC)].to_numpy(), np.random.default_rng(seed)
     pairs = passages(data, "europarl.en-fr", 15_000)

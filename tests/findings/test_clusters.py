@@ -1,0 +1,69 @@
+"""Which documents count as one."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import dtopics
+from dtopics import DtopicsWarning, InputError
+
+pytestmark = pytest.mark.filterwarnings("ignore::dtopics.DtopicsWarning")
+
+
+def test_the_column_that_nests_in_the_groups_is_found_and_named(spoken):
+    with pytest.warns(DtopicsWarning, match="same speech count as one cluster.*96 clusters"):
+        found = spoken.differences("wing")
+    assert not found["finding"].any()
+    assert found.equals(spoken.differences("wing", cluster="speech"))
+    assert spoken.differences("wing", cluster="none")["finding"].any()
+
+
+def test_random_groups_of_whole_speeches_seldom_differ(spoken, rows):
+    speeches, found = rows["speech"].unique(), 0
+    for seed in range(20):
+        groups = np.random.default_rng(seed).integers(2, size=len(speeches))
+        dealt = pd.DataFrame({"speech": speeches, "group": groups})
+        found += spoken.differences("group", metadata=dealt)["finding"].any()
+        found += spoken.effects("group", metadata=dealt)["finding"].any()
+    assert found <= 2
+
+
+def test_a_true_difference_survives_the_clusters(spoken):
+    found = spoken.differences("party").iloc[0]
+    assert (found["party"], found["topic"], found["finding"]) == ("Blue", spoken.blue_topic, True)
+
+
+def test_a_column_that_is_alike_in_all_groups_makes_no_clusters(spoken):
+    assert spoken.comparison("coin").clusters.columns == ()
+
+
+def test_columns_that_name_a_speech_only_together(spoken, rows):
+    numbers = rows["speech"].str[1:].astype(int)
+    parts = rows[["id"]].assign(speech="", year=0, hall=numbers % 8, day=numbers // 8)
+    assert spoken.comparison("wing", metadata=parts).clusters.numbers.max() + 1 >= 90
+
+
+def test_a_party_that_recurs_over_the_years_makes_the_clusters(spoken, rows):
+    """Each speaker gives four speeches, in different years."""
+    numbers = rows["speech"].str[1:].astype(int)
+    speakers = rows[["id"]].assign(speech="", wing="", speaker=numbers % 24)
+    assert spoken.comparison("year", metadata=speakers).clusters.columns == ("speaker",)
+
+
+def test_an_unknown_column(spoken):
+    with pytest.raises(InputError, match="Did you mean 'speech'"):
+        spoken.compare("party", cluster="speach")
+
+
+@pytest.mark.parametrize("cluster", ["auto", "none"])
+def test_copies_count_once(rows, client, cluster):
+    own = rows[rows["language"] == "en"][["text", "coin"]][::3]
+    copied = pd.concat([own, *[own[:1]] * 150])
+    corpus = dtopics.prepare(copied, ["en"], pretokenized=True, client=client)
+    model = dtopics.TopicModel(n_topics=4).fit(corpus, 20, client=client)
+    with pytest.warns(DtopicsWarning, match="exact copies of a text in its group: 150"):
+        found = model.differences("coin", cluster=cluster)
+    assert not found["finding"].any()
+    assert not model.effects("coin", cluster=cluster)["finding"].any()
+    sizes = model.compare("coin").groupby("coin")["documents"].first()
+    assert sizes.to_dict() == own["coin"].value_counts().to_dict()

@@ -1,0 +1,114 @@
+"""When languages get a verdict, on planted text and on small versions of the real null sets."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+import dtopics
+from dtopics.findings import verdicts
+from dtopics.topic_model import as_fitted
+from scripts import truths
+from tests.planted import detailed_pairs, prepare
+
+pytestmark = pytest.mark.filterwarnings("ignore::dtopics.DtopicsWarning")
+
+
+def fit(rows, langs, n_topics, client, sweeps=100):
+    corpus = dtopics.prepare(rows, langs.split(), client=client)
+    return dtopics.TopicModel(n_topics=n_topics).fit(corpus, sweeps, client=client)
+
+
+def test_unlinked_languages_have_shares_a_reason_and_no_verdict(spoken, cli):
+    found = spoken.differences("language")
+    assert found[["p", "p_adjusted", "finding"]].isna().all(axis=None)
+    assert set(found["reason"]) == {verdicts.NOT_SHOWN}
+    assert (found["low"] < found["share"]).all()
+    printed = " ".join(cli("compare", spoken.path).stdout.split())
+    assert "no verdict can be given" in printed
+    assert "--dictionary" in printed
+
+
+def test_a_group_with_a_language_of_its_own_has_none_and_blocks_no_other(spoken, rows):
+    lands = rows[["id"]].assign(land=rows["party"].where(rows["language"] == "en", "Spain"))
+    found = spoken.differences("land", metadata=lands).set_index("land")
+    assert found.loc["Spain", "finding"].isna().all()
+    assert set(found.loc["Spain", "words_in"]) == {"es"}
+    assert found.loc["Spain", "words"].str.match("[к-у]").all()
+    assert found.drop("Spain")["finding"].notna().all()
+    assert set(found.drop("Spain")["against"]) == {"en"}
+    assert found.loc["Blue", "finding"].any()
+
+
+def test_a_difference_must_exceed_what_the_model_could_cause(studied):
+    model = as_fitted(studied)
+    bounds = [[-np.log(1.5), np.log(1.5)]] * 3 + [None]
+    alignment = model.manifest["alignment"][0] | {"artefacts": bounds}
+    model = type(model)(model.folder, model.manifest | {"alignment": [alignment]})
+    parts = np.array([[[0.3, 0.14, 0.1001, 0.3], [-0.1] * 4]])
+    small, yes = np.full((1, 4), 1e-6), np.ones(1, bool)
+    judged = verdicts.judge(verdicts.Estimates(parts, small, small, yes, yes), model)
+    assert judged["finding"].to_pylist() == [True, None, False, None]
+    assert judged["reason"].to_pylist()[1::2] == [
+        verdicts.WITHIN_ARTEFACTS,
+        verdicts.NOT_MEASURED_ALIKE,
+    ]
+    within = verdicts.judge(verdicts.Estimates(parts, small, small, yes, ~yes), model)
+    assert within["finding"].to_pylist() == [True, True, False, True]
+
+
+def test_what_one_language_adds_to_its_pairs_is_found(client):
+    pairs = detailed_pairs(1200)
+    others = pairs["es"][3::4].to_numpy()
+    pairs.loc[::2, "es"] += " " + np.resize(others, 600)
+    model = dtopics.TopicModel(n_topics=4, seed=1).fit(
+        prepare(pairs, None, client), 40, client=client
+    )
+    first = model.differences("language").iloc[0]
+    assert (first["finding"], first["language"], first["words"][0]) == (True, "en", "d")
+    assert first["ratio"] < 0.6
+
+
+def test_one_weak_language_blocks_no_other(client):
+    pairs = detailed_pairs(500, ("en", "es", "fr"))
+    pairs.loc[:399, "fr"], pairs.loc[400:, ["en", "es"]] = None, None
+    model = dtopics.TopicModel(n_topics=4).fit(prepare(pairs, None, client), 30, client=client)
+    assert [each.aligned for each in model.alignments] == [True, None, None]
+    found = model.differences("language").set_index("language")
+    assert found.loc["fr", "finding"].isna().all()
+    assert found.loc[["en", "es"], "finding"].notna().all()
+    assert not found["finding"].any()
+
+
+def test_passages_kept_by_a_coin_do_not_differ(data, client):
+    rows = truths.by_coin(truths.passages(data, "europarl.en-fr", 20_000), 0)
+    model = fit(rows, "en fr", 20, client)
+    assert model.differences("language")["ratio"].max() > 1.5
+    assert not model.differences("language")["finding"].any()
+    assert not model.effects("language")["finding"].any()
+
+
+def test_music_on_every_french_side_is_no_finding_on_other_topics(data, client):
+    found = fit(truths.with_music(data, 0), "en fr", 20, client).differences("language")
+    assert found["words"][found["finding"].fillna(False)].str.contains("music|album").all()
+
+
+def test_the_manifestos(data, client):
+    rows = truths.collection(data, "manifestos")
+    model = fit(rows, "en fr nl de es", 20, client)
+    deal = partial(truths.dealt, rows, ["country", "party", "year"])
+    placebos = (model.differences("group", metadata=deal(seed)) for seed in range(10))
+    assert sum(found["finding"].any() for found in placebos) <= 1
+    assert not model.differences("year").query("year == 2004")["finding"].any()
+    assert "arbeit" not in set(model.lexicon("en", "de").query("word == 'asylum'")["translation"])
+
+
+def test_a_subject_that_is_halved_in_one_group_is_found(data, client):
+    rows = truths.collection(data, "bbc-news")
+    model = fit(rows, "en", 5, client)
+    assert model.differences("label").query("finding")["label"].nunique() == 5
+    groups = truths.dealt(rows, ["id"], 0)
+    kept = truths.thinned(groups, (groups["group"] == 0) & (rows["label"] == "sport"), 0.5, 1)
+    found = model.differences("group", metadata=kept).iloc[0]
+    sport = model.compare("label").query("label == 'sport'").set_index("topic")["share"].idxmax()
+    assert (found["topic"], found["finding"], found["ratio"] < 0.8) == (sport, True, True)
