@@ -16,9 +16,11 @@ from dtopics.findings.statistics import (
     LEAST_CLUSTERS,
     TINY,
     Intervals,
+    Likeness,
+    Spread,
     cells_of,
-    intraclass,
     members,
+    proxy_ratio,
 )
 from dtopics.findings.verdicts import Artefacts, Estimates
 from dtopics.model.fitted import FittedModel
@@ -52,27 +54,22 @@ def against_the_rest(
         present, languages = np.unique(documents.languages[rows], return_inverse=True)
         design = Design(numbers, languages, cells_of(clusters[rows])[0])
         theta = documents.theta if len(rows) == len(documents) else documents.theta.take(rows)
-        sizes, shares, others, weights, parts, variance, step = design.contrast(
+        sizes, shares, others, weights, parts, *spread = design.contrast(
             theta, artefacts.among(present)
         )
         widen = np.eye(len(model.langs))[:, present]
         compares = design.stands_alone & design.is_testable
-        arrays = (
-            own,
-            sizes,
-            shares.swapaxes(0, 1),
-            others,
-            widen @ weights > 0,
-            widen @ parts,
-            variance,
-            step,
-        )
+        described = own, sizes, shares.swapaxes(0, 1), others, widen @ weights > 0
+        estimated = widen @ parts, design.is_testable, compares, *spread
         # Of two, the second is listed only if it alone can be compared within a language.
         listed = [int(compares[0] > compares[1])] if len(own) == 2 else slice(None)
-        found.append([each[listed] for each in (*arrays, design.is_testable, compares)])
-    own, sizes, shares, others, against, *estimates = map(np.concatenate, zip(*found, strict=True))
+        found.append([each[listed] for each in (*described, *estimated)])
+    own, sizes, shares, others, against, parts, is_testable, compares, *spread = map(
+        np.concatenate, zip(*found, strict=True)
+    )
     names = _name_languages(against.swapaxes(1, 2).reshape(-1, len(model.langs)), model.langs)
-    return Contrasts(own, sizes, shares.swapaxes(0, 1), others, names, Estimates(*estimates))
+    estimates = Estimates(parts, Spread(*spread), is_testable, compares)
+    return Contrasts(own, sizes, shares.swapaxes(0, 1), others, names, estimates)
 
 
 def _name_languages(marks: np.ndarray, langs: list[str]) -> pa.Array:
@@ -88,7 +85,7 @@ class Design:
     def __init__(self, groups: np.ndarray, languages: np.ndarray, clusters: np.ndarray) -> None:
         """All three number the documents from 0, with no gaps."""
         self.shape = n_groups, n_languages = int(groups.max()) + 1, int(languages.max()) + 1
-        self._languages, self._in_cluster = languages, members(clusters)
+        self._languages, self._likeness = languages, Likeness(languages, clusters, n_languages)
         self._in_language = members(languages)
         # A cell is the documents of one group, cluster and language.
         numbers, firsts = cells_of(groups, clusters, languages)
@@ -124,7 +121,7 @@ class Design:
 
     def contrast(self, theta: Shares, artefacts: Artefacts) -> list[np.ndarray]:
         """The documents that take part, their shares with intervals, the others' shares, the weight
-        of each language in those, and the parts, variance and step of the differences."""
+        of each language in those, and the parts and the `Spread` of the differences."""
         ours, blocks = _normalised(self._used)[..., None], []
         for topics, dense in theta.blocks(max(self._n_clusters, self.shape[0]) * self.shape[1]):
             theirs = self._others(ours, artefacts.is_bounded[..., topics])
@@ -162,10 +159,10 @@ class Design:
         # One variance is that of clusters which all vary alike, as they would with no difference.
         residuals = theta - mean[self._languages]
         deviation = np.sqrt(self._in_language @ residuals**2 / (sizes - 1).clip(1)).clip(TINY)
-        likeness = intraclass(residuals / deviation[self._languages], self._in_cluster)
-        apart = ((own * plus**2 + rest * minus**2) * deviation**2).sum(axis=1)
-        together = self._squares(self._sizes * deviation[self._language], plus, minus)
-        pooled = (1 - likeness) * apart + likeness * together
+        likeness = self._likeness(residuals / deviation[self._languages])
+        apart = ((own * plus**2 + rest * minus**2) * deviation**2 * (1 - likeness)).sum(axis=1)
+        shared = (deviation * np.sqrt(likeness))[self._language]
+        pooled = apart + self._squares(self._sizes * shared, plus, minus)
         # The other is their own: a group may vary more, and more than its higher share explains.
         blocks = self._group, self._language
         explained = np.sqrt(np.minimum(1, mean / means.clip(TINY)))[blocks]
@@ -183,7 +180,10 @@ class Design:
         ]
         others_share = np.where(theirs.any(axis=1), others.sum(axis=1), np.nan)
         step = np.where(is_higher, *steps)
-        return others_share, share - others, np.maximum(pooled, robust), step
+        variance = np.maximum(pooled, robust)
+        weights = np.hstack([plus[..., 0], -minus.mean(axis=2)])
+        ratio = proxy_ratio(weights, np.hstack([self._own, self._rest]) * (weights != 0))
+        return others_share, share - others, variance, step, variance * ratio[:, None]
 
     def _sum(self, by_cell: np.ndarray) -> np.ndarray:
         return (self._in_block @ by_cell).reshape(*self.shape, -1)

@@ -106,13 +106,9 @@ class Effects:
         weights, is_kept = regression.weights[own], regression.kept[own]
         fitted = regression.estimate(weights, self.documents.theta)
         compared = self._compared_languages(weights)
+        compares = np.asarray(compared.any(axis=1))
         estimates = verdicts.Estimates(
-            fitted.parts,
-            fitted.variance,
-            fitted.step,
-            fitted.is_testable,
-            np.asarray(compared.any(axis=1)),
-            compared,
+            fitted.parts, fitted.spread, fitted.is_testable, compares, compared
         )
         columns: dict[str, Any] = {
             "topic": np.tile(shown, len(names)),

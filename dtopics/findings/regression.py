@@ -6,7 +6,15 @@ import numpy as np
 from scipy import special
 
 from dtopics.findings.shares import Shares
-from dtopics.findings.statistics import LEAST_CLUSTERS, RISK, TINY, half_width, intraclass, members
+from dtopics.findings.statistics import (
+    LEAST_CLUSTERS,
+    RISK,
+    TINY,
+    Spread,
+    intraclass,
+    members,
+    proxy_ratio,
+)
 
 # A column adds nothing if less than this of its length is left beside the earlier ones.
 _ALIASED = 1e-7
@@ -18,8 +26,8 @@ class Fitted(NamedTuple):
     """For some weighted sums of θ. Arrays have a row per sum, and their last axis is the topics."""
 
     parts: np.ndarray  #: what each language adds to it
-    variance: np.ndarray
-    steps: np.ndarray  #: the most that one cluster could add, and take away, as (sums, 2, topics)
+    above: Spread  #: of a sum that chance has raised
+    below: Spread
     is_testable: np.ndarray
 
     @property
@@ -27,15 +35,14 @@ class Fitted(NamedTuple):
         return self.parts.sum(axis=1)
 
     @property
-    def step(self) -> np.ndarray:
+    def spread(self) -> Spread:
         """The one in the direction that each sum has."""
-        return np.where(self.values > 0, self.steps[:, 0], self.steps[:, 1])
+        return Spread(*np.where(self.values > 0, self.above, self.below))
 
     @property
     def interval(self) -> np.ndarray:
         """The low and the high ends of the 95% intervals, as (2, sums, topics)."""
-        below, above = (half_width(self.variance, self.steps[:, way]) for way in range(2))
-        ends = np.array([self.values - below, self.values + above])
+        ends = self.values - self.above.half_width(), self.values + self.below.half_width()
         return np.where(self.is_testable[:, None], ends, np.nan)
 
 
@@ -78,7 +85,10 @@ class Regression:
         blocks = [self._block(weights, widening, dense) for _, dense in theta.blocks()]
         parts, variance, steps = (np.concatenate(each, -1) for each in zip(*blocks, strict=True))
         has_residuals = len(self._sizes) > len(self._basis) + 1
-        return Fitted(parts, variance, steps, (clusters > LEAST_CLUSTERS) & has_residuals)
+        of_clusters = (self._in_cluster @ weights.T).T / self._sizes
+        proxy = variance * proxy_ratio(of_clusters, self._sizes[None])[:, None]
+        above, below = (Spread(variance, steps[:, way], proxy) for way in range(2))
+        return Fitted(parts, above, below, (clusters > LEAST_CLUSTERS) & has_residuals)
 
     def _block(
         self, weights: np.ndarray, widening: np.ndarray, theta: np.ndarray
@@ -91,7 +101,14 @@ class Regression:
         deviations = np.sqrt(spread).clip(TINY)[self._languages]
         likeness = intraclass(residuals / deviations, in_cluster)
         excess = in_cluster @ (theta - (self._in_language @ theta / counts)[self._languages])
-        reach = _Reach(excess, self._sizes)
+        # Of the clusters above their language's mean, and of those below it.
+        most = np.array([excess.max(axis=0), -excess.min(axis=0)])
+        means = excess / self._sizes[:, None]
+        strongest = np.array([means.max(axis=0), -means.min(axis=0)])
+
+        def reach(weight: np.ndarray) -> np.ndarray:
+            return np.minimum((weight / self._sizes).max() * most, weight.max() * strongest)
+
         parts, variance, steps = [], [], []
         for own, wider in zip(weights, widening, strict=True):
             scaled = in_cluster * own
@@ -100,31 +117,7 @@ class Regression:
             sandwich = self._inflation @ (scaled @ residuals) ** 2
             parts.append((self._in_language * own) @ theta)
             variance.append(np.maximum(pooled, sandwich * wider**2))
-            steps.append(reach(scaled.sum(axis=1)))
+            # A cluster with a negative weight adds to the sum by being below the mean.
+            total = scaled.sum(axis=1)
+            steps.append(np.maximum(reach(total.clip(0)), reach((-total).clip(0))[::-1]))
         return np.array(parts), np.array(variance), np.array(steps)
-
-
-class _Reach:
-    """How much one cluster could add to a weighted sum of the clusters' means, and take from it."""
-
-    def __init__(self, excess: np.ndarray, sizes: np.ndarray) -> None:
-        """`excess` is each cluster's sum of θ, less what its languages have on average."""
-        means, self._sizes = excess / sizes[:, None], sizes
-        above_and_below = np.array([means.clip(0), (-means).clip(0)])
-        self._most = (above_and_below * sizes[:, None]).max(axis=1)
-        self._strongest = above_and_below.max(axis=1)
-        self._moment_ratio = sizes @ above_and_below**6 / (sizes @ means**2).clip(TINY)
-
-    def __call__(self, weights: np.ndarray) -> np.ndarray:
-        """As (2, topics). A cluster with a negative weight adds by being below the average."""
-        plus, minus = weights.clip(0), (-weights).clip(0)
-        extreme = np.maximum(self._extreme(plus), self._extreme(minus)[::-1])
-        # Among many clusters, the heaviest is seldom the strongest too. A step that matches the
-        # sum's sixth moment is then enough.
-        sixth = (plus**6).sum() * self._moment_ratio + (minus**6).sum() * self._moment_ratio[::-1]
-        return np.minimum(extreme, (sixth / max((weights**2).sum(), TINY**2)) ** 0.25)
-
-    def _extreme(self, weights: np.ndarray) -> np.ndarray:
-        return np.minimum(
-            (weights / self._sizes).max() * self._most, weights.max() * self._strongest
-        )

@@ -4,6 +4,8 @@ Two things rule out the textbook's t interval and t test. θ is very skewed, sin
 lack a topic and a few are full of it. And the documents of a cluster are not independent.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 from scipy.sparse import csr_array
@@ -72,8 +74,26 @@ class Intervals:
         return np.array([mean, np.minimum(low, mean), np.maximum(high, mean)])
 
 
-def intraclass(scores: np.ndarray, in_cluster: csr_array) -> np.ndarray:
-    """For each column of standardised residuals, the correlation of two rows of one cluster."""
+class Likeness:
+    """The correlation of two documents of one cluster."""
+
+    def __init__(self, languages: np.ndarray, clusters: np.ndarray, n_languages: int) -> None:
+        rows = [np.flatnonzero(languages == each) for each in range(n_languages)]
+        self._overall, self._own = (
+            members(clusters),
+            [(own, members(clusters[own])) for own in rows],
+        )
+
+    def __call__(self, scores: np.ndarray) -> np.ndarray:
+        """From standardised residuals, as (languages, topics).
+
+        It is often high only in the language that a topic is at home in.
+        """
+        own = [_intraclass(scores[rows], in_cluster) for rows, in_cluster in self._own]
+        return np.maximum(_intraclass(scores, self._overall), own)
+
+
+def _intraclass(scores: np.ndarray, in_cluster: csr_array) -> np.ndarray:
     sizes = in_cluster.sum(axis=1)
     if not (couples := (sizes * (sizes - 1)).sum()):
         return np.zeros(scores.shape[1])
@@ -83,29 +103,48 @@ def intraclass(scores: np.ndarray, in_cluster: csr_array) -> np.ndarray:
     return np.clip(products / couples / (scores**2).mean(axis=0).clip(TINY), 0, 1)
 
 
-def p_values(difference: np.ndarray, variance: np.ndarray, step: np.ndarray) -> np.ndarray:
-    """Two-sided, for a sum of independent parts of which none adds more than `step`.
+class Spread(NamedTuple):
+    """How some weighted sums of θ would vary by chance. The arrays have one shape."""
 
-    The tail is that of Bennett's inequality, which is the normal one where the parts are many, and
-    heavier where a few strong ones could make the difference.
+    variance: np.ndarray
+    step: np.ndarray  #: the most that one cluster could add
+    proxy: np.ndarray  #: the variance of a normal curve whose tails are nowhere lighter
+
+    def p_values(self, difference: np.ndarray) -> np.ndarray:
+        """Two-sided, by the tighter of two bounds on the tail.
+
+        Bennett's is normal where the clusters are many, and heavier where a few strong ones could
+        make the difference. The sub-Gaussian one serves where the groups are of similar sizes.
+        """
+        variance, step = np.maximum(self.variance, TINY), np.maximum(self.step, 1e-12)
+        reach = step * abs(difference) / variance
+        # For a small reach the first form is all rounding, and the second is its limit.
+        exponent = np.where(reach > 1e-4, (1 + reach) * np.log1p(reach) - reach, reach**2 / 2)
+        squares = 2 * variance / step**2 * exponent, difference**2 / np.maximum(self.proxy, TINY)
+        return 2 * special.ndtr(-np.sqrt(np.maximum(*squares)))
+
+    def half_width(self) -> np.ndarray:
+        """The difference whose p value is `RISK`."""
+        low, high = -special.ndtri(RISK / 2) * np.sqrt([self.variance, self.proxy])
+        for _ in range(30):
+            middle = (low + high) / 2
+            is_beyond = self.p_values(middle) < RISK
+            low, high = np.where(is_beyond, low, middle), np.where(is_beyond, middle, high)
+        return high
+
+
+def proxy_ratio(weights: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """For each row, the sub-Gaussian variance of a weight drawn by the counts, over its variance.
+
+    If clusters were dealt to groups at random, a sum would have that ratio too, whatever its θ. It
+    is 1 for two equal groups, and grows as one of them gets small.
     """
-    variance, step = np.maximum(variance, TINY), np.maximum(step, 1e-12)
-    reach = step * abs(difference) / variance
-    # For a small reach the first form is all rounding, and the second is its limit.
-    exponent = np.where(reach > 1e-4, (1 + reach) * np.log1p(reach) - reach, reach**2 / 2)
-    return 2 * special.ndtr(-np.sqrt(2 * variance / step**2 * exponent))
-
-
-def half_width(variance: np.ndarray, step: np.ndarray) -> np.ndarray:
-    """The difference whose p value is `RISK`."""
-    z = -special.ndtri(RISK / 2)
-    low = z * np.sqrt(variance)
-    high = low + z**2 * step  # from Bernstein's inequality, which is looser
-    for _ in range(30):
-        middle = (low + high) / 2
-        is_beyond = p_values(middle, variance, step) < RISK
-        low, high = np.where(is_beyond, low, middle), np.where(is_beyond, middle, high)
-    return high
+    chances = counts / counts.sum(axis=1, keepdims=True).clip(TINY)
+    scores = weights - (chances * weights).sum(axis=1, keepdims=True)
+    scores = scores / np.sqrt((chances * scores**2).sum(axis=1, keepdims=True)).clip(TINY)
+    slopes = np.outer([-1, 1], np.geomspace(0.003, 3, 25)).ravel()
+    ratios = [2 * special.logsumexp(t * scores, axis=1, b=chances) / t**2 for t in slopes]
+    return np.maximum(np.max(ratios, axis=0), 1)
 
 
 def holm(p: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from dtopics.errors import InputError
-from dtopics.findings.statistics import RISK, holm, p_values
+from dtopics.findings.statistics import RISK, Spread, holm
 from dtopics.model.alignment import advice
 from dtopics.model.fitted import FittedModel
 from dtopics.settings import Listing
@@ -28,8 +28,7 @@ class Estimates(NamedTuple):
     """Some differences in the share of each topic. Arrays have a row per difference."""
 
     parts: np.ndarray  #: what each language adds to it, as (differences, languages, topics)
-    variance: np.ndarray
-    step: np.ndarray  #: the most that one cluster could add
+    spread: Spread
     is_testable: np.ndarray  #: one for all topics, as is the next
     compares_languages: np.ndarray
     #: Which ones it compares, as (differences, languages), where that is not all that add to it.
@@ -80,7 +79,7 @@ def judge(estimates: Estimates, model: FittedModel) -> dict[str, pa.Array]:
     languages must also be beyond what the model alone could cause. Where that is unknown, or only
     chance is ruled out, there is no verdict.
     """
-    values, shape = estimates.values, estimates.variance.shape
+    values, shape = estimates.values, estimates.values.shape
     allowance, reasons = np.zeros(shape), np.full(shape, None, object)
     artefacts = Artefacts.of(model)
     for row in np.flatnonzero(estimates.compares_languages):
@@ -91,8 +90,7 @@ def judge(estimates: Estimates, model: FittedModel) -> dict[str, pa.Array]:
 
     def test(differences: np.ndarray) -> np.ndarray:
         found = np.full((2, *shape), np.nan)
-        spread = estimates.variance[is_tested], estimates.step[is_tested]
-        p = p_values(differences[is_tested], *spread)
+        p = estimates.spread.p_values(differences)[is_tested]
         found[:, is_tested] = p, holm(p)
         return found
 

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 from dtopics.findings.contrasts import Design
 from dtopics.findings.regression import Regression
 from dtopics.findings.shares import Shares
-from dtopics.findings.statistics import RISK, Intervals, half_width, holm, p_values
+from dtopics.findings.statistics import RISK, Intervals, Spread, holm, proxy_ratio
 from dtopics.findings.verdicts import Artefacts
 
 K = 20
@@ -31,8 +31,8 @@ def contrasted(theta, groups, clusters, languages=0):
     size = languages.max() + 1, languages.max() + 1, K
     artefacts = Artefacts(np.ones(size), np.zeros(size, int))
     design = Design(groups, languages, clusters)
-    *_, parts, variance, step = design.contrast(as_shares(theta), artefacts)
-    return parts.sum(axis=1), p_values(parts.sum(axis=1), variance, step)
+    _, _, _, _, parts, *spread = design.contrast(as_shares(theta), artefacts)
+    return parts.sum(axis=1), Spread(*spread).p_values(parts.sum(axis=1))
 
 
 def regressed(theta, columns, clusters):
@@ -135,7 +135,14 @@ def test_the_intervals_of_effects_cover(n_clusters, size):
 def test_holm_and_the_half_width():
     p = np.random.default_rng(8).random(50) ** 4
     np.testing.assert_allclose(holm(p), sm.stats.multipletests(p, method="holm")[1])
-    variance, step = np.full(3, 0.01), np.array([0, 0.05, 1])
-    reach = half_width(variance, step)
-    assert reach[0] == pytest.approx(0.196, abs=1e-4)
-    np.testing.assert_allclose(p_values(reach, variance, step), RISK, rtol=1e-5)
+    spread = Spread(np.full(3, 0.01), np.array([0, 0.05, 1]), np.array([9, 9, 0.04]))
+    reach = spread.half_width()
+    assert reach[[0, 2]] == pytest.approx([0.196, 0.392], abs=1e-4)
+    np.testing.assert_allclose(spread.p_values(reach), RISK, rtol=1e-5)
+
+
+@pytest.mark.parametrize("share", [1e-4, 0.02, 0.2, 0.45])
+def test_the_proxy_of_two_groups_is_that_of_kearns_and_saul(share):
+    proxy = (1 - 2 * share) / (2 * np.log((1 - share) / share))
+    found = proxy_ratio(np.array([[1.0, 0]]), np.array([[share, 1 - share]]))
+    assert found == pytest.approx(proxy / (share * (1 - share)), rel=0.02)

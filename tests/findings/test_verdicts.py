@@ -7,9 +7,10 @@ import pytest
 
 import dtopics
 from dtopics.findings import verdicts
+from dtopics.findings.statistics import Spread
 from dtopics.topic_model import as_fitted
 from scripts import truths
-from tests.planted import detailed_pairs, prepare
+from tests.planted import DETAILS, TOPICS, detailed_pairs, prepare, spelt, taken_apart
 
 pytestmark = pytest.mark.filterwarnings("ignore::dtopics.DtopicsWarning")
 
@@ -47,26 +48,28 @@ def test_a_difference_must_exceed_what_the_model_could_cause(studied):
     model = type(model)(model.folder, model.manifest | {"alignment": [alignment]})
     parts = np.array([[[0.3, 0.14, 0.1001, 0.3], [-0.1] * 4]])
     small, yes = np.full((1, 4), 1e-6), np.ones(1, bool)
-    judged = verdicts.judge(verdicts.Estimates(parts, small, small, yes, yes), model)
+    judged = verdicts.judge(verdicts.Estimates(parts, Spread(small, small, small), yes, yes), model)
     assert judged["finding"].to_pylist() == [True, None, False, None]
     assert judged["reason"].to_pylist()[1::2] == [
         verdicts.WITHIN_ARTEFACTS,
         verdicts.NOT_MEASURED_ALIKE,
     ]
-    within = verdicts.judge(verdicts.Estimates(parts, small, small, yes, ~yes), model)
+    within = verdicts.judge(
+        verdicts.Estimates(parts, Spread(small, small, small), yes, ~yes), model
+    )
     assert within["finding"].to_pylist() == [True, True, False, True]
 
 
-def test_what_one_language_adds_to_its_pairs_is_found(client):
-    pairs = detailed_pairs(1200)
-    others = pairs["es"][3::4].to_numpy()
-    pairs.loc[::2, "es"] += " " + np.resize(others, 600)
-    model = dtopics.TopicModel(n_topics=4, seed=1).fit(
-        prepare(pairs, None, client), 40, client=client
-    )
-    first = model.differences("language").iloc[0]
-    assert (first["finding"], first["language"], first["words"][0]) == (True, "en", "d")
-    assert first["ratio"] < 0.6
+def test_a_subject_that_one_language_lacks_is_found_with_a_dictionary(client, tmp_path):
+    pairs, words = taken_apart(2400), np.ndindex(TOPICS, DETAILS)
+    pairs = pairs[pairs["es"].isna() | (pairs.index % TOPICS != 3) | (pairs.index % 3 == 0)]
+    lines = (f"{spelt('en', *word)} {spelt('es', *word)}\n" for word in words)
+    (dictionary := tmp_path / "words.txt").write_text("".join(lines), "utf-8")
+    model = dtopics.TopicModel(n_topics=TOPICS)
+    model.fit(prepare(pairs, None, client), 40, dictionary=dictionary, client=client)
+    first = model.differences("language").query("finding").iloc[0]
+    assert (first["language"], first["words"][0]) == ("en", "d")
+    assert first["ratio"] == pytest.approx(2.5, rel=0.15)
 
 
 def test_one_weak_language_blocks_no_other(client):
