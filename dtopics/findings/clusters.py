@@ -131,15 +131,18 @@ def _candidates(
         return all(_share_within(groups, values) <= 0.5 for groups in question.groups)
 
     codes: dict[str, np.ndarray] = {}
+    excluded = *question.columns, "language", "collection"
     for field in documents.labels.schema:
-        if field.name not in (*question.columns, "language") and not pa.types.is_nested(field.type):
+        if field.name not in excluded and not pa.types.is_nested(field.type):
             values = _combined([_codes(documents.column(field.name))])
             if 0 < values.max() < 0.95 * len(values) and splits_groups(values):
                 codes[field.name] = values
         if len(codes) == _MOST_COLUMNS:
             break
     yield from (((name,), values) for name, values in codes.items())
-    coarsest = sorted(codes, key=lambda name: codes[name].max())[:_MOST_COMBINED]
+    # Columns are combined in order to nest, so one that nests already is not.
+    loose = [name for name in codes if not any(_nests(codes[name], g) for g in question.groups)]
+    coarsest = sorted(loose, key=lambda name: codes[name].max())[:_MOST_COMBINED]
     for size in (2, 3):
         for names in combinations([name for name in codes if name in coarsest], size):
             yield names, _combined([codes[name] for name in names])
@@ -153,6 +156,11 @@ def _spans(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
 def _share_within(values: np.ndarray, groups: np.ndarray) -> float:
     """The share of the documents whose value occurs in one group alone."""
     return float((_spans(values, groups) == 1).mean())
+
+
+def _nests(values: np.ndarray, groups: np.ndarray) -> bool:
+    is_shared = np.bincount(values)[values] > 1
+    return bool(is_shared.any() and (_spans(values, groups)[is_shared] == 1).mean() >= _NESTED)
 
 
 def _explained(scale: np.ndarray, values: np.ndarray) -> float:
@@ -169,8 +177,7 @@ def _weigh(
     step: int,
 ) -> _Candidate | None:
     """By the likeness of the documents that have one value, one group and one language."""
-    spans, is_shared = _spans(values, groups), np.bincount(values)[values] > 1
-    is_nested = bool(is_shared.any() and (spans[is_shared] == 1).mean() >= _NESTED)
+    is_nested = _nests(values, groups)
     # Values that only follow one another, as presidents do over the decades, are periods too.
     if not is_nested and (len(columns) > 1 or _explained(groups, values) > _IN_STEP):
         return None

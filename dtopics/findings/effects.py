@@ -155,7 +155,7 @@ class Effects:
         low, high = np.quantile(values, [0.25, 0.75])
         reach = _FAR_OUT * (high - low) or np.inf
         inside = np.flatnonzero((distinct >= low - reach) & (distinct <= high + reach))
-        places = np.linspace(*distinct[inside[[0, -1]]], _CURVE_POINTS)
+        places = np.linspace(distinct[inside[0]], distinct[inside[-1]], _CURVE_POINTS)
         chosen = np.unique(distinct.searchsorted(places).clip(max=inside[-1]))
         columns = predictors.matrix[:, own]
         away = columns[firsts[chosen]] - columns.mean(axis=0)

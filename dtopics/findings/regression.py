@@ -10,8 +10,8 @@ from dtopics.findings.statistics import (
     LEAST_CLUSTERS,
     RISK,
     TINY,
+    Likeness,
     Spread,
-    intraclass,
     members,
     proxy_ratio,
 )
@@ -68,6 +68,7 @@ class Regression:
         self.weights[self.kept] = np.linalg.solve(self._basis @ matrix[:, self.kept], self._basis)
         self._languages, self._in_language = languages, members(languages, n_languages)
         self._in_cluster = members(clusters)
+        self._likeness = Likeness(languages, clusters, n_languages)
         self._sizes = self._in_cluster.sum(axis=1)
         # How far the fit follows a cluster's mean, and so hides it from the residuals.
         leverage = ((self._in_cluster @ self._basis.T) ** 2).sum(axis=1) / self._sizes
@@ -99,7 +100,8 @@ class Regression:
         counts = self._in_language.sum(axis=1).clip(1)[:, None]
         spread = self._in_language @ residuals**2 / counts * size / max(size - len(self._basis), 1)
         deviations = np.sqrt(spread).clip(TINY)[self._languages]
-        likeness = intraclass(residuals / deviations, in_cluster)
+        likeness = self._likeness(residuals / deviations)[self._languages]
+        single, shared = deviations**2 * (1 - likeness), deviations * np.sqrt(likeness)
         excess = in_cluster @ (theta - (self._in_language @ theta / counts)[self._languages])
         # Of the clusters above their language's mean, and of those below it.
         most = np.array([excess.max(axis=0), -excess.min(axis=0)])
@@ -112,8 +114,7 @@ class Regression:
         parts, variance, steps = [], [], []
         for own, wider in zip(weights, widening, strict=True):
             scaled = in_cluster * own
-            apart, together = own**2 @ deviations**2, ((scaled @ deviations) ** 2).sum(axis=0)
-            pooled = (1 - likeness) * apart + likeness * together
+            pooled = own**2 @ single + ((scaled @ shared) ** 2).sum(axis=0)
             sandwich = self._inflation @ (scaled @ residuals) ** 2
             parts.append((self._in_language * own) @ theta)
             variance.append(np.maximum(pooled, sandwich * wider**2))

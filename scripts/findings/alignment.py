@@ -47,7 +47,6 @@ def kept(model: dtopics.TopicModel) -> Iterator[tuple[str, float | None, float]]
 
 
 def main(data: Data, out: Kept, seeds: int = 3) -> None:
-    """Print what a classifier keeps, by the verdict on its two languages."""
     warnings.simplefilter("ignore", dtopics.DtopicsWarning)
     fitted = (model for seed in range(seeds) for model in models(data, truths.Models(out), seed))
     rows = pd.DataFrame(

@@ -3,7 +3,8 @@
     python -m scripts.findings.coverage DATA --out models
 
 A model's documents stand for a population, whose true values are therefore known. Samples of its
-documents, or of its clusters, are drawn with replacement.
+documents, or of its clusters, are drawn with replacement. In brackets is the coverage of the
+rarest fifth of the topics.
 """
 
 import warnings
@@ -56,7 +57,6 @@ def of_effects(theta: Shares, units: np.ndarray, x: np.ndarray, size: int, runs:
 
 
 def main(data: Data, out: Kept, runs: int = 300) -> None:
-    """Print the coverage of all topics, and in brackets that of the rarest fifth."""
     warnings.simplefilter("ignore", dtopics.DtopicsWarning)
     model = truths.Models(out)
     comments = model("xstance", lambda: truths.collection(data, "xstance"), "de fr it", 20, 0)

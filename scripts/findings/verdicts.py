@@ -113,7 +113,6 @@ def real(data: Path, model: truths.Models, seed: int) -> Iterator[Case]:
 
 
 def main(data: Data, out: Kept, seeds: int = 10, only: str = "languages,placebos,real") -> None:
-    """Print, for each case, the runs with a finding and the share of tests with a verdict."""
     warnings.simplefilter("ignore", dtopics.DtopicsWarning)
     results = defaultdict(list)
     for cases in (languages, placebos, real):

@@ -17,15 +17,18 @@ import typer
 import dtopics
 from dtopics.cli.app import app
 from dtopics.model.alignment import Alignment
+from scripts.command import run
 
 FOLDER = Path(dtopics.__file__).parents[1] / "docs/reference"
 NOTE = "<!-- Written by scripts/maintenance/reference.py. Edit the source, and run that again. -->"
 
 #: The order of the page. A public name that is not here comes last.
+PUBLIC: list[str] = vars(dtopics)["__all__"]
 SECTIONS = {
     "Corpora": "prepare Corpus subset export_gensim",
-    "Models": "TopicModel load Comparison write_report tune stability",
-    "Evaluation": "perplexity coherence retrieval classify_documents run_experiment",
+    "Models": "TopicModel load Comparison Effects write_report tune stability",
+    "Evaluation": "evaluate_labels perplexity coherence retrieval classify_documents "
+    "run_experiment",
     "Word vectors": "embed embed_many EmbedJob load_vectors pair_lambdas nearest_words draw_words "
     "word_similarity word_translation",
     "Wikipedia": "run_wikipedia",
@@ -36,7 +39,8 @@ SECTIONS = {
 MEMBERS = {
     "Corpus": "open save langs n_pairs n_tokens n_words summary pairs texts vocabulary text "
     "fingerprint to_gensim",
-    "Comparison": "shares differences by write plot",
+    "Comparison": "shares differences verdict by write plot",
+    "Effects": "table verdict write plot",
 }
 #: An option that so many commands have is described once.
 COMMON = 5
@@ -46,9 +50,7 @@ def python_page() -> Iterator[str]:
     yield "# Python reference"
     yield from docstring(dtopics)
     sections = {title: names.split() for title, names in SECTIONS.items()}
-    if others := [
-        name for name in dtopics.__all__ if name not in " ".join(SECTIONS.values()).split()
-    ]:
+    if others := [name for name in PUBLIC if name not in " ".join(SECTIONS.values()).split()]:
         sections["Others"] = others
     links = (
         [title, ", ".join(f"[`{n}`](#{n.lower()})" for n in sections[title])] for title in sections
@@ -83,10 +85,11 @@ def members(name: str) -> list[tuple[str, Any]]:
 def results() -> list[type]:
     """The dataclasses that public functions return."""
     found = {"Alignment": Alignment}
-    for function in filter(inspect.isfunction, (getattr(dtopics, n) for n in dtopics.__all__)):
+    public = [getattr(dtopics, name) for name in PUBLIC]
+    for function in [each for each in public if inspect.isfunction(each)]:
         known = inspect.unwrap(function).__globals__
         for word in re.findall(r"\w+", str(inspect.signature(function).return_annotation)):
-            if dataclasses.is_dataclass(known.get(word)) and word not in dtopics.__all__:
+            if dataclasses.is_dataclass(known.get(word)) and word not in PUBLIC:
                 found[word] = known[word]
     return [found[name] for name in sorted(found)]
 
@@ -195,6 +198,10 @@ def pages() -> dict[Path, str]:
     return {FOLDER / name: "\n\n".join([NOTE, *blocks[name]]) + "\n" for name in blocks}
 
 
-if __name__ == "__main__":
+def main() -> None:
     for path, text in pages().items():
         path.write_text(text, "utf-8")
+
+
+if __name__ == "__main__":
+    run(main)

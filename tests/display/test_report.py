@@ -117,8 +117,6 @@ def test_planted_faults_of_the_pairs_are_found(page, client, tmp_path):
     open_report(page, model, tmp_path)
     assert page.locator("#least strong").first.inner_text() == "mismatched"
     assert page.locator("#misaligned a").first.inner_text() == str(spanish_only)
-    more_spanish = page.locator("#uneven tr", has=page.locator(".ratio", has_text="es"))
-    assert more_spanish.locator("a").first.inner_text() == str(spanish_only)
     pairs = report_data(as_fitted(model))["pairs"]
     for topic, (word, *_) in enumerate(model.top_words("en", 1)):
         if topic != spanish_only:
@@ -200,12 +198,13 @@ def test_refusals_leave_earlier_output(model, tmp_path):
 
 def test_topics_that_are_not_aligned_are_not_compared(page, tmp_path, client):
     corpus = prepare(taken_apart(80), tmp_path / "corpus", client)
-    with pytest.warns(dtopics.DtopicsWarning, match="not aligned"):
+    with pytest.warns(dtopics.DtopicsWarning, match="may not be aligned"):
         dtopics.write_report(
             TopicModel(n_topics=4).fit(corpus, 5, client=client), tmp_path / "r.html"
         )
     page.goto((tmp_path / "r.html").as_uri())
-    assert "not aligned" in page.inner_text("#unaligned")
+    assert "may not be aligned" in page.inner_text("#unaligned")
+    assert "no verdict can be given" in page.inner_text("#findings")
     assert "80 lone documents" in page.inner_text("#about")
     assert "agreement" not in page.inner_text("#topic-facts")
     assert not page.is_visible("#languages")

@@ -150,7 +150,6 @@ def test_names_groups_and_time(page, named):
     page.wait_for_selector(f"#topic-name:has-text('Topic {first}:')")
     assert page.inner_text("#topic-name bdi") == SCRIPT
     assert page.locator("#shares circle").count() == 16
-    assert re.match(r"\d+\.\d× ", page.locator("#uneven .ratio").first.inner_text())
     assert page.evaluate("[window.hacked, document.documentElement.scrollWidth]") == [None, 360]
 
 

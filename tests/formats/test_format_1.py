@@ -77,5 +77,5 @@ def test_format_1_ranks_without_a_lexicon_and_says_so(client):
         found = model.match(*both, client=client)
     assert found.equals(model.match(*both, by="topics", client=client))
     assert model.alignment is None
-    with pytest.raises(dtopics.InputError, match="no translations from en to es"):
+    with pytest.raises(dtopics.InputError, match="no reliable translations from en to es"):
         model.lexicon("en", "es")

@@ -27,7 +27,7 @@ from tests.planted import (
     taken_apart,
 )
 
-pytestmark = pytest.mark.filterwarnings("ignore:The dictionary covers", "error:.*not aligned")
+pytestmark = pytest.mark.filterwarnings("ignore:The dictionary covers", "error:.*aligned between")
 
 WORDS = [(topic, word) for word in range(DETAILS) for topic in range(TOPICS)]
 LANGS = ("en", "es", "fr")
@@ -108,16 +108,13 @@ def test_the_counts_are_a_recount_of_the_real_assignments(corpus, dictionary, cl
     assert model.history["log_likelihood"].iloc[-1] == pytest.approx(-np.log(60), abs=0.6)
 
 
-def test_contexts_add_to_a_dictionary_and_match_mines_pairs(corpus, dictionary, client):
+def test_doubtful_translations_are_not_shown_and_match_mines_pairs(corpus, dictionary, client):
     with pytest.warns(DtopicsWarning, match=r"covers 6\d% of the en and 6\d% of the es tokens"):
         model = TopicModel(n_topics=8).fit(corpus, 20, dictionary=dictionary, client=client)
-    best = dict(model.lexicon("en", "es", 1)[["word", "translation"]].values)
-    given, missing = (
-        [(best.get(spelt("en", *word)), word) for word in words]
-        for words in (WORDS[::3], WORDS[2::3])
-    )
-    assert all(found == spelt("es", *word) for found, word in given)
-    assert np.mean([(found or " ")[0] == spelt("es", *word)[0] for found, word in missing]) > 0.7
+    # Contexts give these words the right subject and the wrong word, which serves only to search.
+    with pytest.warns(DtopicsWarning, match=r"Left out \d+ words whose translations were guessed"):
+        best = dict(model.lexicon("en", "es", 1)[["word", "translation"]].values)
+    assert best == {spelt("en", *word): spelt("es", *word) for word in WORDS[::3] + WORDS[1::3]}
     held = detailed_pairs(60, seed=1)
     found = model.match(held, held, langs=["en", "es"], client=client)
     assert (found["id"] == found["match_id"]).mean() > 0.8
@@ -151,7 +148,7 @@ def test_a_few_pairs_are_bridge_enough_by_default(tmp_path, client):
     assert "--dictionary auto" in report_data(as_fitted(model))["commands"][1]
 
 
-@pytest.mark.filterwarnings("ignore:.*not aligned")
+@pytest.mark.filterwarnings("ignore:.*aligned between")
 def test_a_run_without_glosses_says_how_to_resume_it(tmp_path, client):
     corpus, how = prepare(taken_apart(300, whole=160), tmp_path / "c", client), {"client": client}
     TopicModel(n_topics=4).fit(corpus, 2, dictionary="none", out=tmp_path / "m", **how)
@@ -195,7 +192,7 @@ def test_a_wrong_dictionary_does_not_pass_for_alignment(corpus, tmp_path, client
     others = np.random.default_rng(0).permutation(WORDS)
     lines = (f"{spelt('en', *a)} {spelt('es', *b)}\n" for a, b in zip(WORDS, others, strict=True))
     (tmp_path / "wrong.txt").write_text("".join(lines), "utf-8")
-    with pytest.warns(DtopicsWarning, match="not aligned: they score 0.[01]"):
+    with pytest.warns(DtopicsWarning, match="aligned between en and es .a score of 0.[01]"):
         TopicModel(n_topics=8).fit(corpus, 20, dictionary=tmp_path / "wrong.txt", client=client)
 
 
@@ -217,7 +214,7 @@ def test_a_pivot_aligns_two_languages_and_a_stray_one_spoils_no_other(tmp_path, 
     best = dict(model.lexicon("es", "fr", 1)[["word", "translation"]].values)
     assert np.mean([best[spelt("es", *word)] == spelt("fr", *word) for word in WORDS]) > 0.8
     pairs.loc[320:, "en"] = None
-    with pytest.warns(DtopicsWarning, match="and fr topics are not aligned"):
+    with pytest.warns(DtopicsWarning, match="may not be aligned between en and fr.*; es and fr"):
         model.fit(prepare(pairs, tmp_path / "b", client), 20, client=client)
     assert len(model.search(pairs["en"][0], "en", "es")) == 10
 
@@ -240,16 +237,16 @@ def test_with_no_link_everything_says_so(corpus, client, tmp_path):
     held = detailed_pairs(5, seed=1)
     told = {
         "expected_warning": DtopicsWarning,
-        "match": "not aligned: too little.*file of translations",
+        "match": "may not be aligned.*too few.*file of translations",
     }
     with pytest.warns(**told):
         model = TopicModel(n_topics=4).fit(corpus, 5, client=client)
-    assert (model.alignment.aligned, model.alignment.score) == (False, None)
+    assert (model.alignment.aligned, model.alignment.score) == (None, None)
     with pytest.warns(**told):
         model.search(held["en"][0], "en")
     with pytest.warns(**told):
         model.match(held, held, langs=["en", "es"], client=client)
-    with pytest.raises(InputError, match="learned no translations from en to es"):
+    with pytest.raises(InputError, match="learned no reliable translations from en to es"):
         model.lexicon("en", "es")
     with warnings.catch_warnings(action="error"):
         assert len(model.search(held["en"][0], "en", "en")) == 10
@@ -259,9 +256,9 @@ def test_the_commands_say_so_too(corpus, cli, tmp_path):
     trained = cli(
         "train", corpus.url, "--topics", 4, "--dictionary", "none", "--out", tmp_path / "m"
     )
-    assert "not aligned" in trained.stderr
+    assert "may not be aligned" in trained.stderr
     assert "--dictionary auto" in trained.stderr
-    assert "not aligned" in cli("topics", tmp_path / "m").stderr
+    assert "may not be aligned" in cli("topics", tmp_path / "m").stderr
 
 
 def test_a_dictionarys_words_are_analysed_as_the_text_was(tmp_path, client):
@@ -299,6 +296,13 @@ def test_a_dictionarys_words_are_analysed_as_the_text_was(tmp_path, client):
     read("qqq,zzz\n")
     with pytest.raises(InputError, match="No entry"):
         TopicModel().fit(corpus, dictionary=tmp_path / "d.csv", client=client)
+
+
+@pytest.mark.parametrize("header", ["en\tde", "German\tEnglish", "fr\tde\tscore", "EN\tpt-BR"])
+def test_a_dictionary_of_another_language_is_refused(corpus, tmp_path, header):
+    path = write_dictionary(tmp_path / "d.tsv", header=f"{header}\n")
+    with pytest.raises(InputError, match=r"a header that names (de|german|fr and de|pt-br),"):
+        read_lexicon(path, corpus)
 
 
 def test_classification_takes_a_model_and_an_experiment_takes_pairs_apart(

@@ -19,7 +19,8 @@ const sides = report.words.map((side, index) => {
   side.topics.forEach((flat, word) => {
     for (let i = 0; i < flat.length; i += 2) members[flat[i]].push([word, flat[i + 1]]);
   });
-  return { ...side, index, code: langs[index], members, keys: null };
+  const shares = side.totals.map((total) => total / side.tokens);
+  return { ...side, index, code: langs[index], members, shares, keys: null };
 });
 const allTokens = sum(sides.map((side) => side.tokens));
 const shares = TOPICS.map((k) => sum(sides.map((side) => side.totals[k])) / allTokens);
