@@ -108,9 +108,9 @@ class Comparison:
     @cached_property
     def estimates(self) -> np.ndarray:
         """The shares and the ends of their intervals, as (3, groups, topics)."""
-        return np.concatenate(
-            [self._intervals(dense) for _, dense in self.documents.theta.blocks()], 2
-        )
+        theta = self.documents.theta
+        blocks = [self._intervals(dense, theta.strength[own]) for own, dense in theta.blocks()]
+        return np.concatenate(blocks, 2)
 
     @cached_property
     def comparable_shares(self) -> tuple[np.ndarray, bool]:

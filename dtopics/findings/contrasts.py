@@ -126,7 +126,8 @@ class Design:
         for topics, dense in theta.blocks(max(self._n_clusters, self.shape[0]) * self.shape[1]):
             theirs = self._others(ours, artefacts.is_bounded[..., topics])
             others, *rest = self._estimate(dense, ours, theirs)
-            blocks.append([self._intervals(dense[self._takes_part]), others, theirs, *rest])
+            shares = self._intervals(dense[self._takes_part], theta.strength[topics])
+            blocks.append([shares, others, theirs, *rest])
         joined = (np.concatenate(each, -1) for each in zip(*blocks, strict=True))
         return [self._used.sum(axis=1).astype(np.int64), *joined]
 

@@ -10,6 +10,7 @@ from dtopics.findings.statistics import (
     LEAST_CLUSTERS,
     RISK,
     TINY,
+    UNSEEN,
     Likeness,
     Spread,
     members,
@@ -86,8 +87,9 @@ class Regression:
         blocks = [self._block(weights, widening, dense) for _, dense in theta.blocks()]
         parts, variance, steps = (np.concatenate(each, -1) for each in zip(*blocks, strict=True))
         has_residuals = len(self._sizes) > len(self._basis) + 1
-        of_clusters = (self._in_cluster @ weights.T).T / self._sizes
-        proxy = variance * proxy_ratio(of_clusters, self._sizes[None])[:, None]
+        totals = (self._in_cluster @ weights.T).T
+        variance += UNSEEN * np.outer((totals**2).mean(axis=1), theta.strength**2)
+        proxy = variance * proxy_ratio(totals / self._sizes, self._sizes[None])[:, None]
         above, below = (Spread(variance, steps[:, way], proxy) for way in range(2))
         return Fitted(parts, above, below, (clusters > LEAST_CLUSTERS) & has_residuals)
 

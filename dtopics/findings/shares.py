@@ -20,6 +20,14 @@ class Shares(NamedTuple):
     counted: csr_array
     smoothing: np.ndarray
     prior: np.ndarray
+    #: For each topic, its share of the document that holds its average token. A selection of the
+    #: documents keeps that of all, since it may lack the few that are strong in a topic.
+    strength: np.ndarray
+
+    @classmethod
+    def of(cls, counted: csr_array, smoothing: np.ndarray, prior: np.ndarray) -> "Shares":
+        strength = (counted * counted).sum(axis=0) / counted.sum(axis=0).clip(_ROUNDING)
+        return cls(counted, smoothing, prior, strength)
 
     @classmethod
     def of_training(cls, model: FittedModel, lang: str, part: int) -> "Shares":
@@ -36,11 +44,11 @@ class Shares(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Shares"]) -> "Shares":
-        counted, smoothing, priors = zip(*parts, strict=True)
-        return cls(vstack(counted, "csr"), np.concatenate(smoothing), priors[0])
+        counted, smoothing, priors, _ = zip(*parts, strict=True)
+        return cls.of(vstack(counted, "csr"), np.concatenate(smoothing), priors[0])
 
     def take(self, rows: np.ndarray) -> "Shares":
-        return Shares(self.counted[rows], self.smoothing[rows], self.prior)
+        return self._replace(counted=self.counted[rows], smoothing=self.smoothing[rows])
 
     def means(self, members: csr_array) -> np.ndarray:
         """Of each row of a table that marks some documents."""
@@ -61,4 +69,4 @@ class Shares(NamedTuple):
 
     @classmethod
     def _shown(cls, model: FittedModel, counted: csr_array, smoothing: np.ndarray) -> "Shares":
-        return cls(model.names.fold(counted), smoothing, model.names.fold(model.priors.alpha))
+        return cls.of(model.names.fold(counted), smoothing, model.names.fold(model.priors.alpha))

@@ -16,8 +16,8 @@ RISK = 0.05
 LEAST_CLUSTERS = 1.2
 TINY = 1e-18
 
-# An interval's upper end allows for this many more strong documents than were seen.
-_UNSEEN = 0.5
+#: An interval allows for this many more strong documents than were seen.
+UNSEEN = 0.5
 
 
 def members(numbers: np.ndarray, size: int | None = None) -> csr_array:
@@ -46,12 +46,12 @@ class Intervals:
         #: Of each group: how many equal clusters would tell as much as its own do.
         self.clusters = self._documents**2 / (self._in_group @ self._sizes**2)
 
-    def __call__(self, theta: np.ndarray) -> np.ndarray:
+    def __call__(self, theta: np.ndarray, strength: np.ndarray) -> np.ndarray:
         """The means, low ends and high ends, as (3, groups, topics).
 
         The ends are those of a beta distribution with the mean's own mean and variance. A group
         that happens to hold none of a topic's few strong clusters shows no sign of them. So the
-        upper end allows for half of one more, as strong as they are among all the documents.
+        upper end allows for half of one more, as strong as the topic's `strength`.
         """
         sums, size = self._in_cell @ theta, self.clusters
         mean = self._in_group @ sums / self._documents
@@ -69,8 +69,8 @@ class Intervals:
             found = np.clip(mean + widening * (found - mean), 0, 1)
             return np.where(size > LEAST_CLUSTERS, found, np.nan)
 
-        strong = np.maximum((sums**2 / self._sizes).sum(axis=0) / sums.sum(axis=0), mean)
-        low, high = end(mean, 0, RISK / 2), end(strong, _UNSEEN, 1 - RISK / 2)
+        strong = np.maximum(strength, mean)
+        low, high = end(mean, 0, RISK / 2), end(strong, UNSEEN, 1 - RISK / 2)
         return np.array([mean, np.minimum(low, mean), np.maximum(high, mean)])
 
 

@@ -38,7 +38,9 @@ def of_shares(theta: Shares, units: np.ndarray, size: int, runs: int) -> np.ndar
     dense = theta.dense(np.arange(len(theta.prior)))
     truth, found = dense.mean(axis=0), []
     for rows, clusters in samples(units, size, runs):
-        _, low, high = Intervals(np.zeros(len(rows), int), clusters)(dense[rows])[:, 0]
+        _, low, high = Intervals(np.zeros(len(rows), int), clusters)(dense[rows], theta.strength)[
+            :, 0
+        ]
         found.append(np.where(np.isnan(low), np.nan, (low <= truth) & (truth <= high)))
     return np.nanmean(found, axis=0)
 

@@ -22,7 +22,7 @@ def drawn(random, n_clusters, size=1, alpha=0.05):
 
 
 def as_shares(theta):
-    return Shares(csr_array(theta), np.zeros(len(theta)), np.zeros(K))
+    return Shares.of(csr_array(theta), np.zeros(len(theta)), np.zeros(K))
 
 
 def contrasted(theta, groups, clusters, languages=0):
@@ -44,13 +44,13 @@ def regressed(theta, columns, clusters):
 @pytest.mark.parametrize(("n_clusters", "alpha"), [(60, 0.05), (300, 0.05), (12, 2.0)])
 def test_intervals_cover_about_95_percent(size, n_clusters, alpha):
     theta, clusters = drawn(np.random.default_rng(0), 120 * n_clusters, size, alpha)
-    _, low, high = Intervals(clusters // n_clusters, clusters)(theta)
+    _, low, high = Intervals(clusters // n_clusters, clusters)(theta, as_shares(theta).strength)
     assert 0.93 < ((low <= 1 / K) & (high >= 1 / K)).mean() < 0.98
 
 
 def test_a_group_that_lacks_a_rare_topic_is_not_sure_of_that():
     theta, clusters = drawn(np.random.default_rng(1), 2000, alpha=0.01)
-    _, low, high = Intervals(clusters // 10, clusters)(theta)
+    _, low, high = Intervals(clusters // 10, clusters)(theta, as_shares(theta).strength)
     assert ((low <= 1 / K) & (high >= 1 / K)).mean() > 0.95
 
 
