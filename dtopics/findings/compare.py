@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from dtopics.errors import InputError, notice
+from dtopics.errors import InputError, LeftOut, notice
 from dtopics.findings import verdicts
 from dtopics.findings.clusters import Clusters, Question, find_clusters
 from dtopics.findings.contrasts import Contrasts, against_the_rest
@@ -137,8 +137,8 @@ class Comparison:
     def shares_table(self) -> pa.Table:
         if lone := int(np.isnan(self.estimates[1, :, 0]).sum()):
             notice(
-                f"{lone:,} of the {len(self.sizes):,} groups have one document, pair or cluster, "
-                "so they have no interval and no test."
+                f"{lone:,} of the {len(self.sizes):,} groups rest on about one document, pair or "
+                "cluster, so they have no interval and no test."
                 + " A longer `every` has more."
                 * (self.groups.every not in (None, "decade"))
             )
@@ -151,6 +151,12 @@ class Comparison:
     def differences_table(self) -> pa.Table:
         """The findings first, and within those and within the rest, the largest first."""
         rows, sizes, values, others, against, estimates = self._contrasts
+        if unused := int((self.sizes[rows] - sizes).sum()):
+            notice(
+                f"The tests leave out {unused:,} documents, in languages in which their group has "
+                "too few others to be compared with.",
+                LeftOut,
+            )
         share = values[0]
         columns: dict[str, Any] = dict(zip(("share", "low", "high"), values, strict=True))
         columns |= {"others": others, "difference": share - others, "ratio": share / others}
@@ -223,7 +229,7 @@ def compare_observed(
         [groups.codes(name)[groups.of_documents]], [], list(map(documents.spelling, how.by))
     )
     clusters = find_clusters(documents, clustering.cluster, question)
-    groups = _with_free_names(groups, model)
+    documents, groups = documents.in_clusters(clusters.numbers), _with_free_names(groups, model)
     return Comparison(model, documents, groups, groups.table.column_names[compared], clusters)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dtopics.errors import InputError, notice
+from dtopics.errors import InputError, LeftOut, notice
 from dtopics.findings import dates
 from dtopics.findings.documents import Observed, plain_values
 from dtopics.readers import cells
@@ -61,7 +61,10 @@ def matching(condition: str, documents: Observed, langs: Sequence[str]) -> np.nd
         )
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise InputError(f"`where` cannot be read: {condition!r:.200}. {_EXAMPLE}") from None
-    return np.array(reader.truth(tree.body).fill_null(False))
+    truth = reader.truth(tree.body)
+    if truth.null_count:
+        notice(f"Left out documents that lack a value for `where`: {truth.null_count:,}.", LeftOut)
+    return np.array(truth.fill_null(False))
 
 
 class _Reader:
@@ -139,9 +142,11 @@ class _Reader:
                 else [column.cast("f8", False), pa.scalar(number)]
             )
         if not is_equality and not isinstance(value, str):
+            texts = map(str, column.unique().drop_null().to_pylist())
+            example = max(texts, key=lambda each: not re.fullmatch(r"-?[0-9.]+", each), default="")
             raise InputError(
                 f"`where` compares {name!r} with a number, and it holds text such as "
-                f"{column.drop_null()[:1].to_pylist()}. Write all of its values as numbers."
+                f"{example!r}. Write all of its values as numbers."
             )
         column, wanted = column.cast(pa.string()), plain_values(pa.chunked_array([[text]]))[0]
         if is_equality and not pc.any(pc.equal(column, wanted)).as_py():

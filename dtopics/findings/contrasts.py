@@ -25,6 +25,9 @@ from dtopics.findings.statistics import (
 from dtopics.findings.verdicts import Artefacts, Estimates
 from dtopics.model.fitted import FittedModel
 
+_LEAST_OTHERS = 10
+_FEW_CLUSTERS = 10
+
 
 class Contrasts(NamedTuple):
     """Arrays have a row per listed group, and their last axis is the topics."""
@@ -60,15 +63,16 @@ def against_the_rest(
         widen = np.eye(len(model.langs))[:, present]
         compares = design.stands_alone & design.is_testable
         described = own, sizes, shares.swapaxes(0, 1), others, widen @ weights > 0
-        estimated = widen @ parts, design.is_testable, compares, *spread
+        is_thin = design.has_few_clusters & (shares[1] <= others) & (others <= shares[2])
+        estimated = widen @ parts, design.is_testable, compares, is_thin, *spread
         # Of two, the second is listed only if it alone can be compared within a language.
         listed = [int(compares[0] > compares[1])] if len(own) == 2 else slice(None)
         found.append([each[listed] for each in (*described, *estimated)])
-    own, sizes, shares, others, against, parts, is_testable, compares, *spread = map(
+    own, sizes, shares, others, against, parts, is_testable, compares, is_thin, *spread = map(
         np.concatenate, zip(*found, strict=True)
     )
     names = _name_languages(against.swapaxes(1, 2).reshape(-1, len(model.langs)), model.langs)
-    estimates = Estimates(parts, Spread(*spread), is_testable, compares)
+    estimates = Estimates(parts, Spread(*spread), is_testable, compares, is_thin=is_thin)
     return Contrasts(own, sizes, shares.swapaxes(0, 1), others, names, estimates)
 
 
@@ -106,18 +110,26 @@ class Design:
         self._rest = self._own.sum(axis=0) - self._own
         self._largest = np.zeros(self.shape)
         np.maximum.at(self._largest, (self._group, self._language), self._sizes[:, 0])
-        self._has_rest = self._rest**2 > LEAST_CLUSTERS * (squares.sum(axis=0) - squares)
-        self._main = np.eye(n_languages)[self._own.argmax(axis=1)]
-        #: Groups with most of their documents in languages that no other group has.
-        self.stands_alone = 2 * (self._own * (self._rest == 0)).sum(axis=1) > self._own.sum(axis=1)
+        rest_clusters = self._rest**2 / (squares.sum(axis=0) - squares).clip(1)
+        self._has_rest = rest_clusters > LEAST_CLUSTERS
         alone = self._own * (self._rest == 0)
-        self._main[self.stands_alone] = np.eye(n_languages)[alone.argmax(axis=1)][self.stands_alone]
-        used = np.where(self.stands_alone[:, None], self._main, self._has_rest) * self._own
-        self.is_testable = self._effective_clusters(used) > LEAST_CLUSTERS
-        self.is_testable &= ~self.stands_alone | (self._has_rest & (self._main == 0)).any(axis=1)
+        #: Groups with most of their documents in languages that no other group has.
+        self.stands_alone = 2 * alone.sum(axis=1) > self._own.sum(axis=1)
+        self._main = np.where(self.stands_alone[:, None], alone, self._own).argmax(axis=1)
+        # One large cluster of others serves in a language, if other languages add theirs.
+        has_others = self._has_rest | (self._rest >= _LEAST_OTHERS)
+        is_main = np.eye(n_languages, dtype=bool)[self._main]
+        used = np.where(self.stands_alone[:, None], is_main, has_others) * self._own
+        thinness = (_normalised(used) ** 2 / rest_clusters.clip(1)).sum(axis=1)
+        self.is_testable = (self._effective_clusters(used) > LEAST_CLUSTERS) & np.where(
+            self.stands_alone,
+            (self._has_rest & ~is_main).any(axis=1),
+            thinness < 1 / LEAST_CLUSTERS,
+        )
         self._used = np.where(self.is_testable[:, None], used, self._own)
         self._takes_part = np.flatnonzero(self._used[groups, languages])
         self._intervals = Intervals(groups[self._takes_part], clusters[self._takes_part])
+        self.has_few_clusters = self._intervals.clusters < _FEW_CLUSTERS
 
     def contrast(self, theta: Shares, artefacts: Artefacts) -> list[np.ndarray]:
         """The documents that take part, their shares with intervals, the others' shares, the weight
@@ -138,7 +150,7 @@ class Design:
         mean the same, so that a weak language does not block the rest. With none, it is with all.
         """
         everyone = self._rest[..., None] * np.ones(is_bounded.shape[2])
-        alike = everyone * self._has_rest[..., None] * is_bounded[self._main.argmax(axis=1)]
+        alike = everyone * self._has_rest[..., None] * is_bounded[self._main]
         across = np.where(alike.any(axis=1, keepdims=True), alike, everyone)
         is_within = (self.is_testable & ~self.stands_alone)[:, None, None]
         return np.where(is_within, ours, _normalised(across))

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from dtopics.errors import InputError, LeftOut, notice
 from dtopics.findings.shares import Shares
+from dtopics.findings.statistics import members
 from dtopics.model.collection import Collection
 from dtopics.model.fitted import FittedModel
 from dtopics.readers import cells, metadata
@@ -41,6 +42,9 @@ class Observed:
             return self
         arrays = (each[rows] for each in (self.languages, self.pairs, self.texts, self.tokens))
         return Observed(self.labels.take(rows), self.theta.take(rows), *arrays)
+
+    def in_clusters(self, clusters: np.ndarray) -> "Observed":
+        return replace(self, theta=self.theta.in_clusters(members(clusters)))
 
     def column(self, name: str) -> pa.Array:
         """Whatever the letter case of its name, with null for blank text and for NaN."""
@@ -108,7 +112,8 @@ def plain_values(column: pa.ChunkedArray) -> pa.Array:
     if pa.types.is_primitive(values.type):
         return values
     is_text = values.type in (pa.string(), pa.large_string())
-    texts = pc.utf8_trim_whitespace(values if is_text else metadata.as_text(values))
+    texts = values if is_text else metadata.as_text(values)
+    texts = pc.utf8_trim(pc.replace_substring_regex(texts, r"[\pZ\p{Cc}]+", " "), " ")
     texts = pc.utf8_normalize(texts, "NFC")  # macOS writes é as two characters
     return pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.string())
 

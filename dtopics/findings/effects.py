@@ -189,7 +189,7 @@ def estimate_effects(
         else:
             question.scales.append(values.to_numpy())
     clusters = find_clusters(documents, clustering.cluster, question)
-    return Effects(model, documents, predictors, clusters)
+    return Effects(model, documents.in_clusters(clusters.numbers), predictors, clusters)
 
 
 def _without_missing_dates(documents: Observed, name: str, langs: Sequence[str]) -> pa.Array:

@@ -50,6 +50,14 @@ class Shares(NamedTuple):
     def take(self, rows: np.ndarray) -> "Shares":
         return self._replace(counted=self.counted[rows], smoothing=self.smoothing[rows])
 
+    def in_clusters(self, members: csr_array) -> "Shares":
+        """With the `strength` of clusters, whose means are milder than single documents are."""
+        sums = members @ self.counted
+        seen = (1 / members.sum(axis=1)) @ (sums * sums) / sums.sum(axis=0).clip(_ROUNDING)
+        # Any topic may have clusters as strong, for its documents, as the most clustered one has.
+        milder = min((seen / self.strength.clip(_ROUNDING)).max(), 1)
+        return self._replace(strength=np.maximum(seen, milder * self.strength))
+
     def means(self, members: csr_array) -> np.ndarray:
         """Of each row of a table that marks some documents."""
         sums = (members @ self.counted).toarray() + np.outer(members @ self.smoothing, self.prior)

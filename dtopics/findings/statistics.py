@@ -13,11 +13,11 @@ from scipy.sparse import csr_array
 #: Intervals miss with this chance, and a comparison with nothing to find has a finding.
 RISK = 0.05
 #: A group needs more clusters than this, counted by their weight, to show how they vary.
-LEAST_CLUSTERS = 1.2
+LEAST_CLUSTERS = 1.7
 TINY = 1e-18
 
 #: An interval allows for this many more strong documents than were seen.
-UNSEEN = 0.5
+UNSEEN = 0.8
 
 
 def members(numbers: np.ndarray, size: int | None = None) -> csr_array:
@@ -51,7 +51,7 @@ class Intervals:
 
         The ends are those of a beta distribution with the mean's own mean and variance. A group
         that happens to hold none of a topic's few strong clusters shows no sign of them. So the
-        upper end allows for half of one more, as strong as the topic's `strength`.
+        upper end allows for nearly one more, as strong as the topic's `strength`.
         """
         sums, size = self._in_cell @ theta, self.clusters
         mean = self._in_group @ sums / self._documents

@@ -33,6 +33,8 @@ class Estimates(NamedTuple):
     compares_languages: np.ndarray
     #: Which ones it compares, as (differences, languages), where that is not all that add to it.
     compared: np.ndarray | None = None
+    #: Where a finding would rest on the assumption that a few clusters vary as all the others do.
+    is_thin: np.ndarray | bool = False
 
     @property
     def values(self) -> np.ndarray:
@@ -97,6 +99,7 @@ def judge(estimates: Estimates, model: FittedModel) -> dict[str, pa.Array]:
     of_chance, of_both = test(values), test((abs(values) - allowance).clip(0))
     is_finding = of_both[1] < RISK
     reasons[(of_chance[1] < RISK) & ~is_finding & (allowance > 0)] = WITHIN_ARTEFACTS
+    reasons[is_finding & estimates.is_thin] = TOO_FEW
     has_none = np.not_equal(reasons, None).ravel()  # type: ignore[call-overload]
     p, adjusted = np.where(is_finding | (allowance == 0), of_both, of_chance)
     columns = {"p": p, "p_adjusted": adjusted, "finding": is_finding}
@@ -137,7 +140,7 @@ def summarise(opening: str, table: pa.Table, model: FittedModel) -> str:
             f"would give in {judged:,} test{'s' * (judged > 1)}"
         )
     else:
-        result = f"{judged:,} of {len(rows):,} tests have a verdict, and none finds a difference"
+        result = f"no difference is found. The tests with a verdict are {judged:,} of {len(rows):,}"
     sentences = [f"{opening}, {result}."]
     for reason, number in rows["reason"].value_counts().items():
         sentences.append(

@@ -17,7 +17,7 @@ import dtopics
 from dtopics.findings.documents import observe
 from dtopics.findings.regression import Regression
 from dtopics.findings.shares import Shares
-from dtopics.findings.statistics import Intervals
+from dtopics.findings.statistics import Intervals, members
 from dtopics.sampler.documents import offsets, ranges
 from dtopics.topic_model import as_fitted
 from scripts import truths
@@ -38,9 +38,8 @@ def of_shares(theta: Shares, units: np.ndarray, size: int, runs: int) -> np.ndar
     dense = theta.dense(np.arange(len(theta.prior)))
     truth, found = dense.mean(axis=0), []
     for rows, clusters in samples(units, size, runs):
-        _, low, high = Intervals(np.zeros(len(rows), int), clusters)(dense[rows], theta.strength)[
-            :, 0
-        ]
+        strength = theta.take(rows).in_clusters(members(clusters)).strength
+        _, low, high = Intervals(np.zeros(len(rows), int), clusters)(dense[rows], strength)[:, 0]
         found.append(np.where(np.isnan(low), np.nan, (low <= truth) & (truth <= high)))
     return np.nanmean(found, axis=0)
 
@@ -51,7 +50,9 @@ def of_effects(theta: Shares, units: np.ndarray, x: np.ndarray, size: int, runs:
     truth = np.linalg.lstsq(matrix, theta.dense(np.arange(len(theta.prior))))[0][1:]
     for rows, clusters in samples(units, size, runs):
         regression = Regression(matrix[rows], np.zeros(len(rows), int), clusters, 1)
-        fitted = regression.estimate(regression.weights[1:], theta.take(rows))
+        fitted = regression.estimate(
+            regression.weights[1:], theta.take(rows).in_clusters(members(clusters))
+        )
         low, high = fitted.interval
         is_refused = np.isnan(low) | ~regression.kept.all()
         found.append(np.where(is_refused, np.nan, (low <= truth) & (truth <= high)))

@@ -92,7 +92,7 @@ def test_other_shapes_of_model(page, client, tmp_path, langs, n_topics):
     open_report(page, TopicModel("bilda", n_topics).fit(corpus, 1, client=client), tmp_path)
     assert page.locator("#map circle").count() == n_topics
     assert page.locator("#words > div").count() == len(langs)
-    assert page.locator("#comparable").is_visible() == (len(langs) > 1)
+    assert page.locator("#unaligned").is_visible() == (len(langs) > 1)
     for topic in range(0, n_topics, 30):
         page.evaluate(f"location.hash = 'topic-{topic}'")
         page.wait_for_selector(f"#topic-name:has-text('Topic {topic}:')")

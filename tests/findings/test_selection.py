@@ -70,6 +70,20 @@ def test_neither_a_condition_nor_a_formula_is_run(spoken, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_values_that_spoil_a_condition_are_named(spoken):
+    seats = pd.DataFrame({"party": ["Blue", "Green", "Red"], "seats": ["3", "#REF!", "5"]})
+    with pytest.raises(InputError, match="text such as '#REF!'"):
+        spoken.compare("party", metadata=seats, where="seats > 4")
+    with pytest.warns(DtopicsWarning, match="lack a value for `where`: 320"):
+        found = sizes(spoken, "party", metadata=seats.assign(seats=[3, None, 5]), where="seats > 4")
+    assert found == {"Red": 320}
+
+
+def test_any_space_is_a_space(spoken):
+    sides = pd.DataFrame({"party": ["Blue", "Green", "Red"], "side": ["a b", "a\xa0b", "a \tb\0"]})
+    assert sizes(spoken, "side", metadata=sides) == {"a b": 960}
+
+
 def test_langs(spoken, rows):
     assert sizes(spoken, "party", langs=["es"]) == {"Red": (rows["language"] == "es").sum()}
     with pytest.raises(InputError, match="fr"):

@@ -41,6 +41,16 @@ def test_a_group_with_a_language_of_its_own_has_none_and_blocks_no_other(spoken,
     assert found.loc["Blue", "finding"].any()
 
 
+def test_only_documents_that_have_others_in_their_language_take_part(spoken, rows):
+    sides = rows[["id"]].assign(is_blue=rows["party"] == "Blue")
+    with pytest.warns(dtopics.DtopicsWarning, match="tests leave out 160 documents"):
+        first = spoken.differences("is_blue", metadata=sides).iloc[0]
+    assert (first["documents"], first["against"], first["finding"]) == (480, "en", True)
+    sides["is_blue"] |= rows["speech"] == "s5"  # one Spanish speech
+    first = spoken.differences("is_blue", metadata=sides).iloc[0]
+    assert (first["documents"], first["against"], first["finding"]) == (630, "en,es", True)
+
+
 def test_a_difference_must_exceed_what_the_model_could_cause(studied):
     model = as_fitted(studied)
     bounds = [[-np.log(1.5), np.log(1.5)]] * 3 + [None]
@@ -103,6 +113,9 @@ def test_the_manifestos(data, client):
     placebos = (model.differences("group", metadata=deal(seed)) for seed in range(10))
     assert sum(found["finding"].any() for found in placebos) <= 1
     assert not model.differences("year").query("year == 2004")["finding"].any()
+    parties = model.differences("party").query("finding")
+    assert len(parties) > 3
+    assert ((parties["low"] > parties["others"]) | (parties["high"] < parties["others"])).all()
     assert "arbeit" not in set(model.lexicon("en", "de").query("word == 'asylum'")["translation"])
 
 

@@ -33,12 +33,13 @@ def describe_groups(model: FittedModel, tell: OnStage) -> list[dict[str, Any]]:
         try:
             with warnings.catch_warnings(record=True, action="always") as notices:
                 comparison = compare_observed(model, documents, Comparing((column,)), Clustering())
+                described = _describe(comparison)
         except InputError as error:
             found.append({"by": column, "verdict": str(error).replace("`", "")})
             continue
         notes = [str(each.message) for each in [*left_out, *notices] if each.category is LeftOut]
         notes += [f"{comparison.clusters.describe()}."] * bool(comparison.clusters.columns)
-        found.append({"by": column, "notes": notes, **_describe(comparison)})
+        found.append({"by": column, "notes": notes, **described})
     return found
 
 
