@@ -77,7 +77,7 @@ class Models:
     """Models with the default settings, kept in a folder so that each is trained once."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
 
     def __call__(
         self,
@@ -88,7 +88,7 @@ class Models:
         seed: int,
         **fit: Any,
     ) -> dtopics.TopicModel:
-        if not (out := self._folder / f"{name}-{seed}").exists():
+        if not (out := self.folder / f"{name}-{seed}").exists():
             corpus = dtopics.prepare(rows(), langs.split(), f"{out}.corpus", overwrite=True)
             dtopics.TopicModel(n_topics=n_topics, seed=seed).fit(corpus, out=out, **fit)
         return dtopics.load(out)

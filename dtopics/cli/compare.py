@@ -175,7 +175,7 @@ def _with_flags(message: str, context: typer.Context) -> str:
 
 def _topic(row: dict[str, Any], model: "dtopics.TopicModel") -> str:
     words = ", ".join(row["words"].split(", ")[:_PRINTED_WORDS])
-    name = f"{row['name']}: " if row.get("name") else ""
+    name = f"{row['name']}: " if model.names["name"].any() and row["name"] else ""
     return f"{row['topic']} {name}{words}" + f" ({row['words_in']})" * (len(model.langs) > 1)
 
 

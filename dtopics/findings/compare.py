@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from dtopics.errors import InputError, LeftOut, notice
 from dtopics.findings import verdicts
-from dtopics.findings.clusters import Clusters, Question, find_clusters
+from dtopics.findings.artefacts import Artefacts
+from dtopics.findings.clusters import Clusters, find_clusters
 from dtopics.findings.contrasts import Contrasts, against_the_rest
 from dtopics.findings.documents import Observed
 from dtopics.findings.groups import Groups, group
 from dtopics.findings.selection import Source, select
-from dtopics.findings.statistics import Intervals, members
+from dtopics.findings.sources import Question
+from dtopics.findings.statistics import Intervals, cells_of, members
 from dtopics.findings.tables import to_frame, write_table
 from dtopics.model.fitted import FittedModel
 from dtopics.model.topics import with_names
@@ -25,6 +28,7 @@ from dtopics.storage import Path
 
 #: The most groups × topics.
 MOST_ROWS = 2_000_000
+NO_OTHERS = "There is no other group to compare this one with."
 
 _RESULTS = """topic documents share low high others difference ratio p p_adjusted finding reason
 words words_in against""".split()  # noqa: SIM905
@@ -72,7 +76,8 @@ class Comparison:
         by = periods.get(self.compared, self.compared)
         others = [periods.get(name, name) for name in self.by if name != self.compared]
         opening = f"By {by}, within each {others[0]}" if others else f"By {by}"
-        return verdicts.summarise(opening, self.differences_table, self.model)
+        lines = verdicts.summarise(opening, self.differences_table, self.model, self.documents)
+        return "\n".join([*lines, *self.clusters.caveats])
 
     def write(self, out: Path, *, differences: bool = False, overwrite: bool = False) -> None:
         """Write the shares, or else the differences, to a .csv, .tsv or .parquet file."""
@@ -88,7 +93,8 @@ class Comparison:
             self.differences_table, self.model, Plotting.of(topics=topics).topics
         )
         values, is_adjusted = self.comparable_shares
-        chart = plot.Chart(self.groups, values, self.is_sparse, is_adjusted, self.model.names.shown)
+        marks = self.is_sparse, self._lacks_verdict
+        chart = plot.Chart(self.groups, values, *marks, is_adjusted, self.model.names.shown)
         figures.write(out, overwrite, lambda: plot.draw(chart, panels))
 
     def group_name(self, row: Mapping[str, Any]) -> str:
@@ -123,7 +129,7 @@ class Comparison:
         in_language = members(documents.languages, len(self.model.langs))
         mixes = (in_group @ in_language.T).toarray() / self.sizes[:, None]
         usual = in_language.sum(axis=1) / len(documents)
-        across = self._contrasts.groups[self._contrasts.estimates.compares_languages]
+        across = self._contrasts.groups[self._contrasts.compares_languages]
         if (
             "language" in self.by
             or (abs(mixes - usual).sum(axis=1) < 2 * _UNEVEN_MIX).all()
@@ -142,7 +148,7 @@ class Comparison:
                 + " A longer `every` has more."
                 * (self.groups.every not in (None, "decade"))
             )
-        if "language" not in self.by and (problem := self._pooled_languages()):
+        if problem := self._doubt_on_languages():
             notice(problem)
         columns = dict(zip(("share", "low", "high"), self.estimates, strict=True))
         return self._table(np.arange(len(self.sizes)), self.sizes, columns)
@@ -150,22 +156,41 @@ class Comparison:
     @cached_property
     def differences_table(self) -> pa.Table:
         """The findings first, and within those and within the rest, the largest first."""
-        rows, sizes, values, others, against, estimates = self._contrasts
-        if unused := int((self.sizes[rows] - sizes).sum()):
+        found = self._contrasts
+        if unused := int((self.sizes[found.groups] - found.documents).sum()):
             notice(
                 f"The tests leave out {unused:,} documents, in languages in which their group has "
                 "too few others to be compared with.",
                 LeftOut,
             )
-        share = values[0]
-        columns: dict[str, Any] = dict(zip(("share", "low", "high"), values, strict=True))
-        columns |= {"others": others, "difference": share - others, "ratio": share / others}
-        columns |= verdicts.judge(estimates, self.model)
-        columns |= verdicts.words_of(self.model, estimates)
-        table = self._table(rows, sizes, columns | {"against": against})
-        is_untested = np.repeat(~estimates.is_testable, share.shape[1])
+        difference = found.share - found.others
+        columns = {name: getattr(found, name) for name in ("share", "low", "high", "others")}
+        columns |= {"difference": difference, "ratio": found.share / found.others}
+        columns |= self._verdicts
+        columns |= verdicts.words_of(self.model, found.estimates)
+        columns["against"] = _name_languages(found.against, self.model.langs)
+        is_alone = np.isnan(found.others).ravel()
+        columns["reason"] = pc.if_else(is_alone, NO_OTHERS, columns["reason"])
+        table = self._table(found.groups, found.documents, columns)
+        is_untested = np.repeat(~found.is_testable, difference.shape[1])
         is_finding = np.array(table["finding"].fill_null(False))
-        return table.take(np.lexsort((-abs(share - others).ravel(), is_untested, ~is_finding)))
+        return table.take(np.lexsort((-abs(difference).ravel(), is_untested, ~is_finding)))
+
+    @cached_property
+    def _verdicts(self) -> dict[str, pa.Array]:
+        return verdicts.judge(self._contrasts.estimates, self._artefacts)
+
+    @property
+    def _lacks_verdict(self) -> np.ndarray:
+        """As (groups, topics)."""
+        found = np.zeros((len(self.sizes), len(self.model.names.shown)), bool)
+        is_missing = np.array(self._verdicts["finding"].is_null())
+        found[self._contrasts.groups] = is_missing.reshape(-1, found.shape[1])
+        return found | found.any(axis=0) if len(found) == 2 else found
+
+    @cached_property
+    def _artefacts(self) -> Artefacts:
+        return Artefacts.of(self.model, self.documents)
 
     @cached_property
     def _intervals(self) -> Intervals:
@@ -175,11 +200,18 @@ class Comparison:
     def _contrasts(self) -> Contrasts:
         strata = self.groups.codes(next((n for n in self.by if n != self.compared), None))
         return against_the_rest(
-            self.documents, self.groups.of_documents, strata, self.clusters.numbers, self.model
+            self.documents, self.groups.of_documents, strata, self.clusters.numbers, self._artefacts
         )
 
-    def _pooled_languages(self) -> str | None:
-        if len(np.unique(self.documents.languages)) > 1 and self.comparable_shares[1]:
+    def _doubt_on_languages(self) -> str | None:
+        if len(np.unique(self.documents.languages)) < 2:
+            return None
+        if "language" in self.by or self._contrasts.compares_languages.any():
+            return (
+                "The model alone can make the shares of two languages differ. Rely on a difference "
+                "between them only where `differences` has a finding."
+            )
+        if self.comparable_shares[1]:
             return (
                 "The groups differ in their languages, and so their plain shares do too. The "
                 "tests and the figure allow for that. For the shares in each language, add "
@@ -225,9 +257,8 @@ def compare_observed(
     )
     compared = _compared(model, groups)
     name = groups.table.column_names[compared]
-    question = Question(
-        [groups.codes(name)[groups.of_documents]], [], list(map(documents.spelling, how.by))
-    )
+    called = groups.every if name == groups.time else name
+    question = Question({str(called): groups.codes(name)[groups.of_documents]}, [])
     clusters = find_clusters(documents, clustering.cluster, question)
     documents, groups = documents.in_clusters(clusters.numbers), _with_free_names(groups, model)
     return Comparison(model, documents, groups, groups.table.column_names[compared], clusters)
@@ -241,6 +272,14 @@ def _compared(model: FittedModel, groups: Groups) -> int:
         names, key=lambda name: (name == "language" and not has_bounds, name == groups.time)
     )
     return int(names.index(ranked[0]))
+
+
+def _name_languages(marks: np.ndarray, langs: list[str]) -> pa.Array:
+    """From bool (groups, languages, topics), a text for each group and topic."""
+    marks = marks.swapaxes(1, 2).reshape(-1, len(langs))
+    numbers, firsts = cells_of(*marks.T)
+    names = [",".join(np.compress(marks[row], langs)) or None for row in firsts]
+    return pa.array(names, pa.string()).take(numbers)
 
 
 def _with_free_names(groups: Groups, model: FittedModel) -> Groups:

@@ -36,7 +36,8 @@ _SPELLINGS = {"&": "and", "&&": "and", "|": "or", "||": "or", "=": "==", "<>": "
 _SPELLINGS |= {"~": "not", "%in%": "in", "AND": "and", "OR": "or", "NOT": "not", "IN": "in"}
 _SPELLINGS |= {"true": "True", "TRUE": "True", "false": "False", "FALSE": "False"}
 _TOKEN = re.compile(
-    r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`[^`]+`|\d{4}-\d\d(?:-\d\d)?\b|%in%|[<>!=]=|<>|&&|\|\||"""
+    r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|“[^”]*”|‘[^’]*’|`[^`]+`|"""
+    r"""\d{4}-\d\d(?:-\d\d)?\b|%in%|[<>!=]=|<>|&&|\|\||"""
     r"[^\W\d][\w.]*|\S"
 )
 _EXAMPLE = """Write it as in "year >= 1990 and party in ('A', 'B')"."""
@@ -53,7 +54,6 @@ def matching(condition: str, documents: Observed, langs: Sequence[str]) -> np.nd
             f"`where` has over {MOST_CHARACTERS:,} characters. Give a long list as a column of "
             "`metadata`, and filter on that."
         )
-    condition = condition.translate(str.maketrans("“”‘’", "\"\"''"))
     reader = _Reader(documents, langs)
     try:
         tree = ast.parse(
@@ -77,6 +77,8 @@ class _Reader:
         token = _SPELLINGS.get(found[0], found[0])
         if token in ("and", "or", "not", "in", "True", "False"):
             return f" {token} "
+        if token[0] in "“‘":
+            return repr(token[1:-1])
         if re.fullmatch(r"\d{4}-[\d-]+", token):
             return repr(token)
         if re.match(r"`.|[^\W\d]", token):

@@ -32,6 +32,7 @@ class Observed:
     pairs: np.ndarray  #: a number that the sides of a pair share: for training, the corpus's row
     texts: np.ndarray  #: a number that exact copies share
     tokens: np.ndarray
+    are_of_training: bool
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -40,8 +41,10 @@ class Observed:
         """By rising row numbers."""
         if len(rows) == len(self):
             return self
-        arrays = (each[rows] for each in (self.languages, self.pairs, self.texts, self.tokens))
-        return Observed(self.labels.take(rows), self.theta.take(rows), *arrays)
+        arrays = {
+            name: vars(self)[name][rows] for name in ("languages", "pairs", "texts", "tokens")
+        }
+        return replace(self, labels=self.labels.take(rows), theta=self.theta.take(rows), **arrays)
 
     def in_clusters(self, clusters: np.ndarray) -> "Observed":
         return replace(self, theta=self.theta.in_clusters(members(clusters)))
@@ -98,6 +101,7 @@ def observe(model: FittedModel, collections: Path | Sequence[Path] = ()) -> Obse
         np.concatenate([run.pairs for run in runs]),
         np.arange(len(tokens)),
         tokens,
+        not paths,
     )
     return replace(everything, texts=_number_texts(runs)).take(np.flatnonzero(tokens))
 

@@ -7,9 +7,13 @@ from contextlib import contextmanager, suppress
 from typing import IO
 
 import matplotlib
+import numpy as np
 from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, DateFormatter
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from matplotlib.ticker import MaxNLocator
 
 from dtopics.errors import notice
 from dtopics.settings import FIGURES
@@ -82,3 +86,16 @@ def _fonts_for(signs: set[str]) -> tuple[list[str], set[str]]:
 def short(text: str, most: int) -> str:
     text = " ".join("".join(sign if sign.isprintable() else " " for sign in text).split())
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def name_scale(axes: Axes, is_time: bool) -> None:
+    """Ticks for an x axis of numbers or of dates."""
+    if not is_time:
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        axes.ticklabel_format(axis="x", style="plain", useOffset=False)
+        return
+    axes.margins(x=0)  # a margin might lie outside the calendar
+    days = np.ptp(axes.get_xlim())
+    axes.xaxis.set_major_locator(AutoDateLocator(minticks=2, maxticks=5))
+    form = "%Y" if days > 730 else "%b\n%Y" if days > 62 else "%d %b\n%Y"
+    axes.xaxis.set_major_formatter(DateFormatter(form))

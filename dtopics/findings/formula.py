@@ -27,9 +27,10 @@ from dtopics.validation import suggest
 MOST_CHARACTERS = 1000
 MOST_COLUMNS = 500
 #: The most documents × columns.
-MOST_CELLS = 200_000_000
+MOST_CELLS = 100_000_000
 SPLINE_DF = 5
 
+_YEAR = 365.2425
 _MOST_PRODUCTS = 8
 _FUNCTIONS = {"s": "s", "bs": "s", "C": "C", "factor": "C", "as.factor": "C", "log": "log"}
 _EXAMPLE = (
@@ -54,6 +55,8 @@ class Predictors(NamedTuple):
     terms: dict[tuple[str, ...], range]  #: the columns of each term, by its factors
     values: dict[str, pd.Series]  #: of each factor: numbers, or categories
     columns: dict[str, str]  #: the documents' column behind each factor
+    splines: set[str]
+    dated: set[str]  #: the factors that count in years
 
 
 def parse(text: str) -> tuple[list[tuple[str, ...]], dict[str, Variable]]:
@@ -117,8 +120,26 @@ def build(
         for term, own in spec.term_indices.items()
         if str(term) != "1" and own
     }
+    dated = {
+        name
+        for name, each in variables.items()
+        if each.function != "C" and dates.look_like_dates(documents.column(each.column), langs)
+    }
     columns = {name: documents.spelling(each.column) for name, each in variables.items()}
-    return Predictors(matrix.to_numpy(float), list(spec.column_names), places, values, columns)
+    return Predictors(
+        matrix.to_numpy(float),
+        list(spec.column_names),
+        places,
+        values,
+        columns,
+        set(splines),
+        dated,
+    )
+
+
+def as_days(years: np.ndarray) -> np.ndarray:
+    """The dates that a factor counts in years."""
+    return np.rint((years - 1970) * _YEAR).astype(np.int64).astype("datetime64[D]")
 
 
 def _variable(factor: Factor) -> Variable:
@@ -149,8 +170,10 @@ def _values(name: str, variable: Variable, column: pa.Array, langs: Sequence[str
         )
     if variable.function != "C" and dates.look_like_dates(column, langs):
         days = dates.periods(column, variable.column, dates.shortest_period(column, langs), langs)
-        column = pa.array(1970 + np.array(days.cast(pa.int32()), float) / 365.2425)
+        column = pa.array(1970 + np.array(days.cast(pa.int32()), float) / _YEAR)
     is_number = pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
+    if not is_number and variable.function != "C":
+        _refuse_spoilt_numbers(variable.column, column)
     if variable.function == "C" or not (is_number or variable.function):
         return _categories(name, column, variable.argument)
     if not is_number:
@@ -168,6 +191,18 @@ def _values(name: str, variable: Variable, column: pa.Array, langs: Sequence[str
             f"has {distinct}. Use {variable.column} itself, or C({variable.column})."
         )
     return pd.Series(np.log(numbers) if variable.function == "log" else numbers)
+
+
+def _refuse_spoilt_numbers(name: str, column: pa.Array) -> None:
+    """A few such cells make a column text, whose values would each get a term."""
+    texts = column.unique().cast(pa.string())
+    if pc.mean(pc.match_substring_regex(texts, r"^-?[\d.,]*\d$")).as_py() > 0.5 and len(texts) > 2:
+        odd = texts.filter(pc.invert(pc.match_substring_regex(texts, r"^-?\d*\.?\d+$")))
+        raise InputError(
+            f"The column {name!r} looks like numbers, but holds text such as "
+            f"{(odd if len(odd) else texts)[0].as_py()!r}. Correct or empty such cells, or write "
+            f"C({name}) to take its values as categories."
+        )
 
 
 def _categories(name: str, column: pa.Array, baseline: str | None) -> pd.Series:

@@ -20,8 +20,8 @@ _PERIODS = {
     "year": "{0.year}",
     "quarter": "{0.year} Q{1}",
     "month": "{0.year}-{0.month:02}",
-    "week": "week of {0}",
-    "day": "{0}",
+    "week": "week of {0:%Y-%m-%d}",
+    "day": "{0:%Y-%m-%d}",
 }
 
 

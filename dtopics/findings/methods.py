@@ -55,7 +55,8 @@ def _corpus(model: FittedModel) -> Iterator[str]:
     if as_is := [_plain(lang) for lang in langs if text.is_pretokenized(lang)]:
         yield f"The texts in {_listed(as_is)} were tokenised beforehand."
     if len(as_is) < len(langs):
-        steps = ["lowercased", "stripped of numbers and stop words"]
+        has_stop_words = any(text.stopwords[lang] for lang in langs)
+        steps = ["lowercased", "stripped of numbers" + " and stop words" * has_stop_words]
         stemmed = [_plain(k) for k in langs if text.stems(k) and Language.of(k).stemmer()]
         steps += [f"stemmed with Snowball in {_listed(stemmed)}"] if stemmed else []
         yield f"{'The others' if as_is else 'The texts'} were {_listed(steps)}."
@@ -70,7 +71,9 @@ def _corpus(model: FittedModel) -> Iterator[str]:
 def _training(model: FittedModel) -> Iterator[str]:
     how, facts, (alpha, beta) = model.sampling, model.manifest, model.priors
     kind = "latent Dirichlet allocation (Blei, Ng and Jordan 2003)"
-    if len(model.langs) > 1 or how.model != "bilda":
+    if len(model.langs) > 1:
+        kind = "the polylingual topic model (Mimno et al. 2009)"
+    if how.model != "bilda":
         kind = f"the {how.model} topic model of Balikas, Amini and Clausel"
     yield (
         f"We fitted {kind} with {how.n_topics} topics, in which {_SEGMENTS[how.segmentation]}, by "

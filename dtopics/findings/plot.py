@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -27,6 +26,7 @@ class Chart(NamedTuple):
     groups: Groups
     values: np.ndarray  #: shares and the ends of their intervals, as (3, groups, topics)
     is_sparse: np.ndarray  #: of each group
+    lacks_verdict: np.ndarray  #: as (groups, topics)
     is_adjusted: bool  #: for the groups' languages
     shown: list[int]
 
@@ -41,6 +41,7 @@ class _Drawing:
         self._along, self._every = chart.groups.scale, chart.groups.every
         places = np.searchsorted(chart.shown, [panel.topic for panel in panels])
         self._values = chart.values[:, :, places]
+        self._lacks_verdict = chart.lacks_verdict[:, places]
         self._titles = [short(panel.title, 56) for panel in panels]
         # One column is laid out along an axis, and any other gives each of its values a colour.
         by_size = sorted(self._table.column_names, key=lambda n: -len(self._table[n].unique()))
@@ -55,11 +56,15 @@ class _Drawing:
         figure = self._panels() if self._axis else self._rows()
         what = "Mean share of a document" + ", adjusted for language" * self._chart.is_adjusted
         what += ", with 95% interval" * self._has_intervals
-        notes = ["† No verdict on this topic"] * any("† · " in title for title in self._titles)
-        if self._along:
+        notes = ["† No verdict, for some groups or all"] * any(
+            "† · " in title for title in self._titles
+        )
+        if not self._along:
+            notes += ["○ No verdict"] * bool(self._lacks_verdict.any())
+        else:
             notes += ["○ Few documents"] * bool(self._chart.is_sparse[self._is_drawn].any())
             if outside := int((~self._is_drawn).sum()):
-                notes.append(f"{outside} with few documents lie outside the axis")
+                notes.append(f"{outside} more of those lie outside the axis")
             figure.supylabel(
                 what.replace(", ", ",\n") if len(self._titles) <= 3 else what, fontsize="medium"
             )
@@ -97,7 +102,7 @@ class _Drawing:
         )
         axes = figure.add_subplot()
         for number, (row,) in enumerate(self._series.values()):
-            self._dots(axes, number, np.arange(count), self._values[:, row])
+            self._dots(axes, number, np.arange(count), row, slice(None))
         _name_rows(axes, self._titles)
         return figure
 
@@ -124,7 +129,7 @@ class _Drawing:
                     drawn = members[self._is_drawn[members]]
                     self._line(axes, number, drawn, self._values[:, drawn, topic])
                 else:
-                    self._dots(axes, number, places[members], self._values[:, members, topic])
+                    self._dots(axes, number, places[members], members, topic)
             if self._along:
                 self._name_scale(axes, self._values[:, :, topic])
             else:
@@ -132,13 +137,22 @@ class _Drawing:
                 axes.tick_params(labelleft=topic % columns == 0)
         return figure
 
-    def _dots(self, axes: Axes, number: int, places: np.ndarray, values: np.ndarray) -> None:
-        share, low, high = values
+    def _dots(self, axes: Axes, number: int, places: np.ndarray, groups: Any, topics: Any) -> None:
+        """A share with no verdict is hollow, and its interval is dotted."""
+        share, low, high = self._values[:, groups, topics]
+        lacks = self._lacks_verdict[groups, topics]
         places = places + 0.6 * ((number + 0.5) / len(self._series) - 0.5)
         look = _look(number)
         look["linestyle"] = ""
-        axes.hlines(places, low, high, color=look["color"], lw=1.2)
+        dashes = [":" if each else "-" for each in lacks]
+        axes.hlines(places, low, high, color=look["color"], lw=1.2, linestyles=dashes)
         axes.plot(share, places, **look, markersize=3.5)
+        hollow: dict[str, Any] = look | {
+            "gid": None,
+            "markerfacecolor": "white",
+            "markeredgewidth": 0.6,
+        }
+        axes.plot(share[lacks], places[lacks], **hollow, markersize=3.5)
 
     def _line(self, axes: Axes, number: int, members: np.ndarray, values: np.ndarray) -> None:
         """The line and its band pass over periods with few documents, which get a hollow mark."""
@@ -164,13 +178,7 @@ class _Drawing:
         axes.set_ylim(0, 1.05 * np.fmin(np.fmax(high, share), 1.5 * share.max()).max())
         axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-        if self._every:
-            axes.margins(x=0)  # a margin might lie outside the calendar
-            axes.xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=5))
-            axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-        else:
-            axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-            axes.ticklabel_format(axis="x", style="plain", useOffset=False)
+        figures.name_scale(axes, bool(self._every))
 
     def _members(self, name: str | None, most: int) -> dict[str, np.ndarray]:
         """The groups that have each value of a column."""

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from dtopics.errors import InputError
-from dtopics.findings.figures import COLOURS, WIDTH, short
+from dtopics.findings.figures import COLOURS, WIDTH, name_scale, short
 from dtopics.findings.verdicts import Panel
 
 _MOST_TERMS, _MOST_LEVELS = 6, 40
@@ -51,8 +51,10 @@ def draw(
                 _curve(axes, term, shown.index(panel.topic))
             else:
                 _levels(axes, term, own.loc[term.coefficients])
-    note = "Curves are expected shares, without far outliers, and dots are differences in share. "
-    note += "Both have 95% intervals. A filled dot is a finding, and a grey cross has no verdict."
+    note = (
+        "Curves are expected shares, without far outliers, and dots are differences in percentage "
+        "points. Both have 95% intervals. A filled dot is a finding, and a cross has no verdict."
+    )
     figure.supxlabel(textwrap.fill(note, 110), fontsize="small")
     return figure
 
@@ -65,8 +67,7 @@ def _curve(axes: Axes, curve: Curve, place: int) -> None:
     top = np.fmin(high, 2 * abs(shares).max()).max()
     axes.set(xlabel=short(curve.name, 30), ylim=(0, 1.05 * top))
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    axes.xaxis.set_major_locator(MaxNLocator(4))
-    axes.ticklabel_format(axis="x", style="plain", useOffset=False)
+    name_scale(axes, curve.places.dtype.kind == "M")
     axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
 
 
@@ -80,7 +81,7 @@ def _levels(axes: Axes, term: Levels, rows: pd.DataFrame) -> None:
         axes.plot(row.estimate, place, marker, color=colour, markerfacecolor=fill, markersize=4)
     names = [re.sub(r"[^:\[]*\[(?:T\.)?(.*?)\](?=:|$)", r"\1", name) for name in term.coefficients]
     axes.set_yticks(range(len(names)), [short(name, 18) for name in names])
-    axes.set(xlabel=short(term.name, 30), ylim=(len(names) - 0.5, -0.5))
+    axes.set(xlabel=short(term.name, 40), ylim=(len(names) - 0.5, -0.5))
     axes.tick_params(axis="y", length=0)
     axes.xaxis.set_major_locator(MaxNLocator(3))
-    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:+g}" if share else "0")

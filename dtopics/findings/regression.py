@@ -1,5 +1,6 @@
 """Least squares of every topic's share on the same columns, with clustered errors."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -40,11 +41,27 @@ class Fitted(NamedTuple):
         """The one in the direction that each sum has."""
         return Spread(*np.where(self.values > 0, self.above, self.below))
 
-    @property
-    def interval(self) -> np.ndarray:
-        """The low and the high ends of the 95% intervals, as (2, sums, topics)."""
-        ends = self.values - self.above.half_width(), self.values + self.below.half_width()
+    def interval(self, risk: np.ndarray | float = RISK) -> np.ndarray:
+        """The low and the high ends, as (2, sums, topics)."""
+        ends = self.values - self.above.half_width(risk), self.values + self.below.half_width(risk)
         return np.where(self.is_testable[:, None], ends, np.nan)
+
+    def surest(self) -> "Fitted":
+        """For each topic, the sum with the lowest p value, turned to be positive, as one row."""
+        best = self.spread.p_values(self.values).argmin(axis=0)[None]
+        is_positive = np.take_along_axis(self.values, best, 0) > 0
+        parts = np.take_along_axis(self.parts, best[None], 0) * np.where(is_positive, 1, -1)
+        above, below = (np.take_along_axis(np.array(s), best[None], 1) for s in self[1:3])
+        turned = np.where(is_positive, above, below), np.where(is_positive, below, above)
+        return Fitted(
+            parts, Spread(*turned[0]), Spread(*turned[1]), np.array([self.is_testable.all()])
+        )
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Fitted"]) -> "Fitted":
+        parts, above, below, is_testable = zip(*pieces, strict=True)
+        spreads = (Spread(*np.concatenate(each, axis=1)) for each in (above, below))
+        return cls(np.concatenate(parts), next(spreads), next(spreads), np.concatenate(is_testable))
 
 
 def independent(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -78,6 +95,10 @@ class Regression:
     def by_language(self, weights: np.ndarray) -> np.ndarray:
         return (self._in_language @ weights.T).T
 
+    def sets_apart(self, weights: np.ndarray) -> np.ndarray:
+        """For each sum, the languages whose weights do not cancel."""
+        return abs(self.by_language(weights)) > 1e-6 * abs(weights).sum(axis=1, keepdims=True)
+
     def estimate(self, weights: np.ndarray, theta: Shares) -> Fitted:
         """`weights` has a row per sum, such as a coefficient, and a column per document."""
         squares = (self._in_cluster @ (weights**2).T).T
@@ -89,7 +110,8 @@ class Regression:
         has_residuals = len(self._sizes) > len(self._basis) + 1
         totals = (self._in_cluster @ weights.T).T
         variance += UNSEEN * np.outer((totals**2).mean(axis=1), theta.strength**2)
-        proxy = variance * proxy_ratio(totals / self._sizes, self._sizes[None])[:, None]
+        ratios = [proxy_ratio(own[None] / self._sizes, self._sizes[None]) for own in totals]
+        proxy = variance * np.array(ratios)
         above, below = (Spread(variance, steps[:, way], proxy) for way in range(2))
         return Fitted(parts, above, below, (clusters > LEAST_CLUSTERS) & has_residuals)
 

@@ -43,12 +43,12 @@ def select(model: FittedModel, source: Source) -> Observed:
 
 
 def _with_metadata(documents: Observed, source: Any) -> Observed:
-    """Join on the id, or else on all the columns that both have."""
+    """Join on the id and any language, or else on all the columns that both have."""
     known = {cells.column_key(name): name for name in documents.labels.column_names}
     advice = "`metadata` needs id, or another column that the documents have."
     table = read_table(source, *([name] for name in known.values()), advice=advice)
     given = {cells.column_key(name): name for name in table.given.column_names}
-    keys = ["id"] if "id" in given else [key for key in given if key in known]
+    keys = [key for key in given if key in (("id", "language") if "id" in given else known)]
     added = table.typed().drop_columns([given[key] for key in keys])
     if not added.num_columns:
         raise InputError(

@@ -18,6 +18,8 @@ TINY = 1e-18
 
 #: An interval allows for this many more strong documents than were seen.
 UNSEEN = 0.8
+# And for this many empty ones, so that two alike documents do not make it certain.
+_UNSEEN_EMPTY = 0.1
 
 
 def members(numbers: np.ndarray, size: int | None = None) -> csr_array:
@@ -70,7 +72,7 @@ class Intervals:
             return np.where(size > LEAST_CLUSTERS, found, np.nan)
 
         strong = np.maximum(strength, mean)
-        low, high = end(mean, 0, RISK / 2), end(strong, UNSEEN, 1 - RISK / 2)
+        low, high = end(0 * mean, _UNSEEN_EMPTY, RISK / 2), end(strong, UNSEEN, 1 - RISK / 2)
         return np.array([mean, np.minimum(low, mean), np.maximum(high, mean)])
 
 
@@ -123,12 +125,12 @@ class Spread(NamedTuple):
         squares = 2 * variance / step**2 * exponent, difference**2 / np.maximum(self.proxy, TINY)
         return 2 * special.ndtr(-np.sqrt(np.maximum(*squares)))
 
-    def half_width(self) -> np.ndarray:
-        """The difference whose p value is `RISK`."""
-        low, high = -special.ndtri(RISK / 2) * np.sqrt([self.variance, self.proxy])
+    def half_width(self, risk: np.ndarray | float = RISK) -> np.ndarray:
+        """The difference whose p value is `risk`."""
+        low, high = -special.ndtri(risk / 2) * np.sqrt([self.variance, self.proxy])
         for _ in range(30):
             middle = (low + high) / 2
-            is_beyond = self.p_values(middle) < RISK
+            is_beyond = self.p_values(middle) < risk
             low, high = np.where(is_beyond, low, middle), np.where(is_beyond, middle, high)
         return high
 

@@ -4,21 +4,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from dtopics.errors import InputError
+from dtopics.findings.artefacts import OF_LANGUAGES, WITHIN_ARTEFACTS, Artefacts, what_would_help
+from dtopics.findings.documents import Observed
 from dtopics.findings.statistics import RISK, Spread, holm
-from dtopics.model.alignment import advice
 from dtopics.model.fitted import FittedModel
 from dtopics.settings import Listing
 
 TOO_FEW = "Too few independent documents to show how much they vary."
-WITHIN_ARTEFACTS = "The model alone could make the languages differ this much."
-NOT_ALIGNED = "The topics are not aligned between these languages."
-NOT_SHOWN = "Nothing shows that this topic means the same in these languages."
-NOT_MEASURED_ALIKE = "The counts of this topic's translated words do not confirm its shares."
-#: The reasons that a closer tie between the languages would remove.
-OF_LANGUAGES = (NOT_ALIGNED, NOT_SHOWN, NOT_MEASURED_ALIKE, WITHIN_ARTEFACTS)
 
 _MOST_PANELS = 60
 _WORDS = Listing(5, relevance=0.6)
@@ -35,46 +31,15 @@ class Estimates(NamedTuple):
     compared: np.ndarray | None = None
     #: Where a finding would rest on the assumption that a few clusters vary as all the others do.
     is_thin: np.ndarray | bool = False
+    #: Each is the best of so many that were tried, as (differences, 1).
+    tries: np.ndarray | int = 1
 
     @property
     def values(self) -> np.ndarray:
         return self.parts.sum(axis=1)
 
 
-class Artefacts(NamedTuple):
-    """What the model alone could do to a shown topic, as (languages, languages, topics)."""
-
-    ratio: np.ndarray  #: the highest of the first's share to the second's, or infinity
-    reason: np.ndarray  #: where that is infinite, an index into `OF_LANGUAGES`
-
-    @classmethod
-    def of(cls, model: FittedModel) -> "Artefacts":
-        size = len(model.langs), len(model.langs), model.n_topics
-        ratio, reason = np.full(size, np.inf), np.full(size, OF_LANGUAGES.index(NOT_SHOWN))
-        for found in model.alignments:
-            a, b = map(model.language, found.langs)
-            low, high = np.transpose([ends or (-np.inf, np.inf) for ends in found.artefacts])
-            ratio[a, b], ratio[b, a] = np.exp(high), np.exp(-low)
-            why = [NOT_MEASURED_ALIKE if each else NOT_SHOWN for each in found.aligned_topics]
-            why = [NOT_ALIGNED] * len(why) if found.aligned is False else why
-            reason[a, b] = reason[b, a] = list(map(OF_LANGUAGES.index, why))
-        ratio[np.diag_indices(len(model.langs))] = 1
-        # A topic into which others were merged is as doubtful as the worst of them.
-        merged = list(map(model.names.members, model.names.shown))
-        return cls(
-            np.stack([ratio[..., topics].max(axis=2) for topics in merged], axis=2),
-            np.stack([reason[..., topics].min(axis=2) for topics in merged], axis=2),
-        )
-
-    @property
-    def is_bounded(self) -> np.ndarray:
-        return np.isfinite(self.ratio)
-
-    def among(self, languages: np.ndarray) -> "Artefacts":
-        return Artefacts(*(table[np.ix_(languages, languages)] for table in self))
-
-
-def judge(estimates: Estimates, model: FittedModel) -> dict[str, pa.Array]:
+def judge(estimates: Estimates, artefacts: Artefacts) -> dict[str, pa.Array]:
     """The columns p, p_adjusted, finding and reason, with a row per difference and topic.
 
     A difference is a finding if it is beyond chance, allowing for all the tests. One between
@@ -83,16 +48,15 @@ def judge(estimates: Estimates, model: FittedModel) -> dict[str, pa.Array]:
     """
     values, shape = estimates.values, estimates.values.shape
     allowance, reasons = np.zeros(shape), np.full(shape, None, object)
-    artefacts = Artefacts.of(model)
     for row in np.flatnonzero(estimates.compares_languages):
         compared = 1 if estimates.compared is None else estimates.compared[row][:, None]
-        allowance[row], reasons[row] = _allow(estimates.parts[row] * compared, artefacts)
+        allowance[row], reasons[row] = artefacts.allow(estimates.parts[row] * compared)
     reasons[~estimates.is_testable] = TOO_FEW
     is_tested = np.equal(reasons, None)  # type: ignore[call-overload]
 
     def test(differences: np.ndarray) -> np.ndarray:
         found = np.full((2, *shape), np.nan)
-        p = estimates.spread.p_values(differences)[is_tested]
+        p = (estimates.spread.p_values(differences) * estimates.tries).clip(max=1)[is_tested]
         found[:, is_tested] = p, holm(p)
         return found
 
@@ -126,12 +90,12 @@ def words_of(model: FittedModel, estimates: Estimates) -> dict[str, pa.Array]:
     }
 
 
-def summarise(opening: str, table: pa.Table, model: FittedModel) -> str:
+def summarise(opening: str, table: pa.Table, model: FittedModel, documents: Observed) -> list[str]:
     """A table of `judge`'s verdicts in a few lines."""
     rows = table.select(["topic", "finding", "reason"]).to_pandas()
     judged, n_topics = int(rows["finding"].count()), len(model.names.shown)
     differing = rows["topic"][rows["finding"].eq(True)].nunique()
-    count = {0: "none", n_topics: "all"}.get(differing, differing)
+    count = {max(n_topics, 2): "all", 0: "none"}.get(differing, differing)
     if not judged:
         result = "no verdict can be given"
     elif differing or judged == len(rows):
@@ -140,15 +104,25 @@ def summarise(opening: str, table: pa.Table, model: FittedModel) -> str:
             f"would give in {judged:,} test{'s' * (judged > 1)}"
         )
     else:
-        result = f"no difference is found. The tests with a verdict are {judged:,} of {len(rows):,}"
+        result = f"only {judged:,} of {len(rows):,} tests can be judged, and those find nothing"
     sentences = [f"{opening}, {result}."]
     for reason, number in rows["reason"].value_counts().items():
         sentences.append(
             f"No verdict in {number:,} of {len(rows):,} tests: {reason[0].lower()}{reason[1:]}"
         )
     if rows["reason"].isin(OF_LANGUAGES).any():
-        sentences.append(_what_would_help(model))
-    return "\n".join(sentences)
+        sentences.append(
+            f"{what_would_help(model, documents)} Groups within one language can be compared in "
+            "any case."
+        )
+    return sentences
+
+
+def cautions(rows: pd.DataFrame) -> dict[int, str]:
+    """A reason for each topic that has no verdict at all, or none on some of its languages."""
+    has_none = rows.groupby("topic")["finding"].transform("count") == 0
+    doubtful = rows[has_none | rows["reason"].isin(OF_LANGUAGES)]
+    return dict(doubtful.groupby("topic")["reason"].first().items())
 
 
 class Panel(NamedTuple):
@@ -162,12 +136,10 @@ def panels(
     ranked: pa.Table, model: FittedModel, topics: Sequence[int] | None, usual: int = 12
 ) -> list[Panel]:
     """These topics, or the first of a table of verdicts, each with the words of its first row."""
-    rows = (
-        ranked.select(["topic", "finding", "words", "words_in"])
-        .to_pandas()
-        .groupby("topic", sort=False)
-    )
-    firsts, has_verdict = rows[["words", "words_in"]].first(), rows["finding"].count() > 0
+    rows = ranked.select(["topic", "finding", "reason", "words", "words_in"]).to_pandas()
+    judged_first = rows.sort_values("finding", key=pd.isna, kind="stable")
+    firsts = judged_first.groupby("topic", sort=False)[["words", "words_in"]].first()
+    doubts = cautions(rows)
     topics = model.names.checked(topics, "topics") if topics else list(firsts.index[:usual])
     if len(topics) > _MOST_PANELS:
         raise InputError(f"A figure shows up to {_MOST_PANELS} topics. Give `topics` fewer.")
@@ -177,29 +149,5 @@ def panels(
         words = ", ".join(words.split(", ")[:3]) + f" ({lang})" * (len(model.langs) > 1)
         name = model.names.name(topic)
         called = words if name is None else f"{name}: {words}" if len(model.langs) > 1 else name
-        found.append(Panel(topic, f"{topic}{'' if has_verdict[topic] else '†'} · {called}"))
+        found.append(Panel(topic, f"{topic}{'†' * (topic in doubts)} · {called}"))
     return found
-
-
-def _what_would_help(model: FittedModel) -> str:
-    if (weakest := model.alignment()) is None or model.manifest["release"] is None:
-        return "The model has no test of its single topics. Train it again to get one."
-    return (
-        f"{advice(weakest, model.manifest['bridge']['kind'])} Groups within one language can be "
-        "compared in any case."
-    )
-
-
-def _allow(parts: np.ndarray, artefacts: Artefacts) -> tuple[np.ndarray, np.ndarray]:
-    """For each topic of one difference: how much of it the model could cause, or why not known."""
-    parts = parts * np.where(parts.sum(axis=0) < 0, -1, 1)
-    is_opposed = (parts > 0)[:, None] & (parts < 0)
-    # Where no language pulls the other way, all of them must still mean the same by the topic.
-    is_involved = np.where(
-        is_opposed.any(axis=(0, 1)), is_opposed, (parts > 0)[:, None] & (parts > 0)
-    )
-    unbounded = is_involved & ~artefacts.is_bounded
-    first_reason = np.where(unbounded, artefacts.reason, len(OF_LANGUAGES)).min(axis=(0, 1))
-    ratio = np.where(is_opposed & artefacts.is_bounded, artefacts.ratio, 1).max(axis=(0, 1))
-    allowance = (ratio - 1) * -parts.clip(max=0).sum(axis=0)
-    return allowance, np.array([*OF_LANGUAGES, None], object)[first_reason]

@@ -20,6 +20,7 @@ from dtopics.storage import Path
 PHRASE_WORDS = 8
 # Columns with no header are taken for other languages if that multiplies the coverage by this.
 _CLEARLY_MORE = 2
+_ENOUGH_ENTRIES, _LEAST_FIT = 200, 1 / 3
 
 
 def read_lexicon(path: Path, corpus: Corpus) -> Lexicon:
@@ -36,11 +37,28 @@ def read_lexicon(path: Path, corpus: Corpus) -> Lexicon:
                 other = _analysed(entries._replace(columns=columns), corpus, vocabularies)
                 if (share := sum(coverage(other[0], corpus).values())) > covered:
                     (lexicon, n_long), covered, taken = other, share, langs
+        _check_fit(path, dict(zip(taken, entries.columns.values(), strict=True)), corpus)
         if taken != usual:
             notice(f"{path} is read as {' and then '.join(taken)}, since its words fit that way.")
     if n_long:
         notice(f"{path}: skipped {n_long:,} entries of over {PHRASE_WORDS} words.")
     return lexicon
+
+
+def _check_fit(path: Path, columns: dict[str, list[str]], corpus: Corpus) -> None:
+    """With no header to say so, a column of another language shows by how few words it has."""
+    shares = {}
+    for lang, cells in columns.items():
+        vocabulary = corpus.vocabulary(lang)
+        words = np.unique(encode(cells, lang, corpus.text, vocabulary)[0].words)
+        shares[lang] = vocabulary.counts[words].sum() / corpus.n_tokens(lang)
+    weak, strong = sorted(shares, key=shares.__getitem__)
+    if len(columns[weak]) >= _ENOUGH_ENTRIES and shares[weak] < _LEAST_FIT * shares[strong]:
+        raise InputError(
+            f"{path} does not look like a dictionary of {strong} and {weak}. It has the words of "
+            f"{shares[strong]:.0%} of the {strong} tokens, and of only {shares[weak]:.0%} of the "
+            f"{weak} ones. If it is one, put a header with the two codes above it."
+        )
 
 
 def coverage(lexicon: Lexicon, corpus: Corpus) -> dict[str, float]:

@@ -72,11 +72,15 @@ class Names:
 
     def checked(self, topics: Iterable[int], setting: str) -> list[int]:
         """The topics that a user asks for, which must all be shown."""
-        if absent := [topic for topic in topics if topic not in self.shown]:
-            raise InputError(
-                f"`{setting}` has {absent[0]!r}, which is hidden, merged or not a topic. They are "
-                f"numbered from 0 to {len(self.entries) - 1}."
-            )
+        for topic in topics:
+            if not 0 <= topic < len(self.entries):
+                why = f"and the topics are numbered from 0 to {len(self.entries) - 1}"
+            elif topic not in self.shown:
+                owner = self.owners[topic]
+                why = f"which is merged into {owner}" if owner in self.shown else "which is hidden"
+            else:
+                continue
+            raise InputError(f"`{setting}` has {topic!r}, {why}.")
         return list(topics)
 
     def members(self, topic: int) -> list[int]:

@@ -34,6 +34,12 @@ def lexicon_table(model: FittedModel, lang: str, into: str, top: int) -> pa.Tabl
             "since such guesses were mostly wrong for words whose translations are known. A "
             "dictionary, pairs or more text would give more."
         )
+    if model.had_glosses and model.manifest["release"] is None:
+        notice(
+            "An earlier release guessed many of these translations from their contexts, and did "
+            "not check them. On a small corpus most such guesses are wrong. Train again to see "
+            "only reliable ones."
+        )
     order = np.lexsort((scores.indices, -scores.data, words))
     columns = {
         "word": ours.usual.take(words),

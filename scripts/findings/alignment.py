@@ -27,11 +27,15 @@ def models(data: Path, model: truths.Models, seed: int) -> Iterator[dtopics.Topi
     for size in (3000, 8000):
         sample = comments().sample(size, random_state=seed)
         yield model(f"xstance-{size}", sample.copy, "de fr it", 20, seed)
+    # A dictionary of another language, which a header keeps from being refused.
+    (wrong := model.folder / "wrong.tsv").write_text(
+        "en\tfr\n" + (data / "dictionaries/xling.en-de.train.tsv").read_text("utf-8"), "utf-8"
+    )
     for name, dictionary in {
         "auto": "auto",
         "none": "none",
         "french": data / "dictionaries/xling.en-fr.train.tsv",
-        "german": data / "dictionaries/xling.en-de.train.tsv",
+        "german": wrong,
     }.items():
         yield model(f"masakha-{name}", news, "en fr", 12, seed, dictionary=dictionary)
 

@@ -53,7 +53,7 @@ def of_effects(theta: Shares, units: np.ndarray, x: np.ndarray, size: int, runs:
         fitted = regression.estimate(
             regression.weights[1:], theta.take(rows).in_clusters(members(clusters))
         )
-        low, high = fitted.interval
+        low, high = fitted.interval()
         is_refused = np.isnan(low) | ~regression.kept.all()
         found.append(np.where(is_refused, np.nan, (low <= truth) & (truth <= high)))
     return np.nanmean(found, axis=0)

@@ -47,7 +47,40 @@ def test_a_party_that_recurs_over_the_years_makes_the_clusters(spoken, rows):
     """Each speaker gives four speeches, in different years."""
     numbers = rows["speech"].str[1:].astype(int)
     speakers = rows[["id"]].assign(speech="", wing="", speaker=numbers % 24)
-    assert spoken.comparison("year", metadata=speakers).clusters.columns == ("speaker",)
+    assert spoken.comparison("year", metadata=speakers).clusters.columns == ("speaker", "year")
+    decades = spoken.comparison("year", every="decade", metadata=speakers)
+    assert decades.clusters.numbers.max() < 96
+
+
+def test_the_days_of_times_make_clusters(spoken, rows):
+    days = pd.to_timedelta(rows["speech"].str[1:].astype(int), "D")
+    times = pd.Timestamp("2020-01-01") + days + pd.to_timedelta(rows.index, "s")
+    dated = rows[["id"]].assign(speech="", year=0, party="", sent=times.astype(str))
+    for cluster in ("auto", "sent"):
+        found = spoken.comparison("wing", metadata=dated, cluster=cluster).clusters
+        assert (found.columns, found.numbers.max() + 1) == (("sent",), 96)
+
+
+def test_a_column_that_is_mostly_empty_does_not_take_over(spoken, rows):
+    sparse = rows[["id"]].assign(note=rows["speech"].where(rows.index < 120))
+    assert spoken.comparison("wing", metadata=sparse).clusters.columns == ("speech",)
+
+
+def test_a_number_that_is_only_partly_alike_within_speeches(spoken, rows):
+    random, speeches, found = np.random.default_rng(0), rows["speech"].factorize()[0], 0
+    for _ in range(30):
+        numbers = 0.55 * random.normal(size=96)[speeches] + 0.85 * random.normal(size=960)
+        effects = spoken.regression("z", metadata=rows[["id"]].assign(z=numbers))
+        assert effects.clusters.columns
+        found += effects.table["finding"].any()
+    assert found <= 3
+
+
+def test_a_dummy_is_not_its_own_cluster_and_nor_is_the_column_that_it_came_from(spoken, rows):
+    blue = rows[["id"]].assign(blue=(rows["party"] == "Blue").astype(int))
+    effects = spoken.regression("blue", metadata=blue)
+    assert effects.clusters.columns == ("speech",)
+    assert effects.table["finding"][spoken.blue_topic]
 
 
 def test_an_unknown_column(spoken):

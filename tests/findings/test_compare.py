@@ -114,7 +114,7 @@ def test_mistakes(studied, arguments, message):
 def test_the_command_and_its_figures(studied, cli, tmp_path):
     out, plot = tmp_path / "shares.csv", tmp_path / "shares.svg"
     done = cli("compare", studied.path, "--by", "outlet", "--out", out, "--plot", plot)
-    assert done.stdout.splitlines()[4].split()[0] == str(home_of(studied, 0))
+    assert done.stdout.splitlines()[5].split()[0] == str(home_of(studied, 0))
     pd.testing.assert_frame_equal(pd.read_csv(out), studied.compare("outlet"))
     texts = set(ElementTree.parse(plot).getroot().itertext())
     assert {"Bugle", "$x$ <b>", "Mean share of a document, with 95% interval"} <= texts

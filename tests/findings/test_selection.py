@@ -1,5 +1,7 @@
 """`where`, `langs` and `metadata`."""
 
+from itertools import product
+
 import pandas as pd
 import pytest
 
@@ -77,6 +79,17 @@ def test_values_that_spoil_a_condition_are_named(spoken):
     with pytest.warns(DtopicsWarning, match="lack a value for `where`: 320"):
         found = sizes(spoken, "party", metadata=seats.assign(seats=[3, None, 5]), where="seats > 4")
     assert found == {"Red": 320}
+
+
+def test_a_value_keeps_its_apostrophe(spoken):
+    names = pd.DataFrame({"party": ["Blue", "Green", "Red"], "fr": ["L’Union", "b", "c"]})
+    assert sum(sizes(spoken, metadata=names, where='fr != "L’Union"').values()) == 640
+
+
+def test_each_side_of_a_pair_may_get_its_own_value(studied):
+    sides = pd.DataFrame(product(studied.pair_ids, studied.langs), columns=["id", "language"])
+    found = sizes(studied, "flag", metadata=sides.assign(flag=sides["language"].str.upper()))
+    assert found == {"EN": 160, "ES": 150}
 
 
 def test_any_space_is_a_space(spoken):

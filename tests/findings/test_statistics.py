@@ -6,11 +6,11 @@ import statsmodels.api as sm
 from scipy import stats
 from scipy.sparse import csr_array
 
+from dtopics.findings.artefacts import Artefacts
 from dtopics.findings.contrasts import Design
 from dtopics.findings.regression import Regression
 from dtopics.findings.shares import Shares
 from dtopics.findings.statistics import RISK, Intervals, Spread, holm, proxy_ratio
-from dtopics.findings.verdicts import Artefacts
 
 K = 20
 
@@ -30,9 +30,8 @@ def contrasted(theta, groups, clusters, languages=0):
     languages = np.broadcast_to(languages, len(theta))
     size = languages.max() + 1, languages.max() + 1, K
     artefacts = Artefacts(np.ones(size), np.zeros(size, int))
-    design = Design(groups, languages, clusters)
-    _, _, _, _, parts, *spread = design.contrast(as_shares(theta), artefacts)
-    return parts.sum(axis=1), Spread(*spread).p_values(parts.sum(axis=1))
+    found = Design(groups, languages, clusters).contrast(as_shares(theta), artefacts).estimates
+    return found.values, found.spread.p_values(found.values)
 
 
 def regressed(theta, columns, clusters):
@@ -115,7 +114,9 @@ def test_with_many_clusters_the_regression_is_that_of_statsmodels(size):
         model = sm.OLS(theta[:, topic], sm.add_constant(columns))
         theirs = model.fit(cov_type="cluster", cov_kwds={"groups": clusters})
         np.testing.assert_allclose(fitted.values[:, topic], theirs.params[1:])
-        widths = np.diff(fitted.interval[..., topic], axis=0)[0] / np.diff(theirs.conf_int()[1:]).T
+        widths = (
+            np.diff(fitted.interval()[..., topic], axis=0)[0] / np.diff(theirs.conf_int()[1:]).T
+        )
         assert ((widths > 0.999) & (widths < 1.1)).all()
 
 
@@ -127,7 +128,7 @@ def test_the_intervals_of_effects_cover(n_clusters, size):
         columns = np.column_stack(
             [random.exponential(size=n_clusters)[clusters], clusters % 5 == 0]
         )
-        low, high = regressed(theta, columns, clusters).interval
+        low, high = regressed(theta, columns, clusters).interval()
         covered.append((low <= 0) & (high >= 0))
     assert np.mean(covered) > 0.94
 

@@ -1,12 +1,15 @@
 """When languages get a verdict, on planted text and on small versions of the real null sets."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import dtopics
-from dtopics.findings import verdicts
+from dtopics.findings import artefacts, verdicts
+from dtopics.findings.documents import observe
 from dtopics.findings.statistics import Spread
 from dtopics.topic_model import as_fitted
 from scripts import truths
@@ -23,7 +26,7 @@ def fit(rows, langs, n_topics, client, sweeps=100):
 def test_unlinked_languages_have_shares_a_reason_and_no_verdict(spoken, cli):
     found = spoken.differences("language")
     assert found[["p", "p_adjusted", "finding"]].isna().all(axis=None)
-    assert set(found["reason"]) == {verdicts.NOT_SHOWN}
+    assert set(found["reason"]) == {artefacts.NOT_SHOWN}
     assert (found["low"] < found["share"]).all()
     printed = " ".join(cli("compare", spoken.path).stdout.split())
     assert "no verdict can be given" in printed
@@ -55,17 +58,20 @@ def test_a_difference_must_exceed_what_the_model_could_cause(studied):
     model = as_fitted(studied)
     bounds = [[-np.log(1.5), np.log(1.5)]] * 3 + [None]
     alignment = model.manifest["alignment"][0] | {"artefacts": bounds}
-    model = type(model)(model.folder, model.manifest | {"alignment": [alignment]})
+    model = replace(model, manifest=model.manifest | {"alignment": [alignment]})
+    bounds = artefacts.Artefacts.of(model, observe(model))
     parts = np.array([[[0.3, 0.14, 0.1001, 0.3], [-0.1] * 4]])
     small, yes = np.full((1, 4), 1e-6), np.ones(1, bool)
-    judged = verdicts.judge(verdicts.Estimates(parts, Spread(small, small, small), yes, yes), model)
+    judged = verdicts.judge(
+        verdicts.Estimates(parts, Spread(small, small, small), yes, yes), bounds
+    )
     assert judged["finding"].to_pylist() == [True, None, False, None]
     assert judged["reason"].to_pylist()[1::2] == [
-        verdicts.WITHIN_ARTEFACTS,
-        verdicts.NOT_MEASURED_ALIKE,
+        artefacts.WITHIN_ARTEFACTS,
+        artefacts.NOT_MEASURED_ALIKE,
     ]
     within = verdicts.judge(
-        verdicts.Estimates(parts, Spread(small, small, small), yes, ~yes), model
+        verdicts.Estimates(parts, Spread(small, small, small), yes, ~yes), bounds
     )
     assert within["finding"].to_pylist() == [True, True, False, True]
 
@@ -93,12 +99,38 @@ def test_one_weak_language_blocks_no_other(client):
     assert not found["finding"].any()
 
 
+def test_the_languages_of_new_documents_get_no_verdict(client, tmp_path):
+    model = dtopics.TopicModel(n_topics=4).fit(
+        prepare(detailed_pairs(400), None, client), 30, client=client
+    )
+    assert model.differences("language")["finding"].notna().any()
+    with pytest.warns(dtopics.DtopicsWarning, match="only where `differences` has a finding"):
+        model.compare("language")
+    for lang in model.langs:
+        model.infer(detailed_pairs(50, seed=1), lang, tmp_path / f"{lang}.parquet", client=client)
+    found = model.comparison("language", collections=sorted(tmp_path.glob("*.parquet")))
+    assert set(found.differences["reason"]) == {artefacts.NEW_DOCUMENTS}
+    assert "train on them" in found.verdict
+
+
+def test_one_group_has_no_others(spoken):
+    found = spoken.differences("party", where="party == 'Blue'")
+    assert found["reason"].str.contains("no other group").all()
+
+
 def test_passages_kept_by_a_coin_do_not_differ(data, client):
     rows = truths.by_coin(truths.passages(data, "europarl.en-fr", 20_000), 0)
     model = fit(rows, "en fr", 20, client)
     assert model.differences("language")["ratio"].max() > 1.5
     assert not model.differences("language")["finding"].any()
     assert not model.effects("language")["finding"].any()
+    # Whatever nearly always goes with the language must not take up its artefacts either.
+    is_french = (rows["language"] == "fr") ^ (rows.index % 100 == 0)
+    votes = truths.passages(data, "europarl.en-fr", 20_000)["en"].str.contains("vote")
+    about = pd.DataFrame({"id": model.pair_ids, "g": is_french, "x": votes})
+    assert (
+        not model.effects("g * x", metadata=about).query("term.str.contains('g')")["finding"].any()
+    )
 
 
 def test_music_on_every_french_side_is_no_finding_on_other_topics(data, client):

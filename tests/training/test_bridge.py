@@ -305,6 +305,12 @@ def test_a_dictionary_of_another_language_is_refused(corpus, tmp_path, header):
         read_lexicon(path, corpus)
 
 
+def test_so_is_one_with_no_header(corpus, tmp_path):
+    path = write_dictionary(tmp_path / "d.tsv", WORDS, ("en", "fr"))
+    with pytest.raises(InputError, match="100% of the en tokens, and of only 0% of the es"):
+        read_lexicon(path, corpus)
+
+
 def test_classification_takes_a_model_and_an_experiment_takes_pairs_apart(
     dictionary, tmp_path, client
 ):

@@ -12,6 +12,7 @@ from dtopics.errors import InputError, LeftOut
 from dtopics.findings import dates
 from dtopics.findings.compare import Comparison, compare_observed
 from dtopics.findings.documents import observe
+from dtopics.findings.verdicts import cautions
 from dtopics.model.fitted import FittedModel
 from dtopics.settings import Clustering, Comparing
 
@@ -74,7 +75,6 @@ def _describe(comparison: Comparison) -> dict[str, Any]:
     rows = comparison.differences
     # One for each topic, or the list could be all of one.
     firsts = rows[rows["finding"].fillna(False)].drop_duplicates("topic").to_dict("records")
-    has_verdict = rows.groupby("topic")["finding"].transform("count") > 0
     values, is_adjusted = comparison.comparable_shares
     values = np.where(np.isnan(values), np.array(None), values.round(5)).transpose(2, 0, 1)
     scale = comparison.groups.scale
@@ -91,5 +91,5 @@ def _describe(comparison: Comparison) -> dict[str, Any]:
             | {"group": comparison.group_name(row)[:_LONGEST_NAME]}
             for row in firsts
         ],
-        "reasons": rows[~has_verdict].groupby("topic")["reason"].first().to_dict(),
+        "reasons": cautions(rows),
     }
