@@ -41,7 +41,7 @@ def find_clusters(documents: Observed, asked: Sequence[str], question: Question)
     found = Clusters(cells_of(*(each[firsts] for each in codes.values()))[0], tuple(codes))
     if word == "auto":
         notice(
-            f"{found.describe()}, since they are alike. That makes {found.numbers.max() + 1:,} "
+            f"{found.describe()}, which makes {found.numbers.max() + 1:,} "
             "clusters. Choose otherwise with `cluster`."
         )
     return found

@@ -30,12 +30,12 @@ Codes = dict[str, np.ndarray]
 _LEAST_DESIGN_EFFECT, _LEAST_Z = 1.2, 4
 # It nests if this share of the documents have a value that keeps to one group.
 _NESTED = 0.8
-# It comes in batches if this share of the documents would have to move to spread it evenly.
-_UNEVEN = 0.25
+# It comes in batches if its `_emptiness` is this much more than chance gives.
+_BATCHED = 0.1
 # Its values keep step with ordered groups if they explain this share of the order.
 _IN_STEP = 0.95
 # A column with fewer values, or cells, is more often a subject or a rating than a source.
-_FEW = 12
+_FEW, _MANY = 12, 30
 _SAMPLE_DOCUMENTS, _SAMPLE_TOPICS = 100_000, 30
 _MOST_COLUMNS, _MOST_COMBINED = 40, 6
 
@@ -104,11 +104,8 @@ class _Search:
         for field in sample.labels.schema:
             if field.name not in ("language", "collection") and not pa.types.is_nested(field.type):
                 values = source_codes(sample, field.name)
-                # Values that only repeat the groups would leave each of them one cluster.
-                most = 0.02 if values.max() < _FEW else 0.5
-                if 0 < values.max() < 0.95 * len(values) and all(
-                    (_spans(own, values) == 1).mean() <= most for own in groups
-                ):
+                is_useful = not any(_repeats(values, own) for own in groups)
+                if is_useful and 0 < values.max() < 0.95 * len(values):
                     codes[field.name] = values
             if len(codes) == _MOST_COLUMNS:
                 break
@@ -137,8 +134,10 @@ class _Search:
         if len(columns) > 1 or is_in_step or values.max() < 2 or cells.max() < _FEW:
             return
         # Both of these cost more power than a nested column, and so count for less.
-        if _unevenness(values, groups) > _UNEVEN:
-            yield from _rated(columns, name, cells, self._design_effect(cells, [groups]), 0.5)
+        if _emptiness(values, groups) > _BATCHED:
+            # Batches are often too few to prove their likeness, so it is assumed.
+            effect = max(self._design_effect(cells, [groups]), _LEAST_DESIGN_EFFECT)
+            yield from _rated(columns, name, cells, effect, 0.5)
         elif values.max() < _FEW:
             yield from _rated(columns, name, cells, self._design_effect(cells, [groups, values]), 0)
         else:
@@ -156,8 +155,13 @@ class _Search:
         if not (rows := np.flatnonzero(sizes[cells] > 1)).size:
             return 1
         factors = [cells_of(each[rows], languages[rows])[0] for each in factors]
-        correlation = _correlation(self._theta[rows], cells_of(cells[rows])[0], factors)
-        return float(1 + correlation * ((sizes**2).sum() / len(cells) - 1) * self._step)
+        cells = cells_of(cells[rows])[0]
+        # A group that is mostly one source takes up its likeness. Where the groups have few sources
+        # each, their differences are therefore not taken out.
+        if len(factors) == 1 and cells.max() < max(_MANY, 4 * factors[0].max()):
+            factors = [cells_of(languages[rows])[0]]
+        correlation = _correlation(self._theta[rows], cells, factors)
+        return float(1 + correlation * ((sizes**2).sum() / len(values) - 1) * self._step)
 
 
 def _rated(
@@ -184,16 +188,21 @@ def _nests(values: np.ndarray, groups: np.ndarray) -> bool:
     return bool(is_shared.any() and (_spans(values, groups)[is_shared] == 1).mean() >= _NESTED)
 
 
-def _unevenness(values: np.ndarray, groups: np.ndarray) -> float:
-    """The share of the documents that would have to change group, less what chance gives."""
+def _repeats(values: np.ndarray, groups: np.ndarray) -> bool:
+    """Whether it would leave most groups one cluster, or any sizeable one if it has few values."""
+    most = 0.02 if values.max() < _FEW and _nests(values, groups) else 0.5
+    return bool((_spans(groups, values) == 1).mean() > most)
 
-    def distance(own: np.ndarray) -> float:
-        cells, firsts = cells_of(values, own)
-        even = np.bincount(values)[values[firsts]] * np.bincount(own)[own[firsts]] / len(own)
-        return float((np.bincount(cells) - even).clip(0).sum() / len(own))
 
-    by_chance = distance(np.random.default_rng(0).permutation(groups))
-    return (distance(groups) - by_chance) / max(1 - by_chance, TINY)
+def _emptiness(values: np.ndarray, groups: np.ndarray) -> float:
+    """The share of the documents that an even spread would put where there are none."""
+
+    def share(own: np.ndarray) -> float:
+        firsts = cells_of(values, own)[1]
+        even = np.bincount(values)[values[firsts]] @ np.bincount(own)[own[firsts]]
+        return float(1 - even / len(own) ** 2)
+
+    return share(groups) - share(np.random.default_rng(0).permutation(groups))
 
 
 def _explained(scale: np.ndarray, values: np.ndarray) -> float:

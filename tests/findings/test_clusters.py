@@ -52,6 +52,17 @@ def test_a_party_that_recurs_over_the_years_makes_the_clusters(spoken, rows):
     assert decades.clusters.numbers.max() < 96
 
 
+def test_a_subject_that_the_groups_favour_unequally_makes_no_clusters(spoken, rows):
+    random = np.random.default_rng(0)
+    favoured = np.where(
+        random.random(960) < 0.5, rows["label"].str[-1], random.integers(4, size=960)
+    )
+    about = rows[["id", "label"]].assign(speech="", year=0, party="", wing="", outlet=favoured)
+    found = spoken.comparison("outlet", metadata=about)
+    assert found.clusters.columns == ()
+    assert found.differences.query("finding")["outlet"].nunique() == 4
+
+
 def test_the_days_of_times_make_clusters(spoken, rows):
     days = pd.to_timedelta(rows["speech"].str[1:].astype(int), "D")
     times = pd.Timestamp("2020-01-01") + days + pd.to_timedelta(rows.index, "s")

@@ -145,6 +145,13 @@ def test_the_manifestos(data, client):
     placebos = (model.differences("group", metadata=deal(seed)) for seed in range(10))
     assert sum(found["finding"].any() for found in placebos) <= 1
     assert not model.differences("year").query("year == 2004")["finding"].any()
+    british = rows.query("country == 'uk' and year >= 1990")
+    manifestos, found = british.groupby(["party", "year"]), 0
+    for seed in range(10):
+        names = np.random.default_rng(seed).permutation(manifestos["party"].first())
+        shuffled = british[["id"]].assign(party=names[manifestos.ngroup()])
+        found += model.differences("party", metadata=shuffled)["finding"].any()
+    assert found <= 1
     parties = model.differences("party").query("finding")
     assert len(parties) > 3
     assert ((parties["low"] > parties["others"]) | (parties["high"] < parties["others"])).all()
