@@ -98,6 +98,26 @@ class Preparing(SettingsGroup):
 
 
 @dataclass(frozen=True)
+class Vectorising(SettingsGroup):
+    """Where the documents' vectors come from, if they are to have any."""
+
+    encoder: Text | None = setting(
+        None,
+        "Give the documents vectors, for better topics that agree between languages: auto, or a "
+        "sentence-transformers model. It is downloaded if need be.",
+        metavar="auto|NAME|FOLDER",
+    )
+    embedding_column: Text | None = setting(
+        None, "Take the documents' vectors from this column instead.", metavar="COLUMN"
+    )
+    max_encoded: Whole = setting(30_000, "Encode a sample of at most this many documents.", ge=100)
+
+    def __post_init__(self) -> None:
+        if self.encoder and self.embedding_column:
+            raise InputError("`encoder` and `embedding_column` both give vectors. Choose one.")
+
+
+@dataclass(frozen=True)
 class Sampling(SettingsGroup):
     """With the corpus, λ and `Training`, these decide every bit of a model."""
 
@@ -116,7 +136,9 @@ class Sampling(SettingsGroup):
     alpha: Number | None = setting(
         None, "Prior of a topic in a document.", **_PRIOR, unset="1/topics"
     )
-    beta: Number = setting(0.01, "Prior of a word in a topic.", **_PRIOR)
+    beta: Number | None = setting(
+        None, "Prior of a word in a topic.", **_PRIOR, unset="0.01, or up to 0.2 for short texts"
+    )
     optimize_priors: Flag = setting(False, "Learn an α per topic and a β per language.")
     partitions: Whole | None = setting(
         None, "Parts sampled side by side.", ge=1, le=16_384, unset="by the corpus's size"
@@ -135,20 +157,25 @@ class Sampling(SettingsGroup):
 @dataclass(frozen=True)
 class Training(SettingsGroup):
     sweeps: Whole = setting(200, "Passes over the corpus, in all.", ge=1, le=MAX_WHOLE)
-    average: Whole = setting(1, "Average the estimates over this many last sweeps.", ge=1)
+    average: Whole | None = setting(
+        None,
+        "Average the estimates over this many last sweeps.",
+        ge=1,
+        unset="1, or up to 20 with vectors or linked documents",
+    )
     checkpoint_every: Whole | None = setting(
         None, "Sweeps between checkpoints.", ge=1, unset="200 rounds or 5 minutes"
     )
 
     def __post_init__(self) -> None:
-        if self.average > self.sweeps:
+        if (self.average or 1) > self.sweeps:
             raise InputError("`average` cannot be more than `sweeps`. Lower it.")
 
 
 @dataclass(frozen=True)
 class Coupled(SettingsGroup):
     lambdas: Lambda | None = setting(
-        None, "For the lambda- models: auto, a number, a λ file or a folder of vectors."
+        None, "For the lambda- models: auto, encoder, a number, a λ file or a folder of vectors."
     )
     means: Choice[Means] = setting(
         "centred", "For λ from vectors: centred, idf-weighted means, or the paper's plain ones."
@@ -163,6 +190,12 @@ class Bridging(SettingsGroup):
         "word vectors, auto or none.",
         metavar="FILE|VECTORS|auto|none",
         unset="auto if a tenth of the tokens have none",
+    )
+    link_by: Text | None = setting(
+        None,
+        "Documents with the same value in this column, such as a question or an event, are on one "
+        "subject. That ties the languages together.",
+        metavar="COLUMN",
     )
 
 

@@ -85,7 +85,7 @@ class TopicModel:
     _: KW_ONLY
     seed: int = Sampling.seed
     alpha: float | None = Sampling.alpha
-    beta: float = Sampling.beta
+    beta: float | None = Sampling.beta
     optimize_priors: bool = Sampling.optimize_priors
     partitions: int | None = Sampling.partitions
     sync_every: int = Sampling.sync_every
@@ -102,7 +102,8 @@ class TopicModel:
         start_from: TopicModel | Path | None = None,
         lambdas: Given = None,
         dictionary: Path | None = None,
-        average: int = Training.average,
+        link_by: str | None = None,
+        average: int | None = Training.average,
         out: Path | None = None,
         overwrite: bool = False,
         checkpoint: Path | None = None,
@@ -120,8 +121,9 @@ class TopicModel:
             An earlier model. This one starts from its topics, and keeps their numbers and names.
             It also takes that model's kind, number of topics and priors, unless it was given them.
         lambdas
-            For the λ models: ``"auto"`` (the default), a number, one number per pair, a λ file, a
-            folder of word vectors, or the result of `pair_lambdas`.
+            For the λ models: ``"auto"`` (the default), ``"encoder"`` for the cosines of the
+            corpus's vectors, a number, one number per pair, a λ file, a folder of word vectors, or
+            the result of `pair_lambdas`.
         out
             Have the workers write the model here, rather than bring it to this process.
         checkpoint
@@ -153,7 +155,8 @@ class TopicModel:
         # None is what a scikit-learn pipeline passes second, for no labels.
         sweeps = Training.sweeps if sweeps is None else sweeps
         training = Training.of(sweeps=sweeps, average=average, checkpoint_every=checkpoint_every)
-        request = Request(open_corpus(corpus), sampling, training, lambdas, dictionary, earlier)
+        links = lambdas, dictionary, Bridging.of(link_by=link_by).link_by
+        request = Request(open_corpus(corpus), sampling, training, *links, earlier)
         output = Output(out, overwrite, checkpoint, resume)
         self._fitted, self._index = train(request, output, callback, client, workers), None
         vars(self).update(taken)

@@ -44,9 +44,9 @@ def by_coin(pairs: pd.DataFrame, seed: int) -> pd.DataFrame:
     return pd.DataFrame({"language": pairs.columns[sides], "text": texts})
 
 
-def matched_comments(data: Path, seed: int) -> pd.DataFrame:
+def matched_comments(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
     """As many German as French comments of x-stance on each question."""
-    rows = collection(data, "xstance").query("language != 'it'").sample(frac=1, random_state=seed)
+    rows = rows.query("language != 'it'").sample(frac=1, random_state=seed)
     sizes = pd.crosstab(rows["question_id"], rows["language"]).min(axis=1)
     places = rows.groupby(["question_id", "language"]).cumcount()
     return rows[places < rows["question_id"].map(sizes)].sort_index()
@@ -73,6 +73,13 @@ def dealt(rows: pd.DataFrame, columns: list[str], seed: int, n_groups: int = 2) 
     return pd.DataFrame({"id": rows["id"], "group": groups[units]})
 
 
+def comments_sample(rows: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    """Of x-stance: 4,000 German comments, 2,500 French ones and all the Italian."""
+    sizes = {"de": 4000, "fr": 2500, "it": 1446}
+    some = [rows[rows["language"] == k].sample(n, random_state=seed) for k, n in sizes.items()]
+    return pd.concat(some).sort_index()
+
+
 class Models:
     """Models with the default settings, kept in a folder so that each is trained once."""
 
@@ -89,6 +96,22 @@ class Models:
         **fit: Any,
     ) -> dtopics.TopicModel:
         if not (out := self.folder / f"{name}-{seed}").exists():
-            corpus = dtopics.prepare(rows(), langs.split(), f"{out}.corpus", overwrite=True)
+            table = rows()
+            how: Any = {"embedding_column": "vector"} if "vector" in table else {}
+            corpus = dtopics.prepare(table, langs.split(), f"{out}.corpus", overwrite=True, **how)
             dtopics.TopicModel(n_topics=n_topics, seed=seed).fit(corpus, out=out, **fit)
         return dtopics.load(out)
+
+    def vectors(self, name: str, texts: pd.Series) -> pd.Series:
+        """By the default encoder, which runs once for each name."""
+        if not (file := self.folder / f"{name}.npy").exists():
+            rows = pd.DataFrame({"en": texts.to_numpy()})  # the language plays no part
+            corpus = dtopics.prepare(rows, ["en"], encoder="auto", max_encoded=len(rows))
+            self.folder.mkdir(parents=True, exist_ok=True)
+            np.save(file, np.nan_to_num(corpus.vectors("en")))
+        return pd.Series(list(np.load(file).astype(np.float32)), texts.index)
+
+    def encoded(self, data: Path, name: str) -> pd.DataFrame:
+        """A collection, with the column `vector`."""
+        rows = collection(data, name)
+        return rows.assign(vector=self.vectors(name, rows["text"]))

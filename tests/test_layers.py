@@ -13,7 +13,7 @@ import dtopics
 
 ROOT = Path(__file__).parents[1]
 LAYERS = """errors validation settings threads storage cluster kernels sampler text readers corpus
-vectors lexicon model training search findings transformer topic_model evaluation experiments
+vectors lexicon codes model training search findings transformer topic_model evaluation experiments
 wikipedia display cli __main__"""
 TREES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(

@@ -17,7 +17,7 @@ from dtopics.cli.options import (
     run,
 )
 from dtopics.cli.output import print_json, print_table
-from dtopics.settings import Cluster, Columns, Files, Preparing
+from dtopics.settings import Cluster, Columns, Files, Preparing, Vectorising
 
 commands = typer.Typer()
 
@@ -28,6 +28,7 @@ _COLUMNS = {"tokens": "tokens", "words": "words", "sentences": "sentences", "emp
 
 @commands.command()
 @options(Preparing, "min_count", "max_df", "pretokenized", "pretokenized_langs")
+@options(Vectorising)
 @options(Columns)
 @options(Files)
 @options(Cluster)
@@ -80,6 +81,8 @@ def print_summary(corpus: "dtopics.Corpus", as_json: bool = False) -> None:
         ["language", *_COLUMNS.values()],
         ([lang, *(f"{sizes[lang][key]:,}" for key in _COLUMNS)] for lang in sizes),
     )
+    if entry := summary.get("vectors"):
+        print(f"{sum(entry['documents'].values()):,} documents have a vector.")
     reasons = {
         "rare_tokens": f"seen fewer than {corpus.manifest['min_count']} times",
         "common_tokens": f"in more than {corpus.manifest['max_df']:.0%} of the documents",

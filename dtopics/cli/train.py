@@ -41,7 +41,7 @@ def train(
     """Train a topic model on a prepared corpus."""
     # What was not typed is left to the library, which may take it from the earlier model.
     model = dtopics.TopicModel(**typed(context, Sampling.among(settings)))
-    how = {name: settings[name] for name in ("lambdas", "dictionary", "workers")}
+    how = {name: settings[name] for name in ("lambdas", "dictionary", "link_by", "workers")}
     how |= Training.among(settings) | {"start_from": start_from, "checkpoint": checkpoint}
     with connected(settings["scheduler"]) as client, dtopics.training_progress() as callback:
         how |= {"client": client, "callback": callback}

@@ -16,6 +16,7 @@ from dtopics.cluster.tasks import (
     count_threads,
     gather,
     groups,
+    hold,
     in_order,
     merge_tree,
     no_progress,

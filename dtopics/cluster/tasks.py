@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from distributed import Client, Future, as_completed
@@ -66,6 +67,15 @@ def call(client: Client, function: Callable[..., Any], *arguments: Any) -> Any:
     graph = Graph(client)
     (futures,) = graph.send([graph.call(function, *arguments)])
     return gather(client, futures)[0]
+
+
+def hold(client: Client, value: Any) -> Future:
+    """Something large, in a task of its own, so that it is sent once."""
+    return client.submit(partial(_itself, value), pure=False)
+
+
+def _itself(value: Any) -> Any:
+    return value
 
 
 def spread(client: Client) -> Callable[[Callable[..., Any], Sequence[Any]], list[Any]]:

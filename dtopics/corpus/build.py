@@ -1,9 +1,11 @@
 """`prepare`: from text to a corpus, as Dask tasks."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from typing import Any
 
 from distributed import Client, Future
 
@@ -13,21 +15,24 @@ from dtopics.corpus import labels, learning, origin, staging
 from dtopics.corpus.phrases import with_phrases
 from dtopics.corpus.tables import Corpus, in_memory
 from dtopics.corpus.terms import find_terms, merge_spellings
+from dtopics.corpus.vectors.encoder import Encoder, Given
+from dtopics.corpus.vectors.job import encode_corpus, forget_work
+from dtopics.corpus.vectors.table import describe
 from dtopics.corpus.writer import Provisional, Recipe, finish
 from dtopics.errors import InputError
 from dtopics.readers import metadata
 from dtopics.readers.batch import Reading
 from dtopics.readers.pairs import Source, map_batches
 from dtopics.readers.wordlists import read_stop_list
-from dtopics.settings import Columns, Files, Preparing
+from dtopics.settings import Columns, Files, Preparing, Vectorising
 from dtopics.storage import Draft, Folder, Path
 from dtopics.text.analyzer import TextSettings
-from dtopics.validation import documented
+from dtopics.validation import documented, suggest
 
 StopWords = Mapping[str, Path | Iterable[str]]
 
 
-@documented(Preparing, Columns, Files)
+@documented(Preparing, Vectorising, Columns, Files)
 def prepare(
     source: Source,
     langs: Sequence[str],
@@ -39,6 +44,9 @@ def prepare(
     stem: bool = Preparing.stem,
     pretokenized: bool = Preparing.pretokenized,
     pretokenized_langs: Sequence[str] | None = None,
+    encoder: Given | None = None,
+    embedding_column: str | None = None,
+    max_encoded: int = Vectorising.max_encoded,
     text_column: str | None = None,
     lang_column: str | None = None,
     pair_column: str | None = None,
@@ -66,6 +74,9 @@ def prepare(
         stays in memory.
     stopwords
         For any language, a file or a list of words to use in place of the built-in list.
+    encoder
+        It may also be a loaded model, or a function from a list of texts to an array with a row for
+        each. A long document is given to it in passages.
     client, workers
         The Dask cluster to use, or else the number of local cores.
 
@@ -95,6 +106,11 @@ def prepare(
     )
     as_is = _pretokenized(how, reading.langs)
     _check_stop_lists(given := stopwords or {}, reading.langs, encoding)
+    vectorising = Vectorising.of(
+        encoder=None if encoder is None else "auto",  # a function is checked by `Encoder`
+        embedding_column=embedding_column,
+        max_encoded=max_encoded,
+    )
     with (
         tempfile.TemporaryDirectory(prefix="dtopics-")
         if out is None
@@ -104,8 +120,10 @@ def prepare(
     ):
         folder, staged, done = draft.folder, [], 0
         cluster.check_writable(client, folder.url)
+        model = None if encoder is None else Encoder.of(encoder)
         reading.scratch, reading.progress = folder, progress or cluster.no_progress
-        for batch in map_batches(client, staging.stage, source, reading, folder, as_is):
+        staging_with = folder, as_is, vectorising.embedding_column
+        for batch in map_batches(client, staging.stage, source, reading, *staging_with):
             staged.append(batch)
             done += batch.size
             reading.progress("Reading and tokenising", done, reading.estimate())
@@ -116,7 +134,17 @@ def prepare(
         text = learning.learn(client, samples, text, given)
         recipe = Recipe(reading.langs, text, how, origin.of_text(given, files, columns))
         provisional = _provisional(client, folder, recipe, staged, samples, reading)
+        if model:
+            has_text, most = [batch.has_text for batch in staged], vectorising.max_encoded
+            parts = encode_corpus(
+                client, folder, model, has_text, most, bool(out), reading.progress
+            )
+            made = {"encoder": model.name, "column": None, "max_encoded": most}
+            provisional.vectors = describe(parts, reading.langs, made)
+        elif vectorising.embedding_column:
+            provisional.vectors = _own_vectors(staged, reading.langs, vectorising.embedding_column)
         corpus = finish(client, draft, recipe, provisional, progress)
+        forget_work(folder.url)
         return in_memory(corpus) if out is None else corpus
 
 
@@ -154,6 +182,16 @@ def _provisional(
         dict(reading.skipped),
         metadata.document_columns(schema, recipe.langs, reading.by_document),
     )
+
+
+def _own_vectors(staged: list[staging.Staged], langs: list[str], column: str) -> dict[str, Any]:
+    parts = [batch.vectors for batch in staged if batch.vectors]
+    if entry := describe(parts, langs, {"encoder": None, "column": column, "max_encoded": None}):
+        return entry
+    names = staged[0].labelled.schema.names[2 + len(langs) :]
+    known = dict.fromkeys(re.sub(f"_({'|'.join(map(re.escape, langs))})$", "", n) for n in names)
+    advice = suggest(column, known, "Check `embedding_column`.")
+    raise InputError(f"No document has a vector in a column {column!r}. {advice}")
 
 
 def _with_token_lists(named: Sequence[str], staged: list[staging.Staged]) -> list[str]:

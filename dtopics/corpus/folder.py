@@ -1,8 +1,10 @@
 """What a corpus and the models of it have in common."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from dtopics.corpus.encoding import check_tools
 from dtopics.corpus.vocabulary import Vocabulary, read_vocabulary
@@ -45,6 +47,13 @@ class PairFolder:
     def text(self) -> TextSettings:
         """How the text was analysed, with the `stopwords` and `abbreviations` of each language."""
         return TextSettings.from_json(self.manifest["text"])
+
+    def in_parts(self, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """Each part that has some of the rising rows, with those as it counts them."""
+        bounds = self.part_bounds
+        for part, some in enumerate(np.split(rows, rows.searchsorted(bounds[1:-1]))):
+            if len(some):
+                yield part, some - bounds[part]
 
     def language(self, lang: str) -> int:
         """A language's index."""

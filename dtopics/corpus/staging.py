@@ -16,6 +16,9 @@ from numpy.typing import NDArray
 from dtopics.corpus import labels
 from dtopics.corpus.parts import Part
 from dtopics.corpus.terms import Terms, look_up, merge_spellings
+from dtopics.corpus.vectors.column import split_off_vectors
+from dtopics.corpus.vectors.sample import scattered
+from dtopics.corpus.vectors.table import Written, write_part
 from dtopics.readers.batch import PairBatch
 from dtopics.sampler.documents import Documents, ranges
 from dtopics.storage import Folder
@@ -24,7 +27,6 @@ from dtopics.text.tokens import is_packed, unpack
 from dtopics.text.words import Words, split_words
 
 _WORDS = "staged-words"
-_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
 class Staged(NamedTuple):
@@ -35,15 +37,28 @@ class Staged(NamedTuple):
     tokens: Counter[str]  #: by language
     lists: set[str]  #: the languages that it has lists of tokens in
     strings: set[str]  #: and those that it has other text in
+    has_text: dict[str, np.ndarray]  #: for each language, which of its pairs do
+    vectors: Written | None  #: those of the user's own column
 
 
-def stage(number: int, batch: PairBatch, folder: Folder, pretokenized: Collection[str]) -> Staged:
-    columns, tokens, lists, strings = {}, Counter[str](), set(), set()
+def stage(
+    number: int,
+    batch: PairBatch,
+    folder: Folder,
+    pretokenized: Collection[str],
+    embedding_column: str | None,
+) -> Staged:
+    columns, tokens, lists, strings, has_text = {}, Counter[str](), set(), set(), {}
+    vectors = None
+    if embedding_column:
+        batch, sides = split_off_vectors(batch, embedding_column)
+        vectors = write_part(folder, number, sides)
     for lang, texts in batch.texts.items():
-        packed = is_packed(texts)
+        packed, is_filled = is_packed(texts), pc.match_substring_regex(texts, r"\S")
+        has_text[lang] = np.array(is_filled.fill_null(False))
         if packed.true_count:
             lists.add(lang)
-        if pc.and_not(pc.match_substring_regex(texts, r"\S"), packed).true_count:
+        if pc.and_not(is_filled, packed).true_count:
             strings.add(lang)
         words = split_words(texts, lang, pretokenized=lang in {*pretokenized, *lists})
         counts = np.bincount(words.tokens, minlength=len(words.spellings))
@@ -55,7 +70,7 @@ def stage(number: int, batch: PairBatch, folder: Folder, pretokenized: Collectio
     whole = {lang: unpack(texts).cast(pa.large_string()) for lang, texts in batch.texts.items()}
     folder.write("texts", number, pa.table(whole), plain=True)
     labelled = labels.stage(number, batch, folder, {*pretokenized, *lists})
-    return Staged(batch.size, labelled, tokens, lists, strings)
+    return Staged(batch.size, labelled, tokens, lists, strings, has_text, vectors)
 
 
 def count_spellings(numbers: Sequence[int], folder: Folder, lang: str) -> pa.Table:
@@ -65,16 +80,11 @@ def count_spellings(numbers: Sequence[int], folder: Folder, lang: str) -> pa.Tab
 
 
 def sample(firsts: Sequence[tuple[int, int]], folder: Folder, lang: str, share: float) -> pa.Table:
-    """A row for each token of a `share` of the documents, given batches and their first rows.
-
-    A document's row alone decides, and by a sequence that no period in the input can follow.
-    """
+    """A row for each token of a `share` of the documents, given batches and their first rows."""
     tables = []
     for number, first in firsts:
         words = _words(folder, number, lang)
-        rows = np.flatnonzero(
-            (first + np.arange(len(words.starts) - 1)) * _GOLDEN_RATIO % 1 < share
-        )
+        rows = np.flatnonzero(scattered(first + np.arange(len(words.starts) - 1)) < share)
         places, starts = ranges(words.starts, rows)
         opens = np.zeros(len(places) + 1, bool)
         opens[starts] = True

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 from dtopics import cluster
 from dtopics.corpus import origin
 from dtopics.corpus.parts import Part
-from dtopics.corpus.tables import Corpus, on_disk, open_corpus, take_pairs, take_texts
+from dtopics.corpus.tables import Corpus, on_disk, open_corpus, take_pairs, take_texts, take_vectors
+from dtopics.corpus.vectors.table import DocumentVectors, Written, describe, write_part
 from dtopics.corpus.writer import Provisional, Recipe, finish
 from dtopics.errors import InputError
 from dtopics.sampler.documents import Documents
@@ -75,6 +76,10 @@ def thinned(
         provisional = Provisional(parts, list(map(len, runs)), words)
         provisional.document_columns = corpus.manifest["document_columns"]
         provisional.whole_texts = corpus.manifest["whole_texts"]
+        if entry := corpus.manifest["vectors"]:
+            copy = partial(_copy_vectors, corpus, draft.folder)
+            written = client.map(copy, range(len(runs)), runs, masks, pure=False)
+            provisional.vectors = describe(cluster.gather(client, written), corpus.langs, entry)
         return finish(client, draft, recipe, provisional)
 
 
@@ -104,6 +109,17 @@ def _take_part(
     folder.write("texts", number, pa.table(texts), plain=True)
     part = take_pairs(corpus, rows)
     return part if present.all() else _with_only(part, present)
+
+
+def _copy_vectors(
+    corpus: Corpus, folder: Folder, number: int, rows: np.ndarray, present: np.ndarray
+) -> Written:
+    sides = {}
+    for lang, kept in zip(corpus.langs, present, strict=True):
+        own = take_vectors(corpus, lang, np.sort(rows[kept]))
+        places = np.flatnonzero(np.isin(rows, own.rows))
+        sides[lang] = DocumentVectors(places, own.vectors[own.rows.searchsorted(rows[places])])
+    return write_part(folder, number, sides)
 
 
 def _with_only(part: Part, present: np.ndarray) -> Part:

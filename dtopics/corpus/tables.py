@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 
 from dtopics.corpus.folder import PairFolder
 from dtopics.corpus.parts import Part, from_lists
+from dtopics.corpus.vectors.table import TABLE, DocumentVectors, read_part
 from dtopics.errors import InputError
 from dtopics.readers import metadata
 from dtopics.sampler.documents import Documents, concatenate
@@ -95,7 +96,8 @@ class Corpus(PairFolder):
         0
         """
         sizes = {lang: dict(self._sizes(lang)) for lang in self.langs}
-        return {"pairs": self.n_pairs, "languages": sizes, "skipped": {**self.manifest["skipped"]}}
+        found = {"pairs": self.n_pairs, "languages": sizes, "skipped": {**self.manifest["skipped"]}}
+        return found | ({"vectors": {**entry}} if (entry := self.manifest["vectors"]) else {})
 
     def pairs(
         self, start: int = 0, stop: int | None = None, columns: Sequence[str] | None = None
@@ -133,6 +135,23 @@ class Corpus(PairFolder):
             for part, first, last, _ in self._overlaps(start, stop)
         )
         return pa.concat_tables(tables)[lang]
+
+    def vectors(self, lang: str) -> np.ndarray:
+        """One language's vectors as (pairs, dimensions), with NaN where a pair has none.
+
+        Examples
+        --------
+        >>> by_length = lambda texts: [[len(text), 100] for text in texts]
+        >>> dtopics.prepare(pairs, ["en", "es"], encoder=by_length).vectors("es").shape
+        (60, 2)
+        """
+        self.language(lang)
+        if (entry := self.manifest["vectors"]) is None:
+            raise InputError(f"The corpus in {self.url} has no vectors. Prepare it with `encoder`.")
+        found = np.full((self.n_pairs, entry["dimensions"]), np.nan, np.float32)
+        if len((own := take_vectors(self, lang, np.arange(self.n_pairs))).rows):
+            found[own.rows] = own.vectors
+        return found
 
     def labels(self, lang: str, start: int = 0, stop: int | None = None) -> Labels:
         """The id, title and metadata of one language's documents in pairs `start` up to `stop`."""
@@ -211,6 +230,7 @@ class Corpus(PairFolder):
     @property
     def _files(self) -> list[tuple[str, int]]:
         tables = ["pairs", "texts", "tokens", *["segments"] * self.manifest["has_sentences"]]
+        tables += [TABLE] * bool(self.manifest["vectors"])
         return [("vocabulary", 0), ("bigrams", 0), *product(tables, self.parts)]
 
     def _sizes(self, lang: str) -> dict[str, int]:
@@ -279,6 +299,20 @@ def take_pairs(corpus: Corpus, rows: np.ndarray) -> Part:
         sides[lang] = concatenate(runs).take(order)
     pairs = pa.concat_tables(corpus.pairs(start, stop).take(some) for start, stop, some in spans)
     return Part(pairs.take(order).drop_columns([f"tokens_{lang}" for lang in sides]), sides)
+
+
+def take_documents(corpus: Corpus, lang: str, rows: np.ndarray) -> Documents:
+    """One language's documents at the rising `rows`, by token."""
+    return concatenate([corpus.documents_at(lang, some) for some in corpus.by_part(rows)])
+
+
+def take_vectors(corpus: Corpus, lang: str, rows: np.ndarray) -> DocumentVectors:
+    """Of those of one language's documents at the rising `rows` that have one."""
+    found, bounds = [], corpus.part_bounds
+    for part, some in corpus.in_parts(rows):
+        own = read_part(corpus.folder, part, lang).among(some)
+        found.append(own._replace(rows=own.rows + bounds[part]))
+    return DocumentVectors.joined(found)
 
 
 def take_texts(corpus: Corpus, lang: str, rows: np.ndarray) -> pa.ChunkedArray:

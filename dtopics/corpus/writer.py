@@ -52,6 +52,7 @@ class Provisional:
     skipped: dict[str, int] = field(default_factory=dict)  #: input rows, by reason
     document_columns: list[str] = field(default_factory=list)
     whole_texts: bool = True  #: whether `texts`, which the caller writes, has more than openings
+    vectors: dict[str, Any] | None = None  #: the manifest's entry, if the caller has written any
 
 
 class _Numbering(NamedTuple):
@@ -96,6 +97,7 @@ def finish(
         "skipped": provisional.skipped,
         "document_columns": provisional.document_columns,
         "whole_texts": provisional.whole_texts,
+        "vectors": provisional.vectors,
         "has_sentences": True,
         "part_bounds": bounds,
         "origin": recipe.origin,

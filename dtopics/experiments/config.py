@@ -28,6 +28,7 @@ from dtopics.settings import (
     Split,
     Study,
     Training,
+    Vectorising,
 )
 from dtopics.text.languages import check_langs
 from dtopics.validation import Choice, SettingsGroup, Several, Text, setting, suggest
@@ -36,13 +37,14 @@ Table = dict[str, Any]
 
 #: Keys that may list values, of which the grid is every combination.
 _AXES = ["models", "lambdas", "topics", "sweeps", "alpha", "beta", "optimize_priors", "average"]
-_AXES += ["partitions", "sync_every", "dictionary"]
+_AXES += ["partitions", "sync_every", "dictionary", "link_by"]
 _VECTOR_AXES = [name for name in Embedding.declared() if name not in ("seed", "pretokenized")]
 _TOP_LEVEL = [*_AXES, *Study.declared(), *Split.declared(), *Counting.declared()]
 _TOP_LEVEL += ["methods", "draws", "size", "means", "corpora", "vectors"]
 #: Those that a corpus may set for itself.
-_OWN = ["lambdas", "dictionary", "paired", "measures", "topics"]
-_TEXT = [*Preparing.declared(), *Columns.declared(), *Files.declared()]
+_OWN = ["lambdas", "dictionary", "link_by", "paired", "measures", "topics"]
+_READING = Preparing, Vectorising, Columns, Files
+_TEXT = [name for group in _READING for name in group.declared()]
 #: Those that a message may name, whichever table they go in.
 KEYS = {*_TOP_LEVEL, *_VECTOR_AXES, *_TEXT, "stopwords", "langs"}
 _NAME = re.compile(r"\w[\w.+% -]{0,63}")
@@ -173,7 +175,7 @@ def _reading(table: Table, keys: list[str], others: list[str]) -> Table:
         raise InputError(f"{misplaced[0]} belongs at the top of the file, above the first [table].")
     configs.check_keys(table, known)
     given = {key: table[key] for key in keys if key in table}
-    checked = vars(Preparing.of(**given)) | vars(Columns.of(**given)) | vars(Files.of(**given))
+    checked = {key: value for group in _READING for key, value in vars(group.of(**given)).items()}
     langs = {"langs": check_langs(table["langs"])} if "langs" in table else {}
     return {key: checked[key] for key in given} | langs
 

@@ -29,12 +29,13 @@ class Fold:
 
     @cached_property
     def key(self) -> str:
-        # The fingerprint leaves out spellings, which word vectors and the TF-IDF baseline read.
+        # The fingerprint leaves out vectors, and the spellings that λ and the TF-IDF baseline read.
         spellings = [self.corpus.vocabulary(lang).spellings for lang in self.corpus.langs]
         rows = [
             hashlib.sha256(r.tobytes()).hexdigest() for r in (self.training_rows, self.held_rows)
         ]
-        return key(self.corpus.fingerprint, spellings, rows, self.paired)
+        vectors = [entry["hash"]] if (entry := self.corpus.manifest["vectors"]) else []
+        return key(self.corpus.fingerprint, spellings, rows, self.paired, *vectors)
 
     def training(self, run: Runner, out: str) -> Corpus:
         """The training pairs, with a vocabulary and bigrams of their own."""

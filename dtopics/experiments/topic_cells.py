@@ -77,6 +77,8 @@ class CorpusGrid:
             keys = {"lambdas": self._lambdas[given].key}
             if dictionary := columns.pop("dictionary"):
                 keys["dictionary"] = self._dictionaries.get(dictionary, dictionary)
+            if not columns["link_by"]:
+                del columns["link_by"]
             name = key(fold.key, columns | keys, seed, *shared)
             columns |= {"dictionary": dictionary} if dictionary else {}
             columns["lambdas"] = None if given is None else str(given)
@@ -95,6 +97,7 @@ class CorpusGrid:
             dictionary=self._config.path(dictionary)
             if dictionary in self._dictionaries
             else dictionary,
+            link_by=setting["link_by"],
             average=setting["average"],
             out=f"{self._out}/models/{name}" if self._config.study.keep_models else None,
             overwrite=True,
@@ -115,7 +118,7 @@ class CorpusGrid:
         Otherwise the model's own coupling serves those, so no statistic comes from them.
         """
         given = run.make(source.given) if isinstance(source.given, Stage) else source.given
-        if not isinstance(given, str) or given == "auto":
+        if not isinstance(given, str) or given in ("auto", "encoder"):
             return given, None
         if is_vectors(given):
             return pair_lambdas(training, given, means=self._config.means, client=run.client), None
@@ -149,7 +152,7 @@ class CorpusGrid:
 
     def _find_lambdas(self, given: Any, vectors: Mapping[str, VectorGrid]) -> _Lambdas:
         config = self._config
-        if not isinstance(given, str) or given == "auto":
+        if not isinstance(given, str) or given in ("auto", "encoder"):
             return _Lambdas(given, given)
         if given not in vectors:
             return _Lambdas(config.path(given), [config.contents(given), config.means])

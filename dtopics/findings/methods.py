@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from dtopics.model.alignment import WITNESSES
 from dtopics.model.fitted import FittedModel
 from dtopics.model.topics import shown_topics
 from dtopics.settings import Listing
@@ -24,7 +25,13 @@ _VERDICTS = {True: "aligned", False: "not aligned", None: "undecided"}
 
 
 def methods_text(model: FittedModel, listing: Listing) -> str:
-    sentences = [*_corpus(model), *_training(model), *_alignment(model), *_names(model)]
+    sentences = [
+        *_corpus(model),
+        *_training(model),
+        *_codes(model),
+        *_alignment(model),
+        *_names(model),
+    ]
     ranking = "most probable words"
     if listing.relevance < 1:
         ranking = f"most relevant words (Sievert and Shirley 2014, weight {listing.relevance:g})"
@@ -94,6 +101,7 @@ def _training(model: FittedModel) -> Iterator[str]:
     if how.uses_lambdas:
         sources = {"auto": "was estimated from their topics", "vectors": "came from word vectors"}
         sources |= {
+            "encoder": "was the cosine of their vectors",
             "listed": "was given for each pair",
             "constant": f"was {facts['coupling']['value']:g}",
         }
@@ -106,14 +114,28 @@ def _training(model: FittedModel) -> Iterator[str]:
         )
 
 
+def _codes(model: FittedModel) -> Iterator[str]:
+    if "codes" not in model.manifest["run"]:
+        return
+    sources = []
+    if entry := model.manifest["vectors"]:
+        name = f"the encoder {_plain(entry['encoder'])}" if entry["encoder"] else "an encoder"
+        sources.append(f"{name}, which embedded {sum(entry['documents'].values()):,} documents")
+    if column := model.manifest["link_by"]:
+        sources.append(f"the words of the documents that share a value of {_plain(column)}")
+    yield (
+        "Each document was sampled together with codes for its place among the others, as given "
+        f"by {_listed(sources)}. The codes guide the topics, and count in no reported figure."
+    )
+
+
 def _alignment(model: FittedModel) -> Iterator[str]:
     results = []
     for found in model.alignments:
-        evidence = "pairs" if found.evidence == "pairs" else "held-out translations"
         score = "" if found.score is None else f"score {found.score:.2f} on "
         results.append(
             f"{_VERDICTS[found.aligned]} for {' and '.join(map(_plain, found.langs))} "
-            f"({score}{found.witnesses} {evidence})"
+            f"({score}{found.witnesses} {WITNESSES[found.evidence]})"
         )
     if results:
         yield f"A permutation test of the topics across languages found them {_listed(results)}."

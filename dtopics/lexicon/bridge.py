@@ -40,6 +40,7 @@ class Bridge:
     lengths: np.ndarray  #: of the documents, as (languages, pairs)
     given: Lexicon = field(default_factory=lambda: Lexicon({}))
     coverage: dict[str, float] | None = None  #: of the tokens, by `given`
+    is_coded: bool = False  #: whether an encoder's codes tie all the languages, in place of glosses
 
     @classmethod
     def of(cls, dictionary: Path | None, corpus: Corpus) -> "Bridge":
@@ -68,12 +69,18 @@ class Bridge:
         return float(self.lengths[:, ~self.lengths.all(axis=0)].sum() / self.lengths.sum())
 
     @property
-    def has_glosses(self) -> bool:
+    def has_contexts(self) -> bool:
+        """Whether the lexicon is grown from the words' contexts."""
         return self.kind != "none" and self.lone_share > 0
 
-    def lambdas(self, given: np.ndarray) -> np.ndarray:
-        """A lone document and its gloss are one text, whatever λ the pairs have."""
-        return np.where(self.has_glosses & ((self.lengths > 0).sum(axis=0) < 2), 1.0, given)
+    @property
+    def has_glosses(self) -> bool:
+        return self.has_contexts and not (self.is_coded and self.kind == "auto")
+
+    def lambdas(self, given: np.ndarray, has_codes: bool) -> np.ndarray:
+        """A lone document is one text with its gloss or its codes, whatever λ the pairs have."""
+        is_lone = (self.lengths > 0).sum(axis=0) < 2
+        return np.where((self.has_glosses or has_codes) & is_lone, 1.0, given)
 
     def pairs(self, langs: tuple[str, str]) -> np.ndarray:
         """The rows that have both languages."""
@@ -88,7 +95,7 @@ class Bridge:
 
     def learn(self, client: Client, corpus: Corpus) -> "Lexicons":
         found = Lexicons(self._known(client, corpus), Lexicon({}), Lexicon({}), {})
-        contexts = _contexts(client, corpus, self.lengths) if self.has_glosses else {}
+        contexts = _contexts(client, corpus, self.lengths) if self.has_contexts else {}
         for langs, known in found.sure.scores.items():
             sure, unseen = known, np.zeros(0, int)
             has_few_pairs = len(self.pairs(langs)) < ENOUGH
@@ -98,7 +105,7 @@ class Bridge:
                 if len(chosen.words) >= min(ENOUGH, len(self.pairs(langs))):  # the better evidence
                     unseen, _ = found.held_out[langs] = chosen
             found.sure.scores[langs] = found.grown.scores[langs] = sure
-            if self.has_glosses:
+            if self.has_contexts:
                 seen, sides = sparse.without_rows(known, unseen), [contexts[x] for x in langs]
                 grown = cluster.call(client, context.grow, corpus, langs, sides, seen, unseen)
                 found.glossing.scores[langs] = grown = _with_grown(seen, grown)
@@ -112,7 +119,7 @@ class Bridge:
         for langs, learned in zip(every, tables, strict=True):
             direct.scores[langs] = learned.maximum(self.given.scores.get(langs, learned))
         known = direct.through_others()
-        if self.lone_share >= LONE_SHARE or self.has_glosses:
+        if self.lone_share >= LONE_SHARE or self.has_contexts:
             for langs, scores in known.scores.items():
                 shared = same_spelling(*(corpus.vocabulary(lang).usual for lang in langs))
                 known.scores[langs] = scores.maximum(_SAME_SPELLING * shared)

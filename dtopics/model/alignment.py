@@ -4,6 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+WitnessKind = Literal["pairs", "words", "vectors"]
+#: What the witnesses of each kind are called.
+WITNESSES = {"pairs": "pairs", "words": "held-out translations", "vectors": "matching documents"}
+
 
 @dataclass(frozen=True)
 class Alignment:
@@ -19,7 +23,8 @@ class Alignment:
         like another's: 0 for unrelated topics, and near 1 for aligned ones. It is None where there
         are too few witnesses.
     witnesses, evidence
-        How many "pairs", or else translated "words" that training did not see, it rests on.
+        How many things it rests on: "pairs", documents whose "vectors" match, or translated
+        "words" that training did not see.
     topics
         For each topic, the overlap between its words and their translations, from 0 to 1.
     aligned_topics
@@ -39,7 +44,7 @@ class Alignment:
     aligned: bool | None
     score: float | None
     witnesses: int
-    evidence: Literal["pairs", "words"]
+    evidence: WitnessKind
     topics: list[float] = field(repr=False)
     aligned_topics: list[bool | None] = field(repr=False)
     artefacts: list[list[float] | None] = field(repr=False)
@@ -79,14 +84,17 @@ def advice(found: Alignment, dictionary: str) -> str:
         return "Check that the documents of each pair are on one subject, and that λ is not 0."
     if found.evidence == "pairs":
         return "More pairs would help."
-    return {
+    if found.evidence == "vectors":
+        return "More documents or fewer topics would help, or another `encoder`."
+    otherwise = {
         "none": "Train with `dictionary='auto'` or with a dictionary, or add pairs.",
         "auto": "Give `dictionary` a file of translations or aligned word vectors, or add pairs.",
     }.get(dictionary, "Give `dictionary` more translations, or add pairs or more text.")
+    return f"{otherwise} An `encoder` that knows the languages helps most."
 
 
 def _describe(found: Alignment) -> str:
-    kind = "pairs" if found.evidence == "pairs" else "held-out translations"
+    kind = WITNESSES[found.evidence]
     basis = f"too few {kind} to test"
     if found.score is not None:
         basis = f"a score of {found.score:.2f} on {found.witnesses} {kind}"

@@ -25,7 +25,7 @@ from dtopics.vectors.cosines import Lambdas, cosines, pair_lambdas
 from dtopics.vectors.files import is_vectors, vector_files
 from dtopics.vectors.terms import TermVectors, term_vectors
 
-#: "auto", a number, one number per pair, a λ file, or word vectors: a folder, or `pair_lambdas`.
+#: "auto", "encoder", a number, one per pair, a λ file, a folder of vectors, or `pair_lambdas`.
 Given = Path | float | Sequence[float] | np.ndarray | Lambdas | None
 
 LAMBDA_BINS = 20
@@ -40,15 +40,25 @@ def histogram(lambdas: np.ndarray) -> np.ndarray:
 class Coupling:
     """How pairs get their λ. It is stored with a model, so that new pairs get it the same way."""
 
-    kind: Literal["constant", "auto", "vectors", "listed"] = "constant"
+    kind: Literal["constant", "auto", "vectors", "encoder", "listed"] = "constant"
     value: float = 1.0  #: of every pair, or with vectors, of one that has nothing to compare
     listed: np.ndarray | None = None  #: of the pairs at hand, where it is known already
     vectors: Mapping[str, TermVectors] = field(default_factory=dict)
 
     @classmethod
     def for_training(
-        cls, given: Given, how: Sampling, corpus: Corpus, client: Client
+        cls,
+        given: Given,
+        how: Sampling,
+        corpus: Corpus,
+        client: Client,
+        cosines: np.ndarray | None = None,
     ) -> "Coupling":
+        """`cosines` are those between the sides of each pair, if the documents have vectors."""
+        if how.uses_lambdas and isinstance(given, str) and given == "encoder":
+            return cls(
+                "encoder", listed=_of_encoder(cosines if corpus.manifest["vectors"] else None)
+            )
         ids = corpus.pairs(columns=["id"])["id"].to_pylist()
         # As in `prepare`, an unnamed index of whole numbers is no id.
         if isinstance(given, pd.Series) and (
@@ -71,7 +81,8 @@ class Coupling:
             )
             return Coupling("auto")
         if given is None:
-            return self
+            # New text has only its words, so its sides are compared by their topics.
+            return Coupling("auto") if self.kind == "encoder" else self
         if model.sampling.uses_lambdas and _is_path(given):
             if is_vectors(given):
                 files = vector_files(given, model.langs).items()
@@ -149,13 +160,22 @@ class Coupling:
         return cls.of_values(values)
 
 
+def _of_encoder(cosines: np.ndarray | None) -> np.ndarray:
+    if cosines is None or np.isnan(cosines).all():
+        raise InputError(
+            "`lambdas='encoder'` needs pairs whose sides both have a vector. Prepare the corpus "
+            "with `encoder`, or use `lambdas='auto'`."
+        )
+    return np.nan_to_num(cosines, nan=float(np.nanmedian(cosines)))
+
+
 def _is_path(given: Any) -> bool:
     if not isinstance(given, str | os.PathLike) or given == "auto":
         return False
     if not exists(given):
         raise InputError(
-            "`lambdas` takes auto, a number from 0 to 1, a λ file or a folder of vectors, and "
-            f"{given} does not exist."
+            "`lambdas` takes auto, encoder, a number from 0 to 1, a λ file or a folder of vectors, "
+            f"and {given} does not exist."
         )
     return True
 

@@ -18,7 +18,8 @@ def history_rows(
         sweeps = np.unique(records["sweep"]).tolist()
         for sweep in sweeps:
             own, summed = records[records["sweep"] == sweep], sweep == sweeps[-1]
-            by_language = np.bincount(own["language"], own["log_likelihood"])
+            real = own[own["language"] < len(n_tokens)]  # without the codes
+            by_language = np.bincount(real["language"], real["log_likelihood"])
             row = {
                 "sweep": sweep,
                 "seconds": 0.0,
@@ -27,7 +28,7 @@ def history_rows(
                     f"log_likelihood_{lang}": float(value / n_tokens[lang])
                     for lang, value in zip(n_tokens, by_language, strict=True)
                 },
-                "moved": float(own["moved"].sum() / own["segments"].sum()),
+                "moved": float(real["moved"].sum() / real["segments"].sum()),
                 "bytes_exchanged": exchanged if summed else 0,
                 "sampling_seconds": float(own["seconds"].sum()),
                 "summing_seconds": summing_seconds if summed else 0.0,

@@ -6,16 +6,20 @@ from itertools import cycle
 import numpy as np
 
 from dtopics.kernels.layout import arrange
+from dtopics.sampler.codes import Codes
 from dtopics.sampler.documents import offsets
 from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.run import Run
 from dtopics.sampler.state import Partition
 
 
-def lay_out(run: Run, number: int, glossary: Glossary | None = None) -> Partition:
+def lay_out(
+    run: Run, number: int, glossary: Glossary | None = None, codes: Codes | None = None
+) -> Partition:
     sides = run.documents(number)
+    sides = [*sides, codes.side(sides)] if codes else sides
     sides = [*sides, *glossary.glosses(sides)] if glossary else sides
-    first_rows = cycle(map(run.shape.first_row, range(len(run.n_words))))
+    first_rows = cycle(map(run.shape.first_row, range(len(run.shape.n_words))))
     firsts = [side.segments.searchsorted(side.starts) for side in sides]
     layouts, positions = [], []
     for side, first in zip(sides, firsts, strict=True):

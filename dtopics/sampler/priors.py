@@ -12,7 +12,7 @@ from dtopics import threads
 from dtopics.kernels.counts import add
 from dtopics.sampler.estimates import Priors
 from dtopics.sampler.run import Run
-from dtopics.sampler.state import Group, Shape, State
+from dtopics.sampler.state import Group, State
 from dtopics.settings import PRIOR_RANGE
 
 _STEPS = 50
@@ -50,20 +50,20 @@ class Histogram(NamedTuple):
 
 def count_histograms(run: Run, group: Group) -> tuple[Histogram, Histogram]:
     """The histograms of the counts of a group's documents, and of its shard's words."""
-    shape, languages = run.shape, range(len(run.n_words))
-    documents = threads.spread(lambda state: _documents(state, shape), group.states)
+    shape, languages = run.shape, range(len(run.shape.n_words))
+    documents = threads.spread(lambda state: _documents(state, run), group.states)
     words = [Histogram.of(i, shape.of_language(group.table.shard, i).values) for i in languages]
     return Histogram.merged(documents), Histogram.merged(words)
 
 
-def _documents(state: State, shape: Shape) -> Histogram:
+def _documents(state: State, run: Run) -> Histogram:
     """Ω + λ·Ω' rounded, by topic, with the documents' totals as one more column.
 
     At λ = 0 each side is a draw from the Dirichlet prior, and at λ = 1 the sides are all the same
     draw. So a side weighs 1 / (1 + λ · other sides), and each segment counts once whatever its λ.
     """
-    parts = []
-    sides = state.real_documents(shape.width)
+    parts, shape = [], run.shape
+    sides = state.real_documents(shape.width)[: len(run.n_words)]
     everything = add(sides)
     pairs, topics = np.divmod(everything.cells.astype(np.int64), shape.width)
     n_sides = len(sides)
@@ -91,4 +91,4 @@ def optimize(run: Run, group: Group, counted: list[tuple[Histogram, Histogram]])
         above, below = words.digamma_sums(beta), n_words * topics.digamma_sums(beta * n_words)
         ratio = np.divide(above, below, out=np.ones(len(beta)), where=below > 0)
         beta = (beta * ratio).clip(*PRIOR_RANGE)
-    return Priors(alpha, beta)
+    return run.with_codes(Priors(alpha, beta))

@@ -10,17 +10,21 @@ from functools import partial
 
 import numpy as np
 
+from dtopics.sampler import codes
 from dtopics.sampler.documents import Documents
 from dtopics.sampler.estimates import Priors
 from dtopics.sampler.state import Shape
 from dtopics.settings import MAX_SEED, Sampling, Training
 
+#: The papers' β, and the default for long documents.
+USUAL_BETA = 0.01
 #: `auto` λ is set after this sweep.
 COUPLE_AT = 40
 #: Sweeps before sweep 1, which turn random topics into a good start.
 WARM_SWEEPS = 12
 # Their α, unless it would outweigh a short document's own words.
 _WARM_ALPHA, _MOST_WARM_MASS = 0.3, 30
+_AVERAGE_WITH_CODES = 20
 _OPTIMIZE_FROM = 20
 _OPTIMIZE_EVERY = 10
 
@@ -34,10 +38,11 @@ class Run:
     n_words: tuple[int, ...]
     documents: Callable[[int], list[Documents]]  #: gives a partition's, segmented, by language
     auto_lambda: bool = False
+    n_codes: int = 0  #: the codes follow the languages, as one more
 
     @property
     def shape(self) -> Shape:
-        return Shape(self.sampling.n_topics, self.n_words)
+        return Shape(self.sampling.n_topics, (*self.n_words, *filter(None, [self.n_codes])))
 
     @property
     def sweeps(self) -> int:
@@ -45,20 +50,33 @@ class Run:
 
     @property
     def first_priors(self) -> Priors:
-        n_topics, beta = self.sampling.n_topics, self.sampling.beta
-        alpha = self.sampling.alpha or 1 / n_topics
-        return Priors(np.full(n_topics, alpha), np.full(len(self.n_words), beta))
+        how = self.sampling
+        alpha, beta = how.alpha or 1 / how.n_topics, how.beta or USUAL_BETA
+        return self.with_codes(
+            Priors(np.full(how.n_topics, alpha), np.full(len(self.n_words), beta))
+        )
+
+    def with_codes(self, priors: Priors) -> Priors:
+        """From those of the languages, as a model has them."""
+        beta = np.append(priors.beta[: len(self.n_words)], [codes.BETA] * bool(self.n_codes))
+        return Priors(priors.alpha, beta)
+
+    @property
+    def average(self) -> int:
+        """The last sweeps that the estimates are the mean of."""
+        by_default = min(_AVERAGE_WITH_CODES, self.sweeps // 10) if self.n_codes else 1
+        return self.training.average or max(by_default, 1)
 
     @property
     def averages_after(self) -> int:
         """The estimates are the mean over the rounds that end after this sweep, if any do."""
-        return self.sweeps - self.training.average if self.training.average > 1 else self.sweeps
+        return self.sweeps - self.average if self.average > 1 else self.sweeps
 
     @property
     def samples(self) -> int:
         """How many states the estimates are the mean of."""
         every = self.sampling.sync_every
-        return 1 + (self.sweeps - 1) // every - (self.sweeps - self.training.average) // every
+        return 1 + (self.sweeps - 1) // every - (self.sweeps - self.average) // every
 
     def warm_up(self) -> "Run":
         """The short run whose last state is this one's first.
@@ -72,7 +90,8 @@ class Run:
         how = replace(how, alpha=alpha, seed=how.seed ^ MAX_SEED, optimize_priors=False)
         if how.segmentation == "sentence":
             how, documents = replace(how, model="bilda"), partial(_by_token, documents)
-        return Run(replace(how, sync_every=1), Training(WARM_SWEEPS), self.n_words, documents)
+        how, training = replace(how, sync_every=1), Training(WARM_SWEEPS, average=1)
+        return Run(how, training, self.n_words, documents, n_codes=self.n_codes)
 
     def rounds(self, done: int = 0) -> Iterator[range]:
         """The rounds that follow `done` sweeps, each as its sweep numbers, counted from 1."""

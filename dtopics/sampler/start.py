@@ -1,6 +1,6 @@
 """A run's start: its partitions, their first topics, and the counts of those."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from dtopics import threads
 from dtopics.kernels.counts import Counts, add, no_counts
 from dtopics.kernels.recount import count_documents, count_words
 from dtopics.sampler import order
+from dtopics.sampler.codes import Codes
 from dtopics.sampler.documents import offsets
 from dtopics.sampler.estimates import Priors
 from dtopics.sampler.glosses import Glossary
@@ -19,8 +20,12 @@ from dtopics.sampler.sums import Team, empty_table, exchange, in_waves
 Given = Callable[[int], tuple[list[np.ndarray], np.ndarray]]
 
 
-def load(run: Run, numbers: range, glossary: Glossary | None = None) -> list[Partition]:
-    return threads.spread(lambda number: order.lay_out(run, number, glossary), numbers)
+def load(
+    run: Run, numbers: range, glossary: Glossary | None = None, codes: Sequence[Codes] = ()
+) -> list[Partition]:
+    """If the run has codes, each partition's are given."""
+    each: list[Codes | None] = [*codes] if codes else [None for _ in numbers]
+    return threads.spread(lambda n, own: order.lay_out(run, n, glossary, own), numbers, each)
 
 
 def begin(
@@ -87,7 +92,7 @@ def counted(
     priors: Priors,
     guide: Counts | None = None,
 ) -> Group:
-    shape, n_real = run.shape, len(run.n_words)
+    shape, n_real = run.shape, len(run.shape.n_words)
 
     def count(index: int) -> tuple[State, Changes]:
         partition, (topics, lambdas) = partitions[index], given(index)
@@ -108,7 +113,7 @@ def counted(
 
 def count_glosses(run: Run, partitions: list[Partition], states: list[State]) -> Counts:
     """The glosses' part of Ψ."""
-    n_real, tables = len(run.n_words), []
+    n_real, tables = len(run.shape.n_words), []
     for partition, state in zip(partitions, states, strict=True):
         for layout, topics in zip(partition.layouts[n_real:], state.topics[n_real:], strict=True):
             tables.append(count_words(layout, topics, run.shape.width))

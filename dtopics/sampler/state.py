@@ -83,8 +83,8 @@ class Snapshot(NamedTuple):
 class Partition(NamedTuple):
     """The part of a partition that never changes.
 
-    Lists go by side. There is one for each language, and then, with a glossary, one for each
-    language's glosses.
+    Lists go by side. There is one for each language, with any codes as the last language, and
+    then, with a glossary, one for each language's glosses.
     """
 
     number: int

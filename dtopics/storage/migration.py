@@ -118,13 +118,14 @@ def _fill_in_text(facts: Facts) -> None:
     for key, value in unrecorded.items():
         facts["text"].setdefault(key, value)
     facts.setdefault("document_columns", [])
+    facts["vectors"] = None
     unknown: Facts = {"reading": None, "stop_lists": facts["langs"], "subsets": []}
     facts["origin"] = unknown | (facts.get("origin") or {})
 
 
 def _fill_in_model(facts: Facts, read: Read) -> None:
     facts["corpus_path"] = "."
-    facts.update(aliases=[], release=None)
+    facts.update(aliases=[], release=None, link_by=None)
     if "coupling" in facts:
         facts["alignment"] = [_judged_again(each, facts) for each in facts["alignment"]]
         return
@@ -168,7 +169,7 @@ def _corpus_in_model(facts: Facts, read: Read) -> Facts:
         lengths = _column(facts, read, "pairs", f"tokens_{lang}").to_numpy()
         known = {"tokens": int(lengths.sum()), "words": n_words, "empty": int((lengths == 0).sum())}
         sizes[lang] = known | {"sentences": 0, "rare_tokens": 0, "common_tokens": 0}
-    shared = ("generation", "langs", "text", "part_bounds", "document_columns", "origin")
+    shared = ("generation", "langs", "text", "part_bounds", "document_columns", "origin", "vectors")
     return {
         **{key: facts[key] for key in shared},
         **facts["pruning"],

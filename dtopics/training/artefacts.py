@@ -1,15 +1,21 @@
 """How far the model alone could make a topic's share differ between two languages.
 
 Each language has its own words for a topic, and can put the topic to a use of its own. So the
-shares are checked against a second instrument that is the same in both languages: how often the
-topic's translated words occur. Words differ in frequency between languages for reasons of their
-own, so they are taken as a sample, which gives that instrument an interval.
+shares are checked by a second instrument that is the same in both languages.
+
+With vectors, that is documents which the encoder matches. They say nearly the same, so the gap
+between their shares is the model's. Otherwise it is how often the topic's translated words occur.
+Words differ in frequency between languages for reasons of their own, so they are taken as a sample,
+which gives that instrument an interval.
 """
+
+from functools import partial
 
 import numpy as np
 from scipy import special
 from scipy.sparse import csr_array, diags_array
 
+from dtopics.codes.encoded import Couple
 from dtopics.lexicon.held_out import Translations
 from dtopics.model.fitted import FittedModel
 
@@ -18,6 +24,9 @@ LEAST_RATIO = 1.3
 #: Where the two instruments differ by more than this factor, the topic has no bound.
 MOST_DISAGREEMENT = 1.5
 _LEAST_WORDS = 8
+_LEAST_MATCHES = 5
+# From this likeness on, `LEAST_RATIO` covers the encoder's bias.
+_MINGLED = 0.85
 _RISK = 0.05
 # How much the log frequencies of a word and of its translation differ, beyond their counting error.
 _WORD_VARIANCE = 0.15
@@ -25,7 +34,21 @@ _WORD_VARIANCE = 0.15
 _OTHER_TOPICS = 0.9
 
 
-def bound_artefacts(
+def bound_by_matches(
+    model: FittedModel, langs: tuple[str, str], coded: Couple
+) -> list[list[float] | None]:
+    """As `bound_by_words`. The less the languages mingle, the larger is the encoder's own bias."""
+    first, second = map(partial(_summed_shares, model), langs, coded.matches)
+    bias, least = (
+        np.log(first / second),
+        np.log(LEAST_RATIO) / min(coded.likeness / _MINGLED, 1) ** 2,
+    )
+    ends = np.column_stack([bias.clip(max=0) - least, bias.clip(min=0) + least])
+    is_bounded = np.maximum(first, second) >= _LEAST_MATCHES
+    return [own if ok else None for own, ok in zip(ends.round(3).tolist(), is_bounded, strict=True)]
+
+
+def bound_by_words(
     model: FittedModel, langs: tuple[str, str], translations: Translations
 ) -> list[list[float] | None]:
     """For each topic, the range of the log ratio of its shares, or None."""
@@ -36,8 +59,8 @@ def bound_artefacts(
         for lang, words in zip(langs, translations, strict=True)
     )
     by_words, error, n_words = _log_ratios(first, second)
-    shares = [_mean_shares(model, lang) for lang in langs]
-    bias = np.log(shares[0] / shares[1]) - by_words
+    ours, theirs = (_summed_shares(model, lang, np.arange(model.n_pairs)) for lang in langs)
+    bias = np.log(ours / ours.sum() * theirs.sum() / theirs) - by_words
     reach = -special.stdtrit(np.maximum(n_words - 1, 1), _RISK / 2 / model.n_topics) * error
     least = max(np.log(LEAST_RATIO), np.quantile(abs(bias), _OTHER_TOPICS))
     ends = np.column_stack([np.minimum(bias - reach, -least), np.maximum(bias + reach, least)])
@@ -65,12 +88,12 @@ def _log_ratios(first: csr_array, second: csr_array) -> tuple[np.ndarray, np.nda
     return mean, np.sqrt(variance), n_words
 
 
-def _mean_shares(model: FittedModel, lang: str) -> np.ndarray:
-    """The mean unlinked θ of a language's documents, as `compare` gives it."""
+def _summed_shares(model: FittedModel, lang: str, rows: np.ndarray) -> np.ndarray:
+    """The sum of the unlinked θ of the documents at `rows`, as `compare` takes it."""
     alpha, total = model.priors.alpha, np.zeros(model.n_topics)
-    for part in model.parts:
-        counts = model.pair_counts(lang, part)
+    for part, own in model.in_parts(np.sort(rows)):
+        counts = model.pair_counts(lang, part)[own]
         sizes = counts.sum(axis=1)
         weights = (sizes > 0) / (sizes + alpha.sum())
         total += weights @ counts + weights.sum() * alpha
-    return total / total.sum()
+    return total

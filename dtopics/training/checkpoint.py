@@ -49,15 +49,18 @@ class Checkpoint:
             name: f"`{name}` has changed" for name in ("lambdas", "dictionary", "start_from")
         }
         changes["corpus"] = "the corpus has changed"
+        changes["codes"] = "the corpus's vectors or `link_by` have changed"
         if "dictionary" not in self.manifest["run"]:
             changes["dictionary"] = "it was trained as with `dictionary='none'`"
-        for name, wanted in (job.identity() | {"dictionary": job.dictionary}).items():
+        first = {"corpus": job.corpus.fingerprint, "n_topics": job.run.shape.n_topics}
+        first["codes"] = job.codes  # these decide the defaults of other settings
+        for name, wanted in (first | job.identity() | {"dictionary": job.dictionary}).items():
             if (stored := self.manifest["run"].get(name)) != wanted:
                 return changes.get(name, f"`{name}` was {stored} and is now {wanted}")
         return None
 
     def is_result_of(self, job: Job) -> bool:
-        length = job.run.sweeps, job.run.training.average
+        length = job.run.sweeps, job.run.average
         return (self.sweep, self.manifest.get("average")) == length and not self.difference(job)
 
     def check_leads_to(self, job: Job) -> None:
@@ -71,7 +74,7 @@ class Checkpoint:
             raise InputError(
                 f"Cannot resume {self.url}: it has done {self.sweep} sweeps, so `sweeps` must be "
                 f"at least {self.sweep + run.sweeps - run.averages_after}"
-                + (f" with `average={run.training.average}`." if run.training.average > 1 else ".")
+                + (f" with `average={run.average}`." if run.average > 1 else ".")
             )
         if self.sweep % run.sampling.sync_every and self.sweep < run.sweeps:
             notice(

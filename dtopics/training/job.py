@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dtopics.codes.learn import Coded
 from dtopics.corpus.tables import Corpus
 from dtopics.corpus.vocabulary import read_counts
 from dtopics.errors import InputError
@@ -13,17 +14,32 @@ from dtopics.kernels.counts import MAX_CELLS, Counts
 from dtopics.kernels.layout import MAX_DOCUMENTS
 from dtopics.sampler.documents import MAX_PAIR_TOKENS, Documents, even_bounds
 from dtopics.sampler.estimates import Priors
-from dtopics.sampler.run import Run
+from dtopics.sampler.run import USUAL_BETA, Run
 from dtopics.settings import MAX_WHOLE, Sampling, Segmentation, Training
 
 # Partitions grow in number as this power of the tokens. Each pays for its distinct words, so a
 # large corpus has larger ones.
 _ONE_PARTITION, _GROWTH = 75_000, 0.6
+#: Documents are short if they have at most so many tokens on average.
+SHORT = 50
+_PRIOR_SHARE, _MOST_BETA = 0.1, 0.2
 
 
 def default_partitions(n_tokens: int) -> int:
     """A power of two, so that common machines and clusters share them evenly."""
     return int(2 ** round(_GROWTH * np.log2(max(n_tokens / _ONE_PARTITION, 1))))
+
+
+def default_beta(lengths: np.ndarray, n_words: int, n_topics: int, has_codes: bool) -> float:
+    """Under a small β, short documents freeze into the first topics that they find.
+
+    So for those the prior weighs a tenth as much as the tokens, and so it does with codes. Long
+    documents are told apart better under the papers' β.
+    """
+    if lengths.sum() > SHORT * np.count_nonzero(lengths) and not has_codes:
+        return USUAL_BETA
+    beta = _PRIOR_SHARE * lengths.sum() / (n_words * n_topics)
+    return round(float(np.clip(beta, USUAL_BETA, _MOST_BETA)), 2)
 
 
 class Earlier(NamedTuple):
@@ -45,12 +61,22 @@ class Job:
     bounds: list[int]  # pair offsets of the partitions
     has_glosses: bool = False
     dictionary: str | None = None  # the glossary's key, if any word has a gloss
+    codes: str | None = None  # their key, if there are any
+    code_uses: tuple[int, ...] = ()  # the tokens of each code
     start_from: str | None = None  # the earlier model's fingerprint
 
     @classmethod
-    def plan(cls, corpus: Corpus, sampling: Sampling, training: Training, lambdas: str) -> "Job":
+    def plan(
+        cls,
+        corpus: Corpus,
+        sampling: Sampling,
+        training: Training,
+        lambdas: str,
+        coded: Coded | None = None,
+    ) -> "Job":
         """Fill in the defaults that depend on the corpus, and cut it into partitions."""
-        sizes = corpus.lengths().sum(axis=0)
+        lengths = corpus.lengths()
+        sizes = lengths.sum(axis=0)
         if sizes.max() > MAX_PAIR_TOKENS:
             row = int(sizes.argmax())
             raise InputError(
@@ -58,14 +84,16 @@ class Job:
                 f"{sizes.max():,} tokens, and the limit is {MAX_PAIR_TOKENS:,}. Split it."
             )
         parts = min(sampling.partitions or default_partitions(sizes.sum()), corpus.n_pairs)
-        sampling = replace(
-            sampling, alpha=sampling.alpha or 1 / sampling.n_topics, partitions=parts
-        )
         bounds, n_words = even_bounds(sizes, parts), tuple(map(corpus.n_words, corpus.langs))
+        beta = sampling.beta or default_beta(lengths, sum(n_words), sampling.n_topics, bool(coded))
+        alpha = sampling.alpha or 1 / sampling.n_topics
+        sampling = replace(sampling, alpha=alpha, beta=beta, partitions=parts)
         read = partial(_read_partition, corpus, bounds, sampling.segmentation)
-        job = cls(
-            corpus, Run(sampling, training, n_words, read, lambdas == "auto"), lambdas, bounds
-        )
+        run = Run(sampling, training, n_words, read, lambdas == "auto")
+        job = cls(corpus, run, lambdas, bounds)
+        if coded:
+            run, uses = replace(run, n_codes=coded.codes.size), coded.codes.uses(lengths)
+            job = replace(job, run=run, codes=coded.key, code_uses=tuple(uses.tolist()))
         job._check_limits()
         return job
 
@@ -78,8 +106,9 @@ class Job:
         return sum(map(self.corpus.n_tokens, self.corpus.langs))
 
     def word_uses(self) -> list[np.ndarray]:
-        """For each language, the tokens of each word."""
-        return [read_counts(self.corpus.folder, lang) for lang in self.corpus.langs]
+        """For each language, the tokens of each word. Any codes are the last language."""
+        uses = [read_counts(self.corpus.folder, lang) for lang in self.corpus.langs]
+        return uses + [np.array(self.code_uses)] * bool(self.codes)
 
     def with_glosses(self) -> "Job":
         """Glosses can bring any language up to all the tokens."""
@@ -94,8 +123,8 @@ class Job:
     def identity(self) -> dict[str, Any]:
         """What a stopped run must share with this one to be the start of it."""
         sampling = asdict(self.run.sampling)
-        keys = {name: getattr(self, name) for name in ("lambdas", "dictionary", "start_from")}
-        given = {name: key for name, key in keys.items() if key}
+        names = "lambdas", "dictionary", "codes", "start_from"
+        given = {name: key for name in names if (key := getattr(self, name))}
         return {"corpus": self.corpus.fingerprint, **sampling, **given}
 
     def _check_limits(self) -> None:
@@ -117,6 +146,8 @@ class Job:
                     f"The corpus has {self.corpus.n_tokens(lang):,} {lang} tokens, and the limit "
                     f"is {MAX_WHOLE:,}. Train on a subset."
                 )
+        if sum(self.code_uses) > MAX_WHOLE // 2:  # with room for their guide
+            raise InputError("With its codes, the corpus has too many tokens. Train on a subset.")
         if self.run.samples > 1:
             most = max(int(np.concatenate(self.word_uses()).max()), MAX_PAIR_TOKENS)
             if most * self.run.samples > MAX_WHOLE:

@@ -44,7 +44,8 @@ class Workload(NamedTuple):
 
     @classmethod
     def of(cls, job: Job) -> "Workload":
-        sizes = job.word_uses(), job.corpus.lengths().ravel()
+        lengths = job.corpus.lengths()
+        sizes = job.word_uses(), np.append(lengths, lengths.max(axis=0) if job.codes else [])
         pairs = int(np.diff(job.bounds).max())
         return cls(job.run.sampling, *sizes, job.partitions, pairs, job.has_glosses)
 

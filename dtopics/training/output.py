@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from distributed import Client
@@ -12,7 +12,7 @@ from dtopics import cluster
 from dtopics.corpus.tables import Corpus
 from dtopics.errors import ClusterError, InputError, notice
 from dtopics.model.publishing import place_beside
-from dtopics.settings import Training
+from dtopics.settings import Sampling, Training
 from dtopics.storage import Draft, Lock, Path, locate, locked, remove_folder
 from dtopics.training import checkpoint as checkpoints
 from dtopics.training.checkpoint import Checkpoint
@@ -66,6 +66,15 @@ class Output:
             # A finished model can be resumed itself, so its default checkpoint has no further use.
             if lock and self.checkpoint is None:
                 remove_folder(lock, "checkpoint")
+
+    def with_stored_beta(self, sampling: Sampling) -> Sampling:
+        """A run that is resumed keeps its β unless it is given one, whatever the default is now."""
+        if self.resume and not self.overwrite and sampling.beta is None:
+            model = None if self.out is None else locate(self.out)
+            found = Checkpoint.find(self.checkpoint_url, "checkpoint")
+            if found := found or Checkpoint.find(model, "model"):
+                return replace(sampling, beta=found.manifest["run"]["beta"])
+        return sampling
 
     def starting_point(self, job: Job) -> Checkpoint | None:
         """What the job goes on from, or is the result of already. None is the beginning."""

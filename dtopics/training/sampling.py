@@ -13,6 +13,8 @@ from dtopics import cluster
 from dtopics.cluster.internals import DISCONNECTED
 from dtopics.cluster.peers import WorkerLost
 from dtopics.errors import ClusterError, notice
+from dtopics.kernels.counts import Counts
+from dtopics.sampler.codes import Codes
 from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.history import history_rows
 from dtopics.storage import Draft, Folder, Lock
@@ -40,6 +42,8 @@ class Start(NamedTuple):
 
     lambdas: np.ndarray
     glossary: Glossary | None
+    codes: Codes | None
+    guide: Counts | None  #: counts that draw the warm-up's topics towards them
     earlier: Earlier | None
 
 
@@ -58,7 +62,7 @@ class Sampler:
         self._schedule = Schedule(job.run, checkpoints is not None)
         self._pending: deque[Future] = deque()
         self._looked = time.monotonic()
-        self._new_pool = partial(WorkerPool, client, job, start.glossary)
+        self._new_pool = partial(WorkerPool, client, job, start.glossary, start.codes)
 
     def run(
         self, resumed: Checkpoint | None, folder: Folder | None, keeps_checkpoint: bool
@@ -102,7 +106,8 @@ class Sampler:
         if self._saved:
             self._pool.restore(self._saved)
         else:
-            self._pool.begin(self._start.lambdas, self._start.earlier)
+            lambdas, _, _, guide, earlier = self._start
+            self._pool.begin(lambdas, guide, earlier.priors if earlier else None)
         while self._sweep_to_checkpoint() < self._job.run.sweeps:
             saved = self._checkpoint()
             if self._pool.is_outdated():
@@ -191,5 +196,5 @@ class Sampler:
             "names": self._names,
             "part_bounds": self._job.bounds,
             "alpha": alpha.tolist(),
-            "beta": beta.tolist(),
+            "beta": beta[: len(self._job.run.n_words)].tolist(),
         }

@@ -6,25 +6,26 @@ those of shuffled counterparts. The shuffles have a fixed seed, so they change n
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Literal
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from dtopics import threads
+from dtopics.codes.encoded import Couple
+from dtopics.corpus.tables import take_documents
 from dtopics.lexicon import sparse
 from dtopics.lexicon.bridge import Bridge, Lexicons
 from dtopics.lexicon.held_out import ENOUGH, one_to_one
 from dtopics.lexicon.hubness import mutual_margin
-from dtopics.model.alignment import Alignment
+from dtopics.model.alignment import Alignment, WitnessKind
 from dtopics.model.fitted import FittedModel
 from dtopics.sampler.documents import Documents
 from dtopics.training import witnesses
-from dtopics.training.artefacts import bound_artefacts
+from dtopics.training.artefacts import bound_by_matches, bound_by_words
 
 #: Topics are aligned if they beat the shuffles with at least this score, and are not aligned if
 #: the score is surely under it.
-LEAST_SCORE = {"words": 0.12, "pairs": 0.3}
+LEAST_SCORE = {"words": 0.12, "pairs": 0.3, "vectors": 0.3}
 #: The same for one topic, and the correlation of its weights over the witnesses.
 LEAST_CORRELATION = 0.2
 
@@ -35,23 +36,33 @@ _ONE_SIDED = 1.645
 _RELATED = 4
 
 
-def score_alignment(model: FittedModel, bridge: Bridge, lexicons: Lexicons) -> list[Alignment]:
+def score_alignment(
+    model: FittedModel, bridge: Bridge, lexicons: Lexicons, coded: dict[tuple[str, str], Couple]
+) -> list[Alignment]:
     """For each couple of languages that has a lexicon."""
-    return [_score(model, bridge, lexicons, langs) for langs in lexicons.grown.scores]
+    return [_score(model, bridge, lexicons, k, coded.get(k)) for k in lexicons.grown.scores]
 
 
 def _score(
-    model: FittedModel, bridge: Bridge, lexicons: Lexicons, langs: tuple[str, str]
+    model: FittedModel,
+    bridge: Bridge,
+    lexicons: Lexicons,
+    langs: tuple[str, str],
+    coded: Couple | None,
 ) -> Alignment:
     are_related: bool | None = True
-    evidence: Literal["pairs", "words"]
-    if (words := lexicons.held_out.get(langs)) is not None:
+    evidence: WitnessKind
+    words = lexicons.held_out.get(langs)
+    is_paired = words is None and len(bridge.pairs(langs)) > 0
+    if coded and coded.is_linked and not (is_paired and bridge.is_mostly_paired(langs)):
+        evidence, rows = "vectors", witnesses.sample_matches(coded.matches)
+        sides = threads.spread(partial(witnesses.of_documents, model), langs, rows)
+    elif words is not None:
         evidence, sides = "words", threads.spread(partial(witnesses.of_words, model), langs, words)
     else:
-        pairs = witnesses.sample_pairs(model, bridge.pairs(langs))
-        found = threads.spread(partial(witnesses.of_pairs, model, pairs), langs)
-        evidence, (sides, documents) = "pairs", zip(*found, strict=True)
-        are_related = _are_related(*documents)
+        evidence, pairs = "pairs", witnesses.sample_pairs(model, bridge.pairs(langs))
+        sides = threads.spread(partial(witnesses.of_documents, model), langs, [pairs, pairs])
+        are_related = _are_related(*(take_documents(model.corpus, k, pairs) for k in langs))
     is_heard = np.flatnonzero(np.all([np.diff(side.indptr) for side in sides], axis=0))
     score: float | None = None
     aligned = True if model.n_topics == 1 else None
@@ -61,9 +72,19 @@ def _score(
         score, aligned = _test_all(first, second, LEAST_SCORE[evidence])
         if not are_related:
             score, aligned = 0.0, are_related
+        if (
+            aligned
+            and coded
+            and not coded.is_linked
+            and (evidence, bridge.kind) == ("words", "auto")
+        ):
+            aligned = None  # the encoder's doubt outweighs a lexicon that nobody has vouched for
         if aligned:
             by_topic = _test_each(first, second)
-    bounds = bound_artefacts(model, langs, one_to_one(lexicons.sure.scores[langs]))
+    if coded and evidence == "vectors":
+        bounds = bound_by_matches(model, langs, coded)
+    else:
+        bounds = bound_by_words(model, langs, one_to_one(lexicons.sure.scores[langs]))
     return Alignment(
         langs,
         aligned,

@@ -1,4 +1,4 @@
-"""A fitted model as the start of another, on a corpus that may have other words."""
+"""What guides a run's first sweeps: an earlier model, which may have other words, or the codes."""
 
 from typing import Any
 
@@ -10,9 +10,10 @@ from dtopics.errors import InputError, notice
 from dtopics.kernels.counts import Counts, chain
 from dtopics.model.fitted import FittedModel
 from dtopics.sampler.estimates import Priors
+from dtopics.sampler.run import USUAL_BETA
 from dtopics.sampler.state import Shape
 from dtopics.settings import MAX_WHOLE, Sampling
-from dtopics.training.job import Earlier
+from dtopics.training.job import Earlier, Job
 
 # Under this share of known tokens, the earlier topics say too little of the corpus.
 _LEAST_KNOWN = 0.2
@@ -27,11 +28,12 @@ def inherited(model: FittedModel) -> dict[str, Any]:
 
 
 def tell_what_is_not_kept(model: FittedModel, sampling: Sampling, **given: object) -> None:
-    """An earlier model's λ and dictionary were for its own corpus."""
+    """An earlier model's λ, dictionary and links were for its own corpus."""
     are_coupled = model.sampling.uses_lambdas and sampling.uses_lambdas
     had = {
         "lambdas": are_coupled and model.manifest["coupling"]["kind"] != "auto",
         "dictionary": model.manifest["bridge"]["kind"] in ("file", "vectors"),
+        "link_by": model.manifest["link_by"] is not None,
     }
     for name in had:
         if had[name] and given[name] is None:
@@ -59,9 +61,16 @@ def as_start(model: FittedModel, corpus: Corpus, sampling: Sampling) -> Earlier:
         )
     priors, learned = None, dict(zip(model.langs, model.priors.beta.tolist(), strict=True))
     if sampling.optimize_priors and model.sampling.optimize_priors:
-        beta = [learned.get(lang, sampling.beta) for lang in corpus.langs]
+        beta = [learned.get(lang, sampling.beta or USUAL_BETA) for lang in corpus.langs]
         priors = Priors(model.priors.alpha, np.array(beta))
     return Earlier(model.fingerprint, _counts(model, corpus), priors, model.names.to_json())
+
+
+def guide_of_codes(job: Job, first_topics: np.ndarray) -> Counts:
+    shape, codes = job.run.shape, np.flatnonzero(first_topics >= 0)
+    cells = (sum(job.run.n_words) + codes) * shape.width + first_topics[codes]
+    values = np.ceil(_WEIGHT * np.array(job.code_uses)[codes]).astype(np.int32)
+    return Counts(cells[values > 0].astype(np.uint32), values[values > 0])
 
 
 def _counts(model: FittedModel, corpus: Corpus) -> Counts:

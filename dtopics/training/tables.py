@@ -34,10 +34,8 @@ def write_pairs(
     def write(partition: Partition, state: State, averaged: list[Counts]) -> None:
         _write_state(job, target, partition, state)
         n_pairs, columns = len(state.lambdas), {}
-        documents = (
-            averaged if job.run.training.average > 1 else state.real_documents(job.run.shape.width)
-        )
-        for lang, (cells, counts) in zip(langs, documents, strict=True):
+        documents = averaged if job.run.average > 1 else state.real_documents(job.run.shape.width)
+        for lang, (cells, counts) in zip(langs, documents[: len(langs)], strict=True):
             rows, topics = np.divmod(cells, job.run.shape.width)
             starts = rows.searchsorted(np.arange(n_pairs + 1))
             for name, values in (("topics", topics.astype(np.uint16)), ("counts", counts)):
@@ -61,7 +59,7 @@ class Estimate(NamedTuple):
 
 
 def estimate(job: Job, partitions: list[Partition], group: Group) -> Estimate:
-    if job.run.training.average > 1:
+    if job.run.average > 1:
         return Estimate(group.averaged.shard, group.averaged.glossed)
     return Estimate(group.table.shard, glossed(job, partitions, group))
 
@@ -72,7 +70,8 @@ def write_topics(job: Job, pairs: list[Folder], estimates: list[Estimate]) -> Fo
     if isinstance(folder, MemoryFolder):
         folder = MemoryFolder(files=dict(ChainMap(*(vars(each)["files"] for each in pairs))))
     shards, glosses = zip(*estimates, strict=True)
-    cells, counts = subtract(chain(shards), add(glosses))
+    end = sum(job.run.n_words) * job.run.shape.width  # any codes follow
+    cells, counts = subtract(chain(shards), add(glosses)).between(0, end)
     rows, topics = np.divmod(cells, job.run.shape.width)
     firsts = np.cumsum([0, *job.run.n_words], dtype=np.uint32)
     languages = (firsts.searchsorted(rows, "right") - 1).astype(np.int16)
@@ -99,7 +98,7 @@ def restore(
 
     def read(index: int) -> tuple[list[np.ndarray], np.ndarray]:
         number, _, n_tokens, *_ = partitions[index]
-        table = folder.read("assignments", number, _topic_columns(langs)[: len(n_tokens)])
+        table = folder.read("assignments", number, _topic_columns(run, langs)[: len(n_tokens)])
         stored = [np.asarray(column.combine_chunks().flatten()) for column in table.columns]
         lambdas = folder.read("lambdas", number)["lambda"].to_numpy().astype(np.float64)
         if not (
@@ -113,16 +112,23 @@ def restore(
             lambdas[:] = 1  # a run that ended in burn-in set them early, for its own model
         return layout_topics(partitions[index], stored), lambdas
 
-    return counted(run, team, partitions, read, priors)
+    return counted(run, team, partitions, read, run.with_codes(priors))
 
 
-def _topic_columns(langs: Sequence[str]) -> list[str]:
-    """One for each side that a run may have."""
-    return [f"{kind}_{lang}" for kind in ("topics", "glosses") for lang in langs]
+def _topic_columns(run: Run, langs: Sequence[str]) -> list[str]:
+    """One for each side that a run may have. The codes' glosses are always empty."""
+    return [
+        name
+        for kind in ("topics", "glosses")
+        for name in [*(f"{kind}_{lang}" for lang in langs), *[f"code_{kind}"] * bool(run.n_codes)]
+    ]
 
 
 def _write_state(job: Job, folder: Folder, partition: Partition, state: State) -> None:
-    names, by_token = _topic_columns(job.corpus.langs), token_topics(partition, state.topics)
+    names, by_token = (
+        _topic_columns(job.run, job.corpus.langs),
+        token_topics(partition, state.topics),
+    )
     columns = {
         name: pa.LargeListArray.from_arrays(offsets(sizes), topics)
         for name, sizes, topics in zip(names, partition.n_tokens, by_token, strict=False)

@@ -4,13 +4,16 @@ from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 from distributed import Client
 
 from dtopics import __version__, cluster
+from dtopics.codes import pooled
+from dtopics.codes.learn import Coded, learn_codes
 from dtopics.corpus.tables import Corpus, on_disk
 from dtopics.errors import notice
 from dtopics.lexicon.bridge import Bridge, Lexicons, key_of
-from dtopics.lexicon.table import Lexicon
+from dtopics.lexicon.table import LONE_SHARE, Lexicon
 from dtopics.model import publishing
 from dtopics.model.alignment import Alignment
 from dtopics.model.coupling import Coupling, Given
@@ -19,14 +22,15 @@ from dtopics.sampler.run import COUPLE_AT
 from dtopics.settings import Sampling, Training
 from dtopics.storage import Draft, Path, link_to
 from dtopics.training.events import Events, Progress
-from dtopics.training.job import Job
+from dtopics.training.job import SHORT, Job
 from dtopics.training.memory import check_memory
 from dtopics.training.output import Output
 from dtopics.training.sampling import Sampler, Start
 from dtopics.training.scoring import score_alignment
-from dtopics.training.start import as_start, tell_what_is_not_kept
+from dtopics.training.start import as_start, guide_of_codes, tell_what_is_not_kept
 
 _ADVICE = "go on with `resume=True`"
+_WORTH_ENCODING = 500  # documents
 
 
 class Request(NamedTuple):
@@ -37,6 +41,7 @@ class Request(NamedTuple):
     training: Training
     lambdas: Given
     dictionary: Path | None
+    link_by: str | None
     start_from: FittedModel | None
 
 
@@ -46,6 +51,8 @@ class Links(NamedTuple):
     coupling: Coupling
     bridge: Bridge
     lexicons: Lexicons
+    coded: Coded | None
+    link_by: str | None
 
 
 def train(
@@ -61,7 +68,8 @@ def train(
         cluster.connect(client, workers) as client,
         cluster.explained(_ADVICE),
     ):
-        job, links, start = _learn_links(client, request._replace(corpus=corpus))
+        sampling = output.with_stored_beta(request.sampling)
+        job, links, start = _learn_links(client, request._replace(corpus=corpus, sampling=sampling))
         resumed = output.starting_point(job)
         if resumed and resumed.is_result_of(job):
             notice(
@@ -74,7 +82,7 @@ def train(
             places.shared(client, job, resumed) as checkpoints,
         ):
             sampler = Sampler(client, job, start, checkpoints, events)
-            keeps_checkpoint = output.checkpoint is not None and request.training.average == 1
+            keeps_checkpoint = output.checkpoint is not None and job.run.average == 1
             draft = places.model
             folder, facts = sampler.run(resumed, draft.folder if draft else None, keeps_checkpoint)
             sampled = FittedModel(folder, facts | _describe(job), corpus)
@@ -84,20 +92,28 @@ def train(
             if draft:
                 model = _commit(client, model, draft, output.may_replace)
     model.tell_if_unaligned()
+    _suggest_encoder(request.corpus, links.bridge)
     return model
 
 
 def _learn_links(client: Client, request: Request) -> tuple[Job, Links, Start]:
     """Whatever can be refused is refused before the lexicon, which takes longest, is learned."""
-    corpus, sampling, training, lambdas, dictionary, start_from = request
+    corpus, sampling, training, lambdas, dictionary, link_by, start_from = request
     earlier = None
     if start_from is not None:
         earlier = as_start(start_from, corpus, sampling)
-        tell_what_is_not_kept(start_from, sampling, lambdas=lambdas, dictionary=dictionary)
-    coupling = Coupling.for_training(lambdas, sampling, corpus, client)
-    job = Job.plan(corpus, sampling, training, coupling.key(corpus.n_pairs))
+        tell_what_is_not_kept(
+            start_from, sampling, lambdas=lambdas, dictionary=dictionary, link_by=link_by
+        )
+    link_by = link_by and pooled.spelling(corpus, link_by)
     cluster.check_readable(client, corpus.folder.file("vocabulary"))
     bridge = Bridge.of(dictionary, corpus)
+    coded = learn_codes(client, corpus, link_by, sampling)
+    bridge = replace(bridge, is_coded=bool(coded and len(coded.known) == len(corpus.langs)))
+    coupling = Coupling.for_training(
+        lambdas, sampling, corpus, client, coded.cosines if coded else None
+    )
+    job = Job.plan(corpus, sampling, training, coupling.key(corpus.n_pairs), coded)
     job = job.with_glosses() if bridge.has_glosses else job
     check_memory(client, job)
     if job.run.auto_lambda and training.sweeps < COUPLE_AT:
@@ -106,10 +122,14 @@ def _learn_links(client: Client, request: Request) -> tuple[Job, Links, Start]:
             "one, where it changes θ but not the topics."
         )
     lexicons = bridge.learn(client, corpus)
-    glossary = lexicons.glossary(corpus)
+    glossary = lexicons.glossary(corpus) if bridge.has_glosses else None
     job = replace(job, dictionary=key_of(glossary), start_from=earlier and earlier.fingerprint)
-    start = Start(bridge.lambdas(coupling.before_training(corpus.n_pairs)), glossary, earlier)
-    return job, Links(coupling, bridge, lexicons), start
+    lambdas = bridge.lambdas(coupling.before_training(corpus.n_pairs), bool(coded))
+    guide = (
+        earlier.counts if earlier else guide_of_codes(job, coded.first_topics) if coded else None
+    )
+    start = Start(lambdas, glossary, coded.codes if coded else None, guide, earlier)
+    return job, Links(coupling, bridge, lexicons, coded, link_by), start
 
 
 def _describe(job: Job) -> dict[str, Any]:
@@ -117,12 +137,13 @@ def _describe(job: Job) -> dict[str, Any]:
     corpus = job.corpus.manifest
     return {
         "kind": "model",
-        "average": job.run.training.average,
+        "average": job.run.average,
         "samples": job.run.samples,
         "n_words": list(job.run.n_words),
         "pruning": {key: corpus[key] for key in ("min_count", "max_df")},
         "text": corpus["text"],
         "origin": corpus["origin"],
+        "vectors": corpus["vectors"],
         "aliases": [],
         "release": __version__,
     }
@@ -132,7 +153,8 @@ def _score(client: Client, model: FittedModel, links: Links) -> list[Alignment]:
     """On a worker, so that Ψ never meets the client."""
     if len(model.langs) < 2:
         return []
-    return list(cluster.call(client, score_alignment, model, links.bridge, links.lexicons))
+    couples = links.coded.couples if links.coded else {}
+    return list(cluster.call(client, score_alignment, model, links.bridge, links.lexicons, couples))
 
 
 def _write(model: FittedModel, links: Links, alignment: list[Alignment]) -> FittedModel:
@@ -149,10 +171,21 @@ def _write(model: FittedModel, links: Links, alignment: list[Alignment]) -> Fitt
     facts = {
         "coupling": links.coupling.write(folder),
         "lexicon": Lexicon(kept).write(folder, Lexicon(reliable)),
+        "link_by": links.link_by,
         "bridge": links.bridge.to_json(),
         "alignment": list(map(asdict, alignment)),
     }
     return replace(model, manifest=model.manifest | facts)
+
+
+def _suggest_encoder(corpus: Corpus, bridge: Bridge) -> None:
+    n_documents = np.count_nonzero(bridge.lengths)
+    if corpus.manifest["vectors"] or corpus.text.pretokenized or n_documents < _WORTH_ENCODING:
+        return
+    is_short = bridge.lengths.sum() <= SHORT * n_documents
+    if is_short or bridge.lone_share >= LONE_SHARE:
+        kind = "Short" if is_short else "Unpaired"
+        notice(f"{kind} texts get better topics if they are prepared with `encoder='auto'`.")
 
 
 def _commit(client: Client, model: FittedModel, draft: Draft, overwrite: bool) -> FittedModel:

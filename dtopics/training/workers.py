@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from functools import partial
 from itertools import count, pairwise, repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -13,15 +12,18 @@ from distributed import Client, Future
 from dtopics import cluster
 from dtopics.cluster.internals import Graph
 from dtopics.cluster.peers import Peers
+from dtopics.kernels.counts import Counts
 from dtopics.sampler import start
+from dtopics.sampler.codes import Codes
 from dtopics.sampler.documents import even_bounds
+from dtopics.sampler.estimates import Priors
 from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.rounds import open_with, play
 from dtopics.sampler.run import Run
 from dtopics.sampler.state import Group
 from dtopics.sampler.sums import Team
 from dtopics.training.checkpoint import ROUNDS, Checkpoint
-from dtopics.training.job import Earlier, Job
+from dtopics.training.job import Job
 from dtopics.training.tables import restore
 
 _LARGE = 20_000_000  # tokens
@@ -34,31 +36,35 @@ class WorkerPool:
     small corpus runs anywhere, and Dask repeats what it loses.
     """
 
-    def __init__(self, client: Client, job: Job, glossary: Glossary | None = None) -> None:
+    def __init__(
+        self, client: Client, job: Job, glossary: Glossary | None = None, codes: Codes | None = None
+    ) -> None:
         self._client, self._job, self.graph = client, job, Graph(client)
-        self._glossary, self._turns = glossary and self._hold(glossary), count()
+        self._glossary, self._turns = glossary and cluster.hold(client, glossary), count()
         self.workers = cluster.wait_for_workers(client)
         self._shares = shares = share_out(job.partitions, self.workers)
         self.numbers, self._rows = list(shares.values()), _shards(job, len(shares))
+        parts = [codes.of_pairs(*span) for span in pairwise(job.bounds)] if codes else []
+        self._codes = [cluster.hold(client, parts[n.start : n.stop]) for n in self.numbers if parts]
         self._is_large, self._rounds = job.n_tokens >= _LARGE, 0
         self._peers = Peers.of(list(shares)) if len(shares) > 1 or self._is_large else None
         self._homes: Sequence[str | None] = self._peers.addresses if self._peers else [None]
         self._loaded: list[Future] = []
         self._groups: list[Future] = []
 
-    def begin(self, lambdas: np.ndarray, earlier: Earlier | None) -> None:
+    def begin(self, lambdas: np.ndarray, guide: Counts | None, priors: Priors | None) -> None:
         """Submit the warm-up from random topics, and start the run from where that ends."""
         run, bounds, warm = self._job.run, self._job.bounds, self._job.run.warm_up()
         loaded = self._load()
         if warm.sampling.segmentation != run.sampling.segmentation:
             loaded = self._lay_out(warm)
         own = [lambdas[bounds[numbers.start] : bounds[numbers.stop]] for numbers in self.numbers]
-        guides = [earlier and self._hold(earlier.counts), *[None] * len(own)]
+        guides = [guide and cluster.hold(self._client, guide), *[None] * len(own)]
         self._together(open_with, warm, loaded, own, guides)
         # A task for each round, since a running task cannot be stopped.
         for sweeps in warm.rounds(done=1):
             self._together(play, warm, loaded, self._groups, repeat((sweeps,)))
-        priors = (earlier and earlier.priors) or run.first_priors
+        priors = run.with_codes(priors or run.first_priors)
         self._together(
             start.take_over,
             run,
@@ -66,7 +72,7 @@ class WorkerPool:
             loaded,
             self._groups,
             repeat(priors),
-            repeat(bool(earlier)),
+            repeat(bool(guide)),
         )
 
     def restore(self, saved: Checkpoint) -> None:
@@ -114,13 +120,9 @@ class WorkerPool:
             return True
         return _turns(partitions, now) < _turns(partitions, self.workers)
 
-    def _hold(self, value: Any) -> Future:
-        """Something large, in a task of its own, so that it is sent once."""
-        return self._client.submit(partial(_itself, value), pure=False)
-
     def release(self) -> None:
         """Drop all work, also where a traceback keeps this object alive."""
-        for future in [*self._loaded, *self._groups, *filter(None, [self._glossary])]:
+        for future in [*self._loaded, *self._groups, *self._codes, *filter(None, [self._glossary])]:
             future.release()
         if self._peers:
             self._peers.close(self._client)
@@ -133,7 +135,8 @@ class WorkerPool:
         return self._loaded
 
     def _lay_out(self, run: Run) -> list[Future]:
-        return self._each(start.load, repeat(run), self.numbers, repeat(self._glossary))
+        ties = repeat(self._glossary), self._codes or repeat(())
+        return self._each(start.load, repeat(run), self.numbers, *ties)
 
     def _together(self, step: Callable[..., Group], run: Run, *columns: Any) -> None:
         """Have every group take a step, as `step(run, team, *its items of the columns)`."""
@@ -164,10 +167,6 @@ def _take(step: Callable[..., Group], run: Run, seat: _Seat, *arguments: Any) ->
 
 def read_field(field: str, group: Group) -> Any:
     return attrgetter(field)(group)
-
-
-def _itself(value: Any) -> Any:
-    return value
 
 
 def _shards(job: Job, groups: int) -> list[range]:

@@ -18,12 +18,15 @@ from scripts.command import Data, Kept, run
 
 #: The name of a case, and the verdicts that matter in one run of it.
 Case = tuple[str, pd.DataFrame]
+#: The share of one language's documents on a subject that a planted set drops.
+PLANTED = 0.7
 
 
 def languages(data: Path, model: truths.Models, seed: int) -> Iterator[Case]:
     """No topic should differ."""
     europarl = partial(truths.passages, data, "europarl.en-fr", 60_000)
     news = partial(truths.passages, data, "mixed.en-de", 34_000)
+    comments = partial(truths.collection, data, "xstance")
     dictionary = data / "dictionaries/xling.en-fr.train.tsv"
     models = {
         "Europarl by a coin": model(
@@ -39,7 +42,7 @@ def languages(data: Path, model: truths.Models, seed: int) -> Iterator[Case]:
         ),
         "News by a coin": model("news", lambda: truths.by_coin(news(), seed), "en de", 20, seed),
         "x-stance, matched by question": model(
-            "matched", partial(truths.matched_comments, data, seed), "de fr", 20, seed
+            "matched", lambda: truths.matched_comments(comments(), seed), "de fr", 20, seed
         ),
         "Translations with music added": model(
             "music", partial(truths.with_music, data, seed), "en fr", 30, seed
@@ -51,6 +54,33 @@ def languages(data: Path, model: truths.Models, seed: int) -> Iterator[Case]:
         "Languages: Europarl by a coin, by effects",
         models["Europarl by a coin"].effects("language"),
     )
+
+
+def encoded(data: Path, model: truths.Models, seed: int) -> Iterator[Case]:
+    """With an encoder: no topic should differ, and then those of the subject that is thinned."""
+    comments = truths.matched_comments(model.encoded(data, "xstance"), seed)
+    sets = [("x-stance", comments, comments["label"] == "Healthcare", "de fr", 20)]
+    for name, file, lines, words, n_topics in [
+        ("Europarl", "europarl.en-fr", 60_000, r"\bfish", 30),
+        ("News", "mixed.en-de", 34_000, r"\b[Pp]olice\b", 20),
+    ]:
+        pairs = truths.passages(data, file, lines)
+        vectors = model.vectors(file, pd.concat([pairs[lang] for lang in pairs])).to_numpy()
+        rows = truths.by_coin(pairs, seed)
+        rows["vector"] = vectors[rows.index + len(rows) * (rows["language"] != "en")]
+        sets.append((name, rows, pairs["en"].str.contains(words), " ".join(pairs), n_topics))
+    for name, rows, is_subject, langs, n_topics in sets:
+        null = model(f"encoded-{name}", rows.copy, langs, n_topics, seed)
+        yield f"Encoder, null: {name}", null.differences("language")
+        rows = rows.assign(subject=is_subject)
+        is_second = rows["language"] == langs.split()[1]
+        rows = truths.thinned(rows, is_subject & is_second, PLANTED, seed + 100)
+        planted = model(f"planted-{name}", rows.copy, langs, n_topics, seed)
+        shares = planted.compare("subject").pivot(index="topic", columns="subject", values="share")
+        found = planted.differences("language")
+        is_its = found["topic"].isin(shares.index[shares[True] > 3 * shares[False]])
+        yield f"Encoder, planted: {name}, the subject's topics", found[is_its]
+        yield f"Encoder, planted: {name}, the others", found[~is_its]
 
 
 def placebos(data: Path, model: truths.Models, seed: int) -> Iterator[Case]:
@@ -112,10 +142,12 @@ def real(data: Path, model: truths.Models, seed: int) -> Iterator[Case]:
         yield f"Real: {name} halved in one group", found[found["topic"].isin(its_topics)]
 
 
-def main(data: Data, out: Kept, seeds: int = 10, only: str = "languages,placebos,real") -> None:
+def main(
+    data: Data, out: Kept, seeds: int = 10, only: str = "languages,encoded,placebos,real"
+) -> None:
     warnings.simplefilter("ignore", dtopics.DtopicsWarning)
     results = defaultdict(list)
-    for cases in (languages, placebos, real):
+    for cases in (languages, encoded, placebos, real):
         for seed in range(seeds * (cases.__name__ in only)):
             for name, found in cases(data, truths.Models(out), seed):
                 topics = found["topic"][found["finding"].fillna(False)].nunique()

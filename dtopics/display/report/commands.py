@@ -4,13 +4,16 @@ import shlex
 from typing import Any
 
 from dtopics.model.fitted import FittedModel
-from dtopics.settings import Columns, Files, Preparing, Sampling, Training
+from dtopics.settings import Columns, Files, Preparing, Sampling, Training, Vectorising
 from dtopics.validation import SettingsGroup, flag
 
 _NOTES = {
     "PAIRS": "PAIRS is the input: its file, or its files or folders in the same order.",
     "ROWS": "The model was trained on a part of the corpus that it does not record. ROWS is that "
     "part's rows.",
+    "ENCODER": "ENCODER is the folder of the encoder. If it was a function, pass that in Python.",
+    "--encoder": "An encoder's vectors can differ a little between machines, and the model then "
+    "does too. For the very same model, train on the stored corpus.",
     "EARLIER_MODEL": "EARLIER_MODEL is the model that this one started from.",
     "NAMES.csv": "NAMES.csv is what dtopics export topics writes for this model.",
 }
@@ -44,6 +47,20 @@ def _prepare(model: FittedModel, origin: dict[str, Any]) -> list[str]:
         words += _flags(Preparing, pretokenized_langs=",".join(text.pretokenized))
     else:
         words += _flags(Preparing, pretokenized=text.pretokenized)
+    if entry := model.manifest["vectors"]:
+        encoder = (
+            None
+            if entry["column"]
+            else entry["encoder"]
+            if "/" in (entry["encoder"] or "")
+            else "ENCODER"
+        )
+        given = {
+            "encoder": encoder,
+            "embedding_column": entry["column"],
+            "max_encoded": entry["max_encoded"],
+        }
+        words += _flags(Vectorising, **{name: each for name, each in given.items() if each})
     for lang in origin["stop_lists"]:
         words += ["--stopwords", f"{lang}=STOPWORDS_{lang.upper()}"]
     return words
@@ -53,12 +70,13 @@ def _train(model: FittedModel) -> list[str]:
     words, coupling = _flags(Sampling, **vars(model.sampling)), model.coupling
     words += _flags(Training, sweeps=model.manifest["sweeps"], average=model.manifest["average"])
     if model.sampling.uses_lambdas:
-        known = {"auto": "auto", "constant": str(coupling.value)}
+        known = {"auto": "auto", "encoder": "encoder", "constant": str(coupling.value)}
         words += ["--lambdas", known.get(coupling.kind, "LAMBDAS")]
     bridge = model.manifest["bridge"]
     if bridge["kind"] != "none" or bridge["lone_share"]:
         names = {"file": "DICTIONARY", "vectors": "VECTORS"}
         words += ["--dictionary", names.get(bridge["kind"], bridge["kind"])]
+    words += ["--link-by", column] if (column := model.manifest["link_by"]) else []
     return words + ["--from", "EARLIER_MODEL"] * ("start_from" in model.manifest["run"])
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from distributed import Client
 
 from dtopics import cluster, storage
+from dtopics.codes import pooled
 from dtopics.corpus.tables import Corpus, on_disk, open_corpus
 from dtopics.errors import DtopicsError, InputError
 from dtopics.evaluation.stability import MOST_TOPICS, SAME, match_topics
@@ -66,10 +67,11 @@ def tune(
     model: str = Sampling.model,
     sweeps: int = Training.sweeps,
     alpha: float | None = Sampling.alpha,
-    beta: float = Sampling.beta,
+    beta: float | None = Sampling.beta,
     optimize_priors: bool = Sampling.optimize_priors,
     lambdas: Path | float | None = None,
     dictionary: Path | None = None,
+    link_by: str | None = None,
     overwrite: bool = False,
     client: Client | None = None,
     workers: int | None = None,
@@ -143,9 +145,15 @@ def _check(corpus: Corpus, grid: Tuning, settings: dict[str, Any]) -> None:
         raise InputError(f"`topics` can be {MOST_TOPICS:,} at most, since topics are matched.")
     if "lambdas" in settings and not Sampling.of(**settings).uses_lambdas:
         raise InputError("`lambdas` is for the lambda- models. Leave it out, or set `model`.")
+    if "link_by" in settings:
+        pooled.spelling(corpus, settings["link_by"])
     for name in ("dictionary", "lambdas"):
         path = settings.get(name)
-        if isinstance(path, str) and path not in ("auto", "none") and not storage.exists(path):
+        if (
+            isinstance(path, str)
+            and path not in ("auto", "none", "encoder")
+            and not storage.exists(path)
+        ):
             raise InputError(f"`{name}` {path} does not exist. Check the path.")
 
 

@@ -1,0 +1,1 @@
+"""Codes: each document's place among the others, as words of a language that all of them share."""
