@@ -78,7 +78,9 @@ def studied(tmp_path_factory, client):
     folder = tmp_path_factory.mktemp("studied")
     how = {"pretokenized": True, "min_count": 1, "client": client}
     corpus = dtopics.prepare(studied_rows(), ["en", "es"], folder / "corpus", **how)
-    model = dtopics.TopicModel(n_topics=TOPICS, partitions=2).fit(corpus, 30, client=client)
+    model = dtopics.TopicModel(n_topics=TOPICS, beta=0.01, partitions=2).fit(
+        corpus, 30, client=client
+    )
     homes = {home_of(model, subject) for subject in range(TOPICS)}
     assert len(homes) == TOPICS, "The chain joined two subjects, as one seed in seven does."
     model.save(path := folder / "model")

@@ -90,11 +90,12 @@ def test_dasks_internals_are_in_one_module():
 
 def test_what_is_imported_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    declared = {re.split(r"[^\w-]", line)[0] for line in project["dependencies"]}
+    required = project["dependencies"] + project["optional-dependencies"]["encoder"]
+    declared = {re.split(r"[^\w-]", line)[0] for line in required}
     used = {name.split(".")[0] for uses in GRAPH.values() for name in uses}
     owners = packages_distributions()
     for package in used - sys.stdlib_module_names - {"dtopics"}:
-        names = owners.get(package, [package])  # gensim is not installed on every Python
+        names = owners.get(package, [package])  # gensim and the extras may not be installed
         assert {name.lower().replace("_", "-") for name in names} & declared, package
 
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from dtopics.vectors import exact
 
-_LANDMARKS, _MOST_LANDMARKS, _LANDMARKS_A_TOPIC = 4000, 20_000, 40
-_NEIGHBOURS, _FEWEST_NEIGHBOURS = 15, 3
-_SMOOTHINGS = 3
+_LANDMARKS, _MOST_LANDMARKS, _LANDMARKS_A_TOPIC = 6000, 20_000, 40
+_NEIGHBOURS, _FEWEST_NEIGHBOURS = 12, 3
+_SMOOTHINGS = 5
 _LANDMARKS_A_CENTROID, _CENTROIDS_A_TOPIC = 8, 16
 _CLUSTERINGS = 3
 # For the first topics: rounds, and as many tries as so many products of vectors allow.

@@ -46,6 +46,7 @@ class Comparison:
     --------
     >>> print(model.comparison("subject").verdict)
     By subject, all of the 5 topics differ by more than chance would give in 25 tests.
+    Each document counts as independent. If several have one source, give `cluster`.
     """
 
     model: FittedModel

@@ -33,6 +33,7 @@ class Observed:
     texts: np.ndarray  #: a number that exact copies share
     tokens: np.ndarray
     are_of_training: bool
+    linked_by: str | None = None  #: the column by whose values training drew them together
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -102,6 +103,7 @@ def observe(model: FittedModel, collections: Path | Sequence[Path] = ()) -> Obse
         np.arange(len(tokens)),
         tokens,
         not paths,
+        None if paths else model.manifest["link_by"],
     )
     return replace(everything, texts=_number_texts(runs)).take(np.flatnonzero(tokens))
 

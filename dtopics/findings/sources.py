@@ -74,10 +74,23 @@ def find_source(documents: Observed, units: np.ndarray, question: Question) -> C
     groups = {name: own[rows] for name, own in question.groups.items()}
     scales = [own[rows] for own in question.scales]
     search = _Search(documents.take(rows), Question(groups, scales), step)
-    if (best := max(search.candidates(), key=lambda each: each.merit, default=None)) is None:
-        return {}
-    found = {name: source_codes(documents, name) for name in best.columns}
-    return found | ({best.group: question.groups[best.group]} if best.group else {})
+    found: Codes = {}
+    if best := max(search.candidates(), key=lambda each: each.merit, default=None):
+        found = {name: source_codes(documents, name) for name in best.columns}
+        found |= {best.group: question.groups[best.group]} if best.group else {}
+    return _with_links(found, documents, question)
+
+
+def _with_links(found: Codes, documents: Observed, question: Question) -> Codes:
+    """Training made linked documents alike, so a difference between their values is no evidence."""
+    if (name := documents.linked_by) is None:
+        return found
+    values = source_codes(documents, name)
+    is_asked = any(_nests(values, groups) for groups in question.groups.values()) or any(
+        _explained(scale, values) > _IN_STEP for scale in question.scales
+    )
+    is_covered = bool(found) and _nests(values, cells_of(*found.values())[0])
+    return {name: values} if is_asked and not is_covered else found
 
 
 class _Search:

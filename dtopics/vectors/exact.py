@@ -11,21 +11,24 @@ from dtopics.kernels.best import Best, offer_tile
 
 LENGTH = 2000
 
+# Up to this size, float64 sums the squares of a row's numbers exactly.
+_MOST_EXACT = 2**20
 _TILE_ROWS, _TILE_COLUMNS = 512, 2048
 
 
 def whole(vectors: np.ndarray) -> np.ndarray:
     """Rows of whole numbers brought to `LENGTH`, as float32. A row of zeros stays so."""
-    rows = vectors.astype(np.float64)
-    # Rounded first where they are large, so that their squares are summed exactly.
-    rows = np.rint(rows / np.maximum(abs(rows).max(axis=1, keepdims=True) / 2**20, 1))
-    lengths = np.sqrt((rows * rows).sum(axis=1, keepdims=True)).clip(1)
-    return np.rint(rows * LENGTH / lengths).astype(np.float32)
+    rows = vectors.astype(np.float64, copy=False)
+    if max(rows.max(initial=0), -rows.min(initial=0)) > _MOST_EXACT:
+        rows = np.rint(rows / np.maximum(abs(rows).max(axis=1, keepdims=True) / _MOST_EXACT, 1))
+    scales = LENGTH / np.sqrt(np.einsum("ij,ij->i", rows, rows)).clip(1)
+    scaled = np.multiply(rows, scales[:, None], out=np.empty(rows.shape, np.float32))
+    return np.rint(scaled, out=scaled)
 
 
 def sums(weights: csr_array, vectors: np.ndarray) -> np.ndarray:
     """The product with a table of whole weights, as float64."""
-    return weights.astype(np.float64) @ vectors.astype(np.float64)
+    return weights.astype(np.float64, copy=False) @ vectors.astype(np.float64)
 
 
 def chosen(ids: np.ndarray, width: int) -> csr_array:

@@ -50,7 +50,9 @@ def old(tmp_path_factory, client):
     folder = tmp_path_factory.mktemp("old")
     with installed("0.1", "porter"):
         corpus = prepare(pairs(24, 0), folder / "corpus", client)
-        dtopics.TopicModel("bilda", 2).fit(corpus, 10, out=folder / "model", client=client)
+        dtopics.TopicModel("bilda", 2, beta=0.01).fit(
+            corpus, 10, out=folder / "model", client=client
+        )
     # The vectors lack each term's usual spelling wherever it has another.
     words = [each[-1] for each in corpus.vocabulary("en").variants.to_pylist()]
     for lang in corpus.langs:

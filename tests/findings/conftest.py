@@ -39,7 +39,9 @@ def spoken(tmp_path_factory, client, rows):
     table = rows.drop(columns="label")
     corpus = dtopics.prepare(table, ["en", "es"], folder / "corpus", **how, client=client)
     with pytest.warns(dtopics.DtopicsWarning, match="may or may not be aligned"):
-        model = dtopics.TopicModel(n_topics=TOPICS).fit(corpus, 40, out=folder / "m", client=client)
+        model = dtopics.TopicModel(n_topics=TOPICS, beta=0.01).fit(
+            corpus, 40, out=folder / "m", client=client
+        )
     model.path = folder / "m"
     column = model.vocabulary("en").index(spelt("en", 0, 0))
     model.blue_topic = int(model.topic_word("en")[:, column].argmax())

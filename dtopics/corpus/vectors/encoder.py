@@ -119,7 +119,7 @@ def _load(source: str) -> Any:
     except (OSError, ValueError) as error:
         why = str(error).strip().partition("\n")[0][:200]
         raise InputError(f"Cannot load the encoder {source}: {why}") from error
-    cpu = torch.cpu.get_capabilities()
+    cpu = getattr(torch.cpu, "get_capabilities", dict)()  # only recent versions tell
     if model.device.type == "cuda":
         has_half = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
