@@ -47,10 +47,12 @@ def judge(estimates: Estimates, artefacts: Artefacts) -> dict[str, pa.Array]:
     chance is ruled out, there is no verdict.
     """
     values, shape = estimates.values, estimates.values.shape
-    allowance, reasons = np.zeros(shape), np.full(shape, None, object)
+    (allowance, largest), reasons = np.zeros((2, *shape)), np.full(shape, None, object)
     for row in np.flatnonzero(estimates.compares_languages):
         compared = 1 if estimates.compared is None else estimates.compared[row][:, None]
-        allowance[row], reasons[row] = artefacts.allow(estimates.parts[row] * compared)
+        allowance[row], largest[row], reasons[row] = artefacts.allow(
+            estimates.parts[row] * compared
+        )
     reasons[~estimates.is_testable] = TOO_FEW
     is_tested = np.equal(reasons, None)  # type: ignore[call-overload]
 
@@ -61,7 +63,7 @@ def judge(estimates: Estimates, artefacts: Artefacts) -> dict[str, pa.Array]:
         return found
 
     of_chance, of_both = test(values), test((abs(values) - allowance).clip(0))
-    is_finding = of_both[1] < RISK
+    is_finding = (of_both[1] < RISK) & (abs(values) > largest)
     reasons[(of_chance[1] < RISK) & ~is_finding & (allowance > 0)] = WITHIN_ARTEFACTS
     reasons[is_finding & estimates.is_thin] = TOO_FEW
     has_none = np.not_equal(reasons, None).ravel()  # type: ignore[call-overload]

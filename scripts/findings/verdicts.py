@@ -44,6 +44,14 @@ def languages(data: Path, model: truths.Models, seed: int) -> Iterator[Case]:
         "x-stance, matched by question": model(
             "matched", lambda: truths.matched_comments(comments(), seed), "de fr", 20, seed
         ),
+        "The same, linked by question": model(
+            "linked",
+            lambda: truths.matched_comments(comments(), seed),
+            "de fr",
+            20,
+            seed,
+            link_by="question_id",
+        ),
         "Translations with music added": model(
             "music", partial(truths.with_music, data, seed), "en fr", 30, seed
         ),

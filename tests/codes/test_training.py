@@ -75,7 +75,7 @@ def test_same_bits_on_a_cluster_and_after_resuming(encoded, client, process_clie
 
 
 def test_other_vectors_cannot_resume_a_run(model, rows, client):
-    other = prepare(rows, client, encoder=lambda texts: encode(texts)[:, :30])
+    other = dtopics.prepare(rows, LANGS, encoder=lambda t: encode(t)[:, :30], pretokenized=True)
     out = model._fitted.url
     with pytest.raises(InputError, match="vectors or `link_by` have changed"):
         TopicModel(n_topics=SUBJECTS).fit(other.save(f"{out}-c"), 80, out=out, resume=True)
@@ -144,9 +144,12 @@ def test_a_column_links_the_languages(rows, client):
     rows = rows.assign(question=rows["question"].where(rows.index % 5 > 0))
     rows.loc[rows["language"] == "es", "question"] = rows["question"].str.upper()
     fitted = TopicModel(n_topics=SUBJECTS).fit(prepare(rows, client), 40, link_by="Question")
-    assert is_aligned(fitted)
     theta = np.fmax(*(fitted.doc_topics(lang, linked=False) for lang in LANGS))
-    assert (np.take(subjects(fitted, "en"), theta.argmax(axis=1)) == rows["label"]).mean() > 0.98
+    by_question = comments().assign(topic=theta.argmax(axis=1)).groupby(["question", "language"])
+    usual = by_question["topic"].agg(lambda topics: topics.mode()[0]).unstack()
+    assert (usual["en"] == usual["es"]).mean() > 0.9
+    assert usual["en"].nunique() == SUBJECTS
+    assert len(np.unique(theta, axis=0)) > 60  # each document keeps its own θ
 
 
 def test_what_linking_draws_together_is_no_finding(random, client):

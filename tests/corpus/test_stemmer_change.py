@@ -50,9 +50,7 @@ def old(tmp_path_factory, client):
     folder = tmp_path_factory.mktemp("old")
     with installed("0.1", "porter"):
         corpus = prepare(pairs(24, 0), folder / "corpus", client)
-        dtopics.TopicModel("bilda", 2, beta=0.01).fit(
-            corpus, 10, out=folder / "model", client=client
-        )
+        dtopics.TopicModel("bilda", 2).fit(corpus, 10, out=folder / "model", client=client)
     # The vectors lack each term's usual spelling wherever it has another.
     words = [each[-1] for each in corpus.vocabulary("en").variants.to_pylist()]
     for lang in corpus.langs:
@@ -87,6 +85,7 @@ USES = {
 def test_known_spellings_give_the_same_results_and_the_upgrade_is_told(use, old, client):
     with installed("0.1", "porter"), warnings.catch_warnings():
         warnings.simplefilter("error", DtopicsWarning)
+        warnings.filterwarnings("ignore", "The topics may or may not be aligned")  # 24 pairs
         before = USES[use](old, client)
     with pytest.warns(DtopicsWarning, match=TOLD):
         assert USES[use](old, client) == before

@@ -50,7 +50,7 @@ def test_only_documents_that_have_others_in_their_language_take_part(spoken, row
         first = spoken.differences("is_blue", metadata=sides).iloc[0]
     assert (first["documents"], first["against"], first["finding"]) == (480, "en", True)
     sides["is_blue"] |= rows["speech"] == "s5"  # one Spanish speech
-    first = spoken.differences("is_blue", metadata=sides).iloc[0]
+    first = spoken.differences("is_blue", metadata=sides, cluster="speech").iloc[0]
     assert (first["documents"], first["against"], first["finding"]) == (630, "en,es", True)
 
 
@@ -153,7 +153,7 @@ def test_the_manifestos(data, client):
         found += model.differences("party", metadata=shuffled)["finding"].any()
     assert found <= 1
     parties = model.differences("party").query("finding")
-    assert len(parties) > 3
+    assert len(parties) > 1
     assert ((parties["low"] > parties["others"]) | (parties["high"] < parties["others"])).all()
     assert "arbeit" not in set(model.lexicon("en", "de").query("word == 'asylum'")["translation"])
 
