@@ -27,7 +27,7 @@ from dtopics.training.artefacts import bound_by_matches, bound_by_words
 #: the score is surely under it.
 LEAST_SCORE = {"words": 0.12, "pairs": 0.3, "vectors": 0.3}
 #: The same for one topic, and the correlation of its weights over the witnesses.
-LEAST_CORRELATION = 0.2
+LEAST_CORRELATION = {"words": 0.2, "pairs": 0.2, "vectors": 0.35}
 
 _SHUFFLES = 199
 _LEAST_WITNESSES = 10
@@ -80,7 +80,7 @@ def _score(
         ):
             aligned = None  # the encoder's doubt outweighs a lexicon that nobody has vouched for
         if aligned:
-            by_topic = _test_each(first, second)
+            by_topic = _test_each(first, second, LEAST_CORRELATION[evidence])
     if coded and evidence == "vectors":
         bounds = bound_by_matches(model, langs, coded)
     else:
@@ -124,7 +124,7 @@ def _ranks(values: np.ndarray) -> np.ndarray:
     return ordered.searchsorted(values) + ordered.searchsorted(values, "right") - len(values)
 
 
-def _test_each(first: np.ndarray, second: np.ndarray) -> list[bool | None]:
+def _test_each(first: np.ndarray, second: np.ndarray, least: float) -> list[bool | None]:
     """A topic is aligned if the witnesses that have it in one language have it in the other."""
     # The effective number of witnesses that have each topic, in the language that has fewer.
     sizes = np.min(
@@ -134,8 +134,8 @@ def _test_each(first: np.ndarray, second: np.ndarray) -> list[bool | None]:
     correlations, by_chance = (ours * theirs).mean(axis=0), np.full(len(sizes), -1.0)
     for order in _shuffles(len(first)):
         by_chance = np.maximum(by_chance, np.einsum("ij,ij->j", ours, theirs[order]) / len(first))
-    passes = (correlations > by_chance) & (correlations >= LEAST_CORRELATION)
-    fails = (sizes >= _LEAST_WITNESSES) & (correlations + by_chance < LEAST_CORRELATION)
+    passes = (correlations > by_chance) & (correlations >= least)
+    fails = (sizes >= _LEAST_WITNESSES) & (correlations + by_chance < least)
     return [True if yes else False if no else None for yes, no in zip(passes, fails, strict=True)]
 
 
