@@ -56,8 +56,9 @@ def evaluate_labels(
 ) -> LabelScores:
     """Score the topics against a column of labels: purity, NMI, and accuracy across languages.
 
-    θ is from each document's own words. Exact copies count once. `metadata` and `collections` are
-    as in `TopicModel.compare`.
+    θ counts each document's own words, whose topics a pair or an encoder had a say in. For θ from
+    words alone, give `collections`. That and `metadata` are as in `TopicModel.compare`. Exact copies
+    count once.
 
     Examples
     --------
