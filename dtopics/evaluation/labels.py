@@ -57,8 +57,8 @@ def evaluate_labels(
     """Score the topics against a column of labels: purity, NMI, and accuracy across languages.
 
     θ counts each document's own words, whose topics a pair or an encoder had a say in. For θ from
-    words alone, give `collections`. That and `metadata` are as in `TopicModel.compare`. Exact copies
-    count once.
+    words alone, give `collections`. That and `metadata` are as in `TopicModel.compare`. Exact
+    copies count once.
 
     Examples
     --------

@@ -125,7 +125,7 @@ def _codes(model: FittedModel) -> Iterator[str]:
         sources.append(f"the words of the documents that share a value of {_plain(column)}")
     yield (
         "Each document was sampled together with codes for its place among the others, as given "
-        f"by {_listed(sources)}. The codes guide the topics of its words, and only the words are counted."
+        f"by {_listed(sources)}. The codes guide its words' topics, and are not counted."
     )
 
 

@@ -150,7 +150,7 @@ def main(
         for name, options in (("MALLET", []), ("MALLET, every sweep averaged", AVERAGING)):
             scores[name, seed] = score(split, peer.infer(kept, held, *options), phi, 1 / topics)
         for name, (optimize, average) in OURS.items():
-            model = TopicModel(n_topics=topics, seed=seed, optimize_priors=optimize)
+            model = TopicModel(n_topics=topics, seed=seed, beta=0.01, optimize_priors=optimize)
             inference = Inference(as_fitted(model.fit(corpus, sweeps, average=average)))
             theta = {lang: inference.of_documents({lang: held[lang]})[0] for lang in held}
             phi = {lang: model.topic_word(lang) for lang in held}

@@ -157,7 +157,10 @@ def peers(
     marks, curves = [eighths * sweeps // 8 for eighths in (1, 2, 3, 4)], {}
     with prepared(pairs) as split:
         for k in map(int, topics.split(",")):
-            steps, model = [*marks, sweeps] if k == USUAL else [sweeps], TopicModel(n_topics=k)
+            steps, model = (
+                [*marks, sweeps] if k == USUAL else [sweeps],
+                TopicModel(n_topics=k, beta=0.01),
+            )
             found = curves[k] = {"tomotopy": in_new_process(run_tomotopy, split, k, steps)}
             ours = in_new_process(run_dtopics, split, model, sweeps, infer=k == USUAL)
             if rscript and k in RACED:
