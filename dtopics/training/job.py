@@ -22,7 +22,7 @@ from dtopics.settings import MAX_WHOLE, Sampling, Segmentation, Training
 _ONE_PARTITION, _GROWTH = 75_000, 0.6
 #: Documents are short if they have at most so many tokens on average.
 SHORT = 50
-_PRIOR_SHARE, _MOST_BETA = 0.1, 0.2
+_PRIOR_SHARE, _WITH_CODES, _MOST_BETA = 0.1, 0.25, 0.2
 
 
 def default_partitions(n_tokens: int) -> int:
@@ -33,12 +33,12 @@ def default_partitions(n_tokens: int) -> int:
 def default_beta(lengths: np.ndarray, n_words: int, n_topics: int, has_codes: bool) -> float:
     """Under a small β, short documents freeze into the first topics that they find.
 
-    So for those the prior weighs a tenth as much as the tokens, and so it does with codes. Long
-    documents are told apart better under the papers' β.
+    So for those, and with codes, the prior weighs a fixed share of the tokens. Long documents
+    are told apart better under the papers' β.
     """
     if lengths.sum() > SHORT * np.count_nonzero(lengths) and not has_codes:
         return USUAL_BETA
-    beta = _PRIOR_SHARE * lengths.sum() / (n_words * n_topics)
+    beta = (_WITH_CODES if has_codes else _PRIOR_SHARE) * lengths.sum() / (n_words * n_topics)
     return round(float(np.clip(beta, USUAL_BETA, _MOST_BETA)), 2)
 
 
