@@ -16,8 +16,8 @@ _NEIGHBOURS, _FEWEST_NEIGHBOURS = 12, 3
 _SMOOTHINGS = 5
 _LANDMARKS_A_CENTROID, _CENTROIDS_A_TOPIC = 8, 16
 _CLUSTERINGS = 3
-# For the first topics: rounds, and as many tries as so many products of vectors allow.
-_ROUNDS, _MOST_TRIES, _PRODUCTS = 10, 10, 200_000
+# The k-means for the first topics is tried less often where centroids × topics is large.
+_ROUNDS, _MOST_TRIES, _CELLS_IN_ALL_TRIES = 10, 10, 200_000
 _CODES, _FEWEST_CODES = 10, 2
 
 
@@ -26,7 +26,7 @@ def wanted_landmarks(n_topics: int) -> int:
 
 
 class Codebook(NamedTuple):
-    """All its vectors are whole."""
+    """All its vectors are quantised."""
 
     landmarks: np.ndarray
     smoothed: np.ndarray  #: the landmarks, once moved
@@ -41,8 +41,8 @@ class Codebook(NamedTuple):
         n = 1 + int(np.clip(size // (8 * n_topics), _FEWEST_NEIGHBOURS, _NEIGHBOURS))
         graph, smoothed = exact.chosen(exact.neighbours(landmarks, n).ids, size), landmarks
         for _ in range(_SMOOTHINGS):
-            smoothed = exact.whole(exact.sums(graph, smoothed))
-        placed = exact.whole(exact.sums(graph, smoothed))
+            smoothed = exact.quantised(exact.sums(graph, smoothed))
+        placed = exact.quantised(exact.sums(graph, smoothed))
         wanted = min(size, max(size // _LANDMARKS_A_CENTROID, _CENTROIDS_A_TOPIC * n_topics))
         # A fixed seed, so that a model has the same codes whatever its own.
         firsts = np.random.default_rng(0).permutation(size)[:wanted]
@@ -56,7 +56,9 @@ class Codebook(NamedTuple):
         From random topics the sampler would freeze with unrelated subjects in one topic.
         """
         random, tried = np.random.default_rng(seed), []
-        for _ in range(np.clip(_PRODUCTS // (len(self.centroids) * n_topics), 1, _MOST_TRIES)):
+        for _ in range(
+            np.clip(_CELLS_IN_ALL_TRIES // (len(self.centroids) * n_topics), 1, _MOST_TRIES)
+        ):
             means = _k_means(self.centroids, _spread_out(self.centroids, n_topics, random), _ROUNDS)
             tried.append(exact.nearest(self.centroids, means, 1)[0])
         return max(tried, key=lambda found: found.scores.sum(dtype=np.float64)).ids[:, 0]
@@ -64,14 +66,16 @@ class Codebook(NamedTuple):
     def codes(self, vectors: np.ndarray) -> np.ndarray:
         """As int16 (documents, codes), nearest first, with -1 for none."""
         near, _ = exact.nearest(vectors, self.landmarks, self.n_neighbours)
-        placed = exact.whole(exact.sums(exact.chosen(near.ids, len(self.smoothed)), self.smoothed))
+        placed = exact.quantised(
+            exact.sums(exact.chosen(near.ids, len(self.smoothed)), self.smoothed)
+        )
         return exact.nearest(placed, self.centroids, self.n_codes)[0].ids.astype(np.int16)
 
 
 def _k_means(vectors: np.ndarray, centroids: np.ndarray, rounds: int) -> np.ndarray:
     for _ in range(rounds):
         members = exact.chosen(exact.nearest(vectors, centroids, 1)[0].ids, len(centroids))
-        centroids = exact.whole(exact.sums(members.T.tocsr(), vectors))
+        centroids = exact.quantised(exact.sums(members.T.tocsr(), vectors))
         centroids = centroids[centroids.any(axis=1)]
     return centroids
 

@@ -20,7 +20,7 @@ _MOST_DOCUMENTS = 30_000
 _MOST_MATCHED = 4000
 
 
-class Couple(NamedTuple):
+class Overlap(NamedTuple):
     """What the vectors say of two languages."""
 
     likeness: float
@@ -37,7 +37,7 @@ class Encoded:
     sample: dict[str, np.ndarray]  #: the rows that this was learned from, in the known languages
     centres: dict[str, np.ndarray]  #: of each language that the encoder knows
     words: dict[str, WordMeans]  #: of those in which some documents have no vector
-    couples: dict[tuple[str, str], Couple]
+    couples: dict[tuple[str, str], Overlap]
 
     @classmethod
     def learn(cls, corpus: Corpus) -> "Encoded":
@@ -47,7 +47,7 @@ class Encoded:
         rows = {k: own for k, own in sample_rows(usable, _MOST_DOCUMENTS).items() if len(own)}
         if not rows:
             return cls(0, {}, {}, {}, {})
-        given = {lang: _whole(take_vectors(corpus, lang, own)) for lang, own in rows.items()}
+        given = {lang: _as_integers(take_vectors(corpus, lang, own)) for lang, own in rows.items()}
         some = {lang: first_scattered(own, _MOST_MATCHED) for lang, own in rows.items()}
         alike = {
             (a, b): languages.likeness(given[a][some[a]], given[b][some[b]])
@@ -55,7 +55,7 @@ class Encoded:
         }
         known = _known(alike, {lang: len(usable[lang]) for lang in rows})
         centres = _centres({lang: given[lang] for lang in known}, some)
-        placed = {lang: exact.whole(given[lang] - centres[lang]) for lang in known}
+        placed = {lang: exact.quantised(given[lang] - centres[lang]) for lang in known}
         words = {
             lang: WordMeans.of(corpus, lang, rows[lang], placed[lang])
             for lang in known
@@ -67,7 +67,7 @@ class Encoded:
             if a in known and b in known:
                 first, second = languages.matches(placed[a][some[a]], placed[b][some[b]])
                 matched = Matches(rows[a][some[a]][first], rows[b][some[b]][second])
-            found[a, b] = Couple(alike[a, b], matched)
+            found[a, b] = Overlap(alike[a, b], matched)
         sample = {lang: rows[lang] for lang in known}
         return cls(corpus.manifest["vectors"]["dimensions"], sample, centres, words, found)
 
@@ -78,14 +78,14 @@ class Encoded:
             return found
         own = take_vectors(corpus, lang, rows)
         if (is_stored := np.isin(rows, own.rows)).any():
-            found[is_stored] = exact.whole(_whole(own) - self.centres[lang])
+            found[is_stored] = exact.quantised(_as_integers(own) - self.centres[lang])
         if not is_stored.all():
             found[~is_stored] = self.words[lang].place(corpus, rows[~is_stored])
         return found
 
 
-def _whole(stored: DocumentVectors) -> np.ndarray:
-    """Finer than `exact.whole`, since what tells documents apart may be small beside the mean."""
+def _as_integers(stored: DocumentVectors) -> np.ndarray:
+    """Finer than `exact.quantised`: what tells documents apart may be small beside the mean."""
     return np.rint(stored.vectors.astype(np.float32) * 2**15)
 
 

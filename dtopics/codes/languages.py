@@ -11,12 +11,14 @@ import numpy as np
 from dtopics.vectors import exact
 
 #: Under this `likeness` the encoder does not know one of the languages, or they share no subject.
-LEAST_LIKENESS = 0.55
+LEAST_LIKENESS = 0.5
 
 _NEIGHBOURS = 3
 # Documents this near are copies, whose closeness says nothing of the language.
 _COPY = 0.95 * exact.LENGTH**2
 _MOST_COMPARED = 800
+# A likeness must lead that of chance by this much, and by this share of the way from there to 1.
+_MIRRORS, _LEAST_LEAD, _LEAST_GAIN = 3, 0.15, 0.35
 _LEAST_FOR_OFFSET, _OFFSET_ROUNDS = 50, 3
 
 
@@ -30,25 +32,39 @@ class Matches(NamedTuple):
 def likeness(first: np.ndarray, second: np.ndarray) -> float:
     """How near the usual document is to its nearest in the other language, against its own.
 
-    It is about 1 where the languages mingle and 0 where they lie apart. The lower direction counts.
+    It is about 1 where the languages mingle, and 0 where they lie apart. Any two clouds mingle in a
+    few dimensions, so it is also 0 unless it clearly beats that of a language with mirrored axes.
     """
     size = min(len(first), len(second), _MOST_COMPARED)
     sides = [side[np.arange(size) * len(side) // size] for side in (first, second)]
     centre = np.rint(np.concatenate(sides).sum(axis=0, dtype=np.float64) / (2 * size))
-    ours, theirs = (exact.whole(side - centre) for side in sides)
+    ours, theirs = (exact.quantised(side - centre) for side in sides)
+    within = [_nearness_within(side) for side in (ours, theirs)]
 
-    def nearness(products: np.ndarray) -> np.ndarray:
-        return np.sort(products)[:, -_NEIGHBOURS:].sum(axis=1, dtype=np.float64)
+    def ratio(across: np.ndarray) -> float:
+        """The lower of the two directions."""
+        both = zip((across, across.T), within, strict=True)
+        return min(1, *(float(np.median(_nearness(products) / own)) for products, own in both))
 
-    ratios = []
-    for own, across in ((ours, ours @ theirs.T), (theirs, theirs @ ours.T)):
-        within = own @ own.T
-        # Where all of a language's near documents are copies, they are all there is to go by.
-        others = nearness(np.where(within > _COPY, 0, within))
-        ratios.append(
-            np.median(nearness(across) / np.where(others > 0, others, nearness(within)).clip(1))
-        )
-    return round(float(np.clip(min(ratios), 0, 1)), 3)
+    mirrors = np.random.default_rng(0).choice(
+        np.array([-1, 1], np.float32), (_MIRRORS, ours.shape[1])
+    )
+    by_chance = float(np.median([ratio(ours @ (theirs * signs).T) for signs in mirrors]))
+    found = ratio(ours @ theirs.T)
+    is_clear = found - by_chance >= max(_LEAST_LEAD, _LEAST_GAIN * (1 - by_chance))
+    return round(found, 3) if is_clear else 0.0
+
+
+def _nearness(products: np.ndarray) -> np.ndarray:
+    n = min(_NEIGHBOURS, products.shape[1])
+    return np.partition(products, -n)[:, -n:].sum(axis=1, dtype=np.float64)
+
+
+def _nearness_within(vectors: np.ndarray) -> np.ndarray:
+    """Without its copies, unless those are all that a document has near it."""
+    products = vectors @ vectors.T
+    others = _nearness(np.where(products > _COPY, 0, products))
+    return np.where(others > 0, others, _nearness(products)).clip(1)
 
 
 def matches(first: np.ndarray, second: np.ndarray, n: int = _NEIGHBOURS) -> Matches:
@@ -69,7 +85,7 @@ def offset(own: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """
     found = np.zeros(own.shape[1])
     for _ in range(_OFFSET_ROUNDS * (min(len(own), len(reference)) >= _LEAST_FOR_OFFSET)):
-        ours, theirs = matches(exact.whole(own - found), exact.whole(reference), 1)
+        ours, theirs = matches(exact.quantised(own - found), exact.quantised(reference), 1)
         differences = (own[ours] - reference[theirs]).sum(axis=0, dtype=np.float64)
         found = np.rint(differences / max(len(ours), 1))
     return found

@@ -10,17 +10,19 @@ from distributed import Client
 
 from dtopics import cluster
 from dtopics.codes.codebook import Codebook, wanted_landmarks
-from dtopics.codes.encoded import Couple, Encoded
-from dtopics.codes.languages import LEAST_LIKENESS
+from dtopics.codes.encoded import Encoded, Overlap
 from dtopics.codes.pooled import Pooled
 from dtopics.corpus.tables import Corpus
 from dtopics.corpus.vectors.sample import sample_rows
 from dtopics.errors import notice
+from dtopics.lexicon.table import MOST_LANGUAGES
 from dtopics.sampler.codes import Codes
 from dtopics.settings import Sampling
 from dtopics.vectors import exact
 
 _PAIRS_IN_TASK = 10_000
+_ENOUGH_DIMENSIONS = 32
+_ENOUGH_VECTORS = 20  # of a language, to blame the encoder if they lie apart
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Coded:
     first_topics: np.ndarray  #: of each code, or -1
     cosines: np.ndarray  #: between the sides of each pair, or NaN where it has no two vectors
     known: list[str]  #: the languages that the encoder knows
-    couples: dict[tuple[str, str], Couple]
+    couples: dict[tuple[str, str], Overlap]
 
     @property
     def key(self) -> str:
@@ -47,7 +49,7 @@ class _Space(NamedTuple):
 
     def place(self, corpus: Corpus, lang: str, rows: np.ndarray) -> np.ndarray:
         views = [view.place(corpus, lang, rows) for view in self if view and view.size]
-        return exact.whole(np.hstack(views)) if len(views) > 1 else views[0]
+        return exact.quantised(np.hstack(views)) if len(views) > 1 else views[0]
 
 
 def learn_codes(client: Client, corpus: Corpus, link_by: str | None, how: Sampling) -> Coded | None:
@@ -57,7 +59,8 @@ def learn_codes(client: Client, corpus: Corpus, link_by: str | None, how: Sampli
     learned = client.submit(_learn, corpus, link_by, how.n_topics, pure=False)
     [(size, known, couples)] = cluster.gather(client, [client.submit(_facts, learned)])
     if not size:
-        notice("The documents' vectors tell none of them apart, so training does without them.")
+        source = "The vectors" if corpus.manifest["vectors"] else "The values of `link_by`"
+        notice(f"{source} tell no documents apart, so training does without them.")
         return None
     if corpus.manifest["vectors"]:
         _tell_unknown(corpus, known)
@@ -84,7 +87,7 @@ def _learn(corpus: Corpus, link_by: str | None, n_topics: int) -> tuple[_Space, 
 
 def _facts(
     learned: tuple[_Space, Codebook | None],
-) -> tuple[int, list[str], dict[tuple[str, str], Couple]]:
+) -> tuple[int, list[str], dict[tuple[str, str], Overlap]]:
     (encoded, _), book = learned
     size = len(book.centroids) if book else 0
     return (size, list(encoded.centres), encoded.couples) if encoded else (size, [], {})
@@ -102,26 +105,36 @@ def _code(
     lengths = corpus.pairs(start, stop, [f"tokens_{lang}" for lang in corpus.langs])
     total = np.zeros((stop - start, book.landmarks.shape[1]), np.float32)
     products, sides = np.zeros((2, stop - start))
+    size = space.encoded.size if space.encoded else 0  # the cosines are the encoder's alone
+    encoded = np.zeros((stop - start, size))
     for lang, own in zip(corpus.langs, lengths.columns, strict=True):
         if len(rows := np.flatnonzero(own)):
             vectors = space.place(corpus, lang, start + rows)
-            products[rows] += (total[rows] * vectors.astype(np.float64)).sum(axis=1)
             total[rows] += vectors
+            vectors = exact.quantised(vectors[:, :size])
+            products[rows] += (encoded[rows] * vectors).sum(axis=1)
+            encoded[rows] += vectors
             sides[rows] += vectors.any(axis=1)
     couples = np.where(sides > 1, sides * (sides - 1) / 2, np.nan)
-    return book.codes(exact.whole(total)), (products / exact.LENGTH**2 / couples).clip(0, 1)
+    return book.codes(exact.quantised(total)), (products / exact.LENGTH**2 / couples).clip(0, 1)
 
 
 def _tell_unknown(corpus: Corpus, known: list[str]) -> None:
-    if not (unknown := [lang for lang in corpus.langs if lang not in known]):
-        return
     stored = corpus.manifest["vectors"]["documents"]
-    if lacking := [lang for lang in unknown if not stored[lang]]:
-        notice(f"No document in {', '.join(lacking)} has a vector, so only a lexicon links those.")
-    if apart := [lang for lang in unknown if stored[lang]]:
+    unknown = [lang for lang in corpus.langs if lang not in known]
+    if few := [lang for lang in unknown if stored[lang] < _ENOUGH_VECTORS]:
+        notice(f"Too few documents in {', '.join(few)} have a vector, so theirs are not used.")
+    advice = "Try another `encoder`."
+    if corpus.manifest["vectors"]["dimensions"] < _ENOUGH_DIMENSIONS:
+        advice = "With so few dimensions that cannot be told, so give vectors that are not reduced."
+    if apart := [lang for lang in unknown if lang not in few]:
         notice(
-            f"The encoder does not seem to know {', '.join(apart)} as it knows {known[0]}: those "
-            f"texts lie apart, with a likeness under {LEAST_LIKENESS}. Or they share no subject "
-            "with the others. Their vectors are not used, and only a lexicon links them. Another "
-            "`encoder` may do better."
+            f"The encoder does not seem to know both {known[0]} and {', '.join(apart)}, since "
+            "their texts lie apart. Or they share no subject. So the vectors of "
+            f"{', '.join(apart)} are not used. {advice}"
+        )
+    if len(corpus.langs) > MOST_LANGUAGES and corpus.langs[0] in unknown:
+        notice(
+            f"Of over {MOST_LANGUAGES} languages, each is tested only against the first. To get "
+            f"verdicts, prepare the corpus with {known[0]} first in `langs`."
         )

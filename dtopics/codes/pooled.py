@@ -40,7 +40,7 @@ class Pooled:
         linking = _linking(values, column, n_topics)
         digests = b"".join(hashlib.sha256(value.encode()).digest() for value in linking)
         bits = np.unpackbits(np.frombuffer(digests, np.uint8)).reshape(len(linking), SIZE)
-        directions, words = exact.whole(2.0 * bits - 1), {}
+        directions, words = exact.quantised(2.0 * bits - 1), {}
         numbers = {value: number for number, value in enumerate(linking)}
         found = {k: np.array([numbers.get(v, -1) for v in own], int) for k, own in values.items()}
         uses = np.bincount(np.concatenate(list(found.values())) + 1)[1:]

@@ -33,7 +33,7 @@ class WordMeans(NamedTuple):
 
     def place(self, corpus: Corpus, rows: np.ndarray) -> np.ndarray:
         """The vectors of the documents at `rows`, from their words."""
-        return exact.whole(exact.sums(_has_words(corpus, self.lang, rows), self.table))
+        return exact.quantised(exact.sums(_has_words(corpus, self.lang, rows), self.table))
 
 
 def _has_words(corpus: Corpus, lang: str, rows: np.ndarray) -> csr_array:

@@ -49,7 +49,7 @@ class PairFolder:
         return TextSettings.from_json(self.manifest["text"])
 
     def in_parts(self, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
-        """Each part that has some of the rising rows, with those as it counts them."""
+        """Each part that has some of the rising rows, with those counted from its first."""
         bounds = self.part_bounds
         for part, some in enumerate(np.split(rows, rows.searchsorted(bounds[1:-1]))):
             if len(some):

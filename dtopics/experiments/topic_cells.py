@@ -21,6 +21,7 @@ from dtopics.model.coupling import Coupling, Given
 from dtopics.model.inference import Inference
 from dtopics.readers.lambdas import read_lambdas
 from dtopics.settings import Sampling
+from dtopics.storage import is_folder
 from dtopics.topic_model import TopicModel, as_fitted
 from dtopics.vectors.cosines import pair_lambdas
 from dtopics.vectors.files import is_vectors
@@ -144,9 +145,13 @@ class CorpusGrid:
         if "langs" not in reading:
             raise InputError(f'{table} is text, so it needs langs, such as ["en", "es"].')
 
+        given = reading.copy()
+        if "encoder" in given and is_folder(folder := config.path(given["encoder"])):
+            given["encoder"] = folder
+
         def work(run: Runner, url: str) -> None:
             stopwords = {lang: config.path(file) for lang, file in lists.items()}
-            prepare(paths, out=url, **reading, stopwords=stopwords, overwrite=True, **run.where)
+            prepare(paths, out=url, **given, stopwords=stopwords, overwrite=True, **run.where)
 
         return Stage(f"{self._out}/corpora/{key(contents, reading, list(lists))}", work)
 

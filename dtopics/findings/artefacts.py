@@ -17,15 +17,15 @@ WITHIN_ARTEFACTS = "The model alone could make the languages differ this much."
 #: The reasons that concern languages, with the weightiest first.
 OF_LANGUAGES = (NEW_DOCUMENTS, NOT_ALIGNED, NOT_SHOWN, NOT_MEASURED_ALIKE, WITHIN_ARTEFACTS)
 
-# Of the 1.3 times that an encoder may add to what its matching documents show, it mostly adds 1.05.
-_ENCODER_SELDOM = 1.3 / 1.05
+# An encoder's own bias is at worst 1.3 times, and typically 1.05.
+_WORST_OVER_TYPICAL = 1.3 / 1.05
 
 
 class Artefacts(NamedTuple):
     """What the model alone could do to a shown topic, as (languages, languages, topics)."""
 
     ratio: np.ndarray  #: the highest of the first's share to the second's, or infinity
-    usual: np.ndarray  #: as much of that as a test must allow for. An estimate must exceed it all
+    typical: np.ndarray  #: the test allows for this ratio, and the estimate must exceed the highest
     reason: np.ndarray  #: where that is infinite, an index into `OF_LANGUAGES`
 
     @classmethod
@@ -33,12 +33,12 @@ class Artefacts(NamedTuple):
         size = len(model.langs), len(model.langs), model.n_topics
         untested = NOT_SHOWN if documents.are_of_training else NEW_DOCUMENTS
         ratio, reason = np.full(size, np.inf), np.full(size, OF_LANGUAGES.index(untested))
-        seldom = np.ones((*size[:2], 1))
+        slack = np.ones((*size[:2], 1))
         for found in model.alignments if documents.are_of_training else ():
             a, b = map(model.language, found.langs)
             low, high = np.transpose([ends or (-np.inf, np.inf) for ends in found.artefacts])
             ratio[a, b], ratio[b, a] = np.exp(high), np.exp(-low)
-            seldom[a, b] = seldom[b, a] = _ENCODER_SELDOM if found.evidence == "vectors" else 1
+            slack[a, b] = slack[b, a] = _WORST_OVER_TYPICAL if found.evidence == "vectors" else 1
             why = [NOT_MEASURED_ALIKE if each else NOT_SHOWN for each in found.aligned_topics]
             why = [NOT_ALIGNED] * len(why) if found.aligned is False else why
             reason[a, b] = reason[b, a] = list(map(OF_LANGUAGES.index, why))
@@ -47,7 +47,7 @@ class Artefacts(NamedTuple):
         merged = list(map(model.names.members, model.names.shown))
         ratio = np.stack([ratio[..., topics].max(axis=2) for topics in merged], axis=2)
         reason = np.stack([reason[..., topics].min(axis=2) for topics in merged], axis=2)
-        return cls(ratio, ratio / seldom, reason)
+        return cls(ratio, ratio / slack, reason)
 
     @property
     def is_bounded(self) -> np.ndarray:
@@ -57,7 +57,7 @@ class Artefacts(NamedTuple):
         return Artefacts(*(table[np.ix_(languages, languages)] for table in self))
 
     def allow(self, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each topic of one difference: the model's usual and largest part, or why not known.
+        """For each topic of one difference: the model's typical and largest part, or why not known.
 
         `parts` is what each language adds to the difference, as (languages, topics).
         """
@@ -69,11 +69,11 @@ class Artefacts(NamedTuple):
         )
         unbounded = is_involved & ~self.is_bounded
         first_reason = np.where(unbounded, self.reason, len(OF_LANGUAGES)).min(axis=(0, 1))
-        ratios = np.where(is_opposed & self.is_bounded, [self.usual, self.ratio], 1).max(
+        ratios = np.where(is_opposed & self.is_bounded, [self.typical, self.ratio], 1).max(
             axis=(1, 2)
         )
-        usual, largest = (ratios - 1) * -parts.clip(max=0).sum(axis=0)
-        return usual, largest, np.array([*OF_LANGUAGES, None], object)[first_reason]
+        typical, largest = (ratios - 1) * -parts.clip(max=0).sum(axis=0)
+        return typical, largest, np.array([*OF_LANGUAGES, None], object)[first_reason]
 
 
 def what_would_help(model: FittedModel, documents: Observed) -> str:

@@ -110,6 +110,13 @@ class _Search:
                 effect = 1 + alike * (self._design_effect(values, [np.zeros_like(values)]) - 1)
                 yield from _rated(columns, None, values, effect)
 
+        if link := self._sample.linked_by:
+            # Training made its values' documents alike, however few the values are.
+            values = source_codes(self._sample, link)
+            alike = max((_uneven(own, values) for own in self._question.groups.values()), default=0)
+            effect = 1 + alike * (self._design_effect(values, [np.zeros_like(values)]) - 1)
+            yield from _rated((link,), None, values, effect)
+
     def _columns(self) -> Iterator[tuple[tuple[str, ...], np.ndarray]]:
         """Single ones, and then two or three together."""
         sample, groups = self._sample, self._question.groups.values()
@@ -216,6 +223,18 @@ def _emptiness(values: np.ndarray, groups: np.ndarray) -> float:
         return float(1 - even / len(own) ** 2)
 
     return share(groups) - share(np.random.default_rng(0).permutation(groups))
+
+
+def _uneven(groups: np.ndarray, values: np.ndarray) -> float:
+    """How much likelier than chance two documents of one value are to be in one group, up to 1."""
+
+    def couples(numbers: np.ndarray) -> float:
+        sizes = np.bincount(numbers).astype(float)
+        return float(sizes @ (sizes - 1))
+
+    by_chance = couples(groups) / max(couples(np.zeros_like(groups)), 1)
+    together = couples(cells_of(values, groups)[0]) / max(couples(values), 1)
+    return max(together - by_chance, 0) / max(1 - by_chance, TINY)
 
 
 def _explained(scale: np.ndarray, values: np.ndarray) -> float:

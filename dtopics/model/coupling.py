@@ -164,7 +164,7 @@ def _of_encoder(cosines: np.ndarray | None) -> np.ndarray:
     if cosines is None or np.isnan(cosines).all():
         raise InputError(
             "`lambdas='encoder'` needs pairs whose sides both have a vector. Prepare the corpus "
-            "with `encoder`, or use `lambdas='auto'`."
+            "with an `encoder` that knows its languages, or use `lambdas='auto'`."
         )
     return np.nan_to_num(cosines, nan=float(np.nanmedian(cosines)))
 

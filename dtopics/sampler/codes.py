@@ -32,10 +32,9 @@ class Codes(NamedTuple):
 
     def uses(self, sides: np.ndarray) -> np.ndarray:
         """About how many tokens each code has."""
-        is_there = self.nearest >= 0
-        each = self.lengths(sides) / is_there.sum(axis=1).clip(1)
-        weights = each.repeat(is_there.sum(axis=1))
-        return np.ceil(np.bincount(self.nearest[is_there], weights, self.size)).astype(np.int64)
+        each = self.lengths(sides) / (self.nearest >= 0).sum(axis=1).clip(1)
+        uses = sum(np.bincount(column + 1, each, self.size + 1) for column in self.nearest.T)
+        return np.ceil(uses).astype(np.int64)[1:]
 
     def side(self, sides: Sequence[Documents]) -> Documents:
         starts = offsets(self.lengths(np.array([np.diff(side.starts) for side in sides])))

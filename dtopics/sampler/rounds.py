@@ -21,7 +21,7 @@ from dtopics.kernels.sparse import suits_sparse, sweep_sparse
 from dtopics.kernels.view import Outcome, View
 from dtopics.sampler.agreement import with_auto_lambdas
 from dtopics.sampler.priors import count_histograms, optimize
-from dtopics.sampler.run import Run
+from dtopics.sampler.run import COUPLE_AT, Run
 from dtopics.sampler.start import begin, count_glosses
 from dtopics.sampler.state import (
     RECORD,
@@ -48,11 +48,13 @@ def play(
         group = group._replace(states=states, table=table, notes=(*group.notes, note))
         if run.averages(sweeps):
             group = group._replace(averaged=_averaged(run, partitions, group))
-        if run.couples_after(sweeps):
+        if run.auto_lambda and COUPLE_AT in sweeps:
             group = group._replace(states=with_auto_lambdas(run, partitions, group))
         if run.optimizes_after(sweeps):
             counted = team.share(count_histograms(run, group))
             group = group._replace(priors=optimize(run, group, counted))
+        if run.couples_early(sweeps):  # after the priors, which a longer run must find the same
+            group = group._replace(states=with_auto_lambdas(run, partitions, group))
     return group
 
 

@@ -18,13 +18,14 @@ from dtopics.settings import MAX_SEED, Sampling, Training
 
 #: The papers' β, and the default for long documents.
 USUAL_BETA = 0.01
+#: The most sweeps that are averaged by default.
+USUAL_AVERAGE = 20
 #: `auto` λ is set after this sweep.
 COUPLE_AT = 40
 #: Sweeps before sweep 1, which turn random topics into a good start.
 WARM_SWEEPS = 12
 # Their α, unless it would outweigh a short document's own words.
 _WARM_ALPHA, _MOST_WARM_MASS = 0.3, 30
-_AVERAGE_WITH_CODES = 20
 _OPTIMIZE_FROM = 20
 _OPTIMIZE_EVERY = 10
 
@@ -64,7 +65,7 @@ class Run:
     @property
     def average(self) -> int:
         """The last sweeps that the estimates are the mean of."""
-        by_default = min(_AVERAGE_WITH_CODES, self.sweeps // 10) if self.n_codes else 1
+        by_default = min(USUAL_AVERAGE, self.sweeps // 10) if self.n_codes else 1
         return self.training.average or max(by_default, 1)
 
     @property
@@ -102,8 +103,9 @@ class Run:
     def averages(self, sweeps: range) -> bool:
         return sweeps.stop - 1 > self.averages_after
 
-    def couples_after(self, sweeps: range) -> bool:
-        return self.auto_lambda and min(COUPLE_AT, self.sweeps) in sweeps
+    def couples_early(self, sweeps: range) -> bool:
+        """A run that ends before `COUPLE_AT` sets its `auto` λ at its end."""
+        return self.auto_lambda and self.sweeps < COUPLE_AT and self.sweeps in sweeps
 
     def optimizes_after(self, sweeps: range) -> bool:
         last = sweeps[-1] // _OPTIMIZE_EVERY * _OPTIMIZE_EVERY

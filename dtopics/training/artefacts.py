@@ -15,7 +15,7 @@ import numpy as np
 from scipy import special
 from scipy.sparse import csr_array, diags_array
 
-from dtopics.codes.encoded import Couple
+from dtopics.codes.encoded import Overlap
 from dtopics.lexicon.held_out import Translations
 from dtopics.model.fitted import FittedModel
 
@@ -26,7 +26,7 @@ MOST_DISAGREEMENT = 1.5
 _LEAST_WORDS = 8
 _LEAST_MATCHES = 5
 # From this likeness on, `LEAST_RATIO` covers the encoder's bias.
-_MINGLED = 0.85
+_FULL_LIKENESS = 0.85
 _RISK = 0.05
 # How much the log frequencies of a word and of its translation differ, beyond their counting error.
 _WORD_VARIANCE = 0.15
@@ -35,13 +35,13 @@ _OTHER_TOPICS = 0.9
 
 
 def bound_by_matches(
-    model: FittedModel, langs: tuple[str, str], coded: Couple
+    model: FittedModel, langs: tuple[str, str], overlap: Overlap
 ) -> list[list[float] | None]:
     """As `bound_by_words`. The less the languages mingle, the larger is the encoder's own bias."""
-    first, second = map(partial(_summed_shares, model), langs, coded.matches)
+    first, second = map(partial(_summed_shares, model), langs, overlap.matches)
     bias, least = (
         np.log(first / second),
-        np.log(LEAST_RATIO) / min(coded.likeness / _MINGLED, 1) ** 2,
+        np.log(LEAST_RATIO) / min(overlap.likeness / _FULL_LIKENESS, 1) ** 2,
     )
     ends = np.column_stack([bias.clip(max=0) - least, bias.clip(min=0) + least])
     is_bounded = np.maximum(first, second) >= _LEAST_MATCHES

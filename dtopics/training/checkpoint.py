@@ -10,7 +10,7 @@ import numpy as np
 
 from dtopics.errors import InputError, notice
 from dtopics.sampler.estimates import Priors
-from dtopics.sampler.run import Run
+from dtopics.sampler.run import USUAL_AVERAGE, Run
 from dtopics.storage import Folder, open_folder, read_manifest
 from dtopics.training.job import Job
 
@@ -71,10 +71,14 @@ class Checkpoint:
                 "with `overwrite=True` in place of `resume=True`."
             )
         if self.sweep > run.averages_after:
+            average = run.training.average or (USUAL_AVERAGE if run.average > 1 else 1)
             raise InputError(
                 f"Cannot resume {self.url}: it has done {self.sweep} sweeps, so `sweeps` must be "
-                f"at least {self.sweep + run.sweeps - run.averages_after}"
-                + (f" with `average={run.average}`." if run.average > 1 else ".")
+                + (
+                    f"at least {self.sweep}."
+                    if average == 1
+                    else f"at least {self.sweep + average}, since its last {average} are averaged."
+                )
             )
         if self.sweep % run.sampling.sync_every and self.sweep < run.sweeps:
             notice(
@@ -87,8 +91,10 @@ class Checkpoint:
 class Schedule:
     """When checkpoints are due. Since they change no bit, the clock may have a say."""
 
-    def __init__(self, run: Run, has_folder: bool) -> None:
-        self._run = run
+    def __init__(self, run: Run, has_folder: bool, is_kept: bool = False) -> None:
+        """A kept checkpoint of an averaged run is of the last round before the averaging."""
+        self._run, every = run, run.sampling.sync_every
+        self._final = run.averages_after // every * every if is_kept and run.average > 1 else None
         self._last = min(run.averages_after, run.sweeps - 1) if has_folder else 0
         self.written(0)
 
@@ -100,6 +106,8 @@ class Schedule:
         return self._sweep < sweep <= self._last
 
     def is_due(self, sweep: int) -> bool:
+        if sweep == self._final:
+            return self.allows(sweep)
         if every := self._run.training.checkpoint_every:
             return self.allows(sweep) and sweep // every > self._sweep // every
         rounds = (sweep - self._sweep) / self._run.sampling.sync_every

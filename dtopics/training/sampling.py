@@ -59,7 +59,6 @@ class Sampler:
         self._done = 0  # sweeps, which are fewer than the history's while a loss is made up for
         self._names = start.earlier.names if start.earlier else []
         self._saved: Checkpoint | None = None  # the last state that the run can go back to
-        self._schedule = Schedule(job.run, checkpoints is not None)
         self._pending: deque[Future] = deque()
         self._looked = time.monotonic()
         self._new_pool = partial(WorkerPool, client, job, start.glossary, start.codes)
@@ -72,6 +71,7 @@ class Sampler:
         Returns where they are, and what a manifest says of them. If a worker is lost, the run goes
         back to its last checkpoint.
         """
+        self._schedule = Schedule(self._job.run, self._checkpoints is not None, keeps_checkpoint)
         if resumed:
             self._saved, self._done = resumed, resumed.sweep
             self._history = resumed.folder.read("history").to_pylist()
@@ -82,7 +82,7 @@ class Sampler:
             self._pool = self._new_pool()
             try:
                 self._sweep()
-                if keeps_checkpoint:
+                if keeps_checkpoint and self._job.run.average == 1:
                     self._checkpoint()
                 return self._write_counts(folder)
             except WorkerLost as error:

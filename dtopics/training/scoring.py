@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from dtopics import threads
-from dtopics.codes.encoded import Couple
+from dtopics.codes.encoded import Overlap
 from dtopics.corpus.tables import take_documents
 from dtopics.lexicon import sparse
 from dtopics.lexicon.bridge import Bridge, Lexicons
@@ -37,10 +37,10 @@ _RELATED = 4
 
 
 def score_alignment(
-    model: FittedModel, bridge: Bridge, lexicons: Lexicons, coded: dict[tuple[str, str], Couple]
+    model: FittedModel, bridge: Bridge, lexicons: Lexicons, overlaps: dict[tuple[str, str], Overlap]
 ) -> list[Alignment]:
     """For each couple of languages that has a lexicon."""
-    return [_score(model, bridge, lexicons, k, coded.get(k)) for k in lexicons.grown.scores]
+    return [_score(model, bridge, lexicons, k, overlaps.get(k)) for k in lexicons.grown.scores]
 
 
 def _score(
@@ -48,14 +48,14 @@ def _score(
     bridge: Bridge,
     lexicons: Lexicons,
     langs: tuple[str, str],
-    coded: Couple | None,
+    overlap: Overlap | None,
 ) -> Alignment:
     are_related: bool | None = True
     evidence: WitnessKind
     words = lexicons.held_out.get(langs)
     is_paired = words is None and len(bridge.pairs(langs)) > 0
-    if coded and coded.is_linked and not (is_paired and bridge.is_mostly_paired(langs)):
-        evidence, rows = "vectors", witnesses.sample_matches(coded.matches)
+    if overlap and overlap.is_linked and not (is_paired and bridge.is_mostly_paired(langs)):
+        evidence, rows = "vectors", witnesses.sample_matches(overlap.matches)
         sides = threads.spread(partial(witnesses.of_documents, model), langs, rows)
     elif words is not None:
         evidence, sides = "words", threads.spread(partial(witnesses.of_words, model), langs, words)
@@ -74,15 +74,15 @@ def _score(
             score, aligned = 0.0, are_related
         if (
             aligned
-            and coded
-            and not coded.is_linked
+            and overlap
+            and not overlap.is_linked
             and (evidence, bridge.kind) == ("words", "auto")
         ):
             aligned = None  # the encoder's doubt outweighs a lexicon that nobody has vouched for
         if aligned:
             by_topic = _test_each(first, second, LEAST_CORRELATION[evidence])
-    if coded and evidence == "vectors":
-        bounds = bound_by_matches(model, langs, coded)
+    if overlap and evidence == "vectors":
+        bounds = bound_by_matches(model, langs, overlap)
     else:
         bounds = bound_by_words(model, langs, one_to_one(lexicons.sure.scores[langs]))
     return Alignment(

@@ -82,7 +82,7 @@ def train(
             places.shared(client, job, resumed) as checkpoints,
         ):
             sampler = Sampler(client, job, start, checkpoints, events)
-            keeps_checkpoint = output.checkpoint is not None and job.run.average == 1
+            keeps_checkpoint = output.checkpoint is not None
             draft = places.model
             folder, facts = sampler.run(resumed, draft.folder if draft else None, keeps_checkpoint)
             sampled = FittedModel(folder, facts | _describe(job), corpus)

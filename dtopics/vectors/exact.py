@@ -16,7 +16,7 @@ _MOST_EXACT = 2**20
 _TILE_ROWS, _TILE_COLUMNS = 512, 2048
 
 
-def whole(vectors: np.ndarray) -> np.ndarray:
+def quantised(vectors: np.ndarray) -> np.ndarray:
     """Rows of whole numbers brought to `LENGTH`, as float32. A row of zeros stays so."""
     rows = vectors.astype(np.float64, copy=False)
     if max(rows.max(initial=0), -rows.min(initial=0)) > _MOST_EXACT:

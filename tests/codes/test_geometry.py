@@ -10,11 +10,11 @@ from dtopics.vectors import exact
 
 
 def vectors(random, n, size=384):
-    return exact.whole(random.integers(-(2**30), 2**30, (n, size)))
+    return exact.quantised(random.integers(-(2**30), 2**30, (n, size)))
 
 
 def test_products_are_exact_in_float32(random):
-    rows = np.vstack([vectors(random, 200, 4096), exact.whole(np.ones((1, 4096)))])
+    rows = np.vstack([vectors(random, 200, 4096), exact.quantised(np.ones((1, 4096)))])
     np.testing.assert_array_equal(rows @ rows.T, rows.astype(np.int64) @ rows.T.astype(np.int64))
     np.testing.assert_allclose(np.linalg.norm(rows, axis=1), exact.LENGTH, rtol=0.01)
 

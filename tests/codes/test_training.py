@@ -61,17 +61,42 @@ def test_one_language_or_more(langs, client):
     assert is_aligned(TopicModel(n_topics=SUBJECTS).fit(corpus, 30, client=client))
 
 
-def test_same_bits_on_a_cluster_and_after_resuming(encoded, client, process_client, tmp_path):
+@pytest.mark.parametrize("has_glosses", [False, True])
+def test_same_bits_on_a_cluster_and_after_resuming(
+    has_glosses, encoded, client, process_client, tmp_path
+):
+    (words := tmp_path / "words.txt").write_text("en es\naab ккл\nbab лкл\n", "utf-8")
+
     def fit(sweeps, client, **how):
         model = TopicModel(n_topics=SUBJECTS, partitions=3, optimize_priors=True)
         return model.fit(
-            encoded, sweeps, link_by="question", dictionary="auto", client=client, **how
+            encoded,
+            sweeps,
+            link_by="question",
+            dictionary=words if has_glosses else None,
+            client=client,
+            **how,
         )
 
     whole = fit(50, client)
     assert_same_model(whole, fit(50, process_client))
     fit(25, client, out=tmp_path / "model")
     assert_same_model(whole, fit(50, process_client, out=tmp_path / "model", resume=True))
+
+
+def test_a_kept_checkpoint_is_of_the_sweep_before_the_averaging(encoded, client, tmp_path):
+    fit, seen = partial(TopicModel(n_topics=SUBJECTS).fit, encoded, client=client), []
+    fit(30, checkpoint=tmp_path / "kept")
+    fit(60, checkpoint=tmp_path / "kept", resume=True, callback=seen.append)
+    assert seen[0].sweep == 28
+
+
+def test_vectors_of_few_dimensions_do_not_mingle_by_chance(client):
+    rows, langs = comments(900, ["en", "fr"]), ["en", "fr"]
+    vectors = pd.DataFrame(encode(rows["text"])[:, :8])
+    vectors -= vectors.groupby(rows["language"]).transform("mean")
+    corpus = prepare(rows.assign(v=list(vectors.to_numpy())), client, langs, embedding_column="v")
+    assert not TopicModel(n_topics=SUBJECTS).fit(corpus, 30, client=client).alignment.aligned
 
 
 def test_other_vectors_cannot_resume_a_run(model, rows, client):
@@ -104,7 +129,7 @@ def test_a_sample_aligns_the_rest(client):
 def test_a_language_that_the_encoder_does_not_know(client):
     langs = ["fr", "en", "es"]
     corpus = prepare(comments(900, langs), client, langs, encoder=encode)
-    with pytest.warns(DtopicsWarning, match="does not seem to know fr"):
+    with pytest.warns(DtopicsWarning, match="does not seem to know both en and fr"):
         fitted = TopicModel(n_topics=SUBJECTS).fit(corpus, 30, client=client)
     assert [each.langs for each in fitted.alignments if each.aligned] == [("en", "es")]
     assert fitted.differences("language").query("language == 'fr'")["finding"].isna().all()
@@ -112,7 +137,7 @@ def test_a_language_that_the_encoder_does_not_know(client):
 
 def test_vectors_that_are_all_the_same_are_not_used(rows, client):
     corpus = prepare(rows, client, encoder=lambda texts: np.ones((len(texts), 4)))
-    with pytest.warns(DtopicsWarning, match="tell none of them apart"):
+    with pytest.warns(DtopicsWarning, match="tell no documents apart"):
         fitted = TopicModel(n_topics=SUBJECTS).fit(corpus, 5, client=client)
     assert_same_model(fitted, TopicModel(n_topics=SUBJECTS).fit(prepare(rows, client), 5))
 
@@ -136,7 +161,7 @@ def test_the_vectors_give_lambda(client):
     assert fitted.lambdas[:100].min() > 0.9
     assert np.median(fitted.lambdas[100:]) < 0.2
     assert fitted.transform_pairs([(sides["en"][0], sides["es"][0])])["en"].max() > 0.8
-    with pytest.raises(InputError, match="Prepare the corpus with `encoder`"):
+    with pytest.raises(InputError, match="Prepare the corpus with an `encoder`"):
         TopicModel("lambda-bilda", 2).fit(prepare(sides, client), lambdas="encoder", client=client)
 
 
@@ -155,10 +180,13 @@ def test_a_column_links_the_languages(rows, client):
 def test_what_linking_draws_together_is_no_finding(random, client):
     texts = [" ".join(f"w{w}" for w in random.integers(600, size=8)) for _ in range(800)]
     rows = pd.DataFrame({"en": texts, "batch": random.integers(6, size=800)})
-    corpus = prepare(rows.assign(half=rows["batch"] < 3), client, ["en"])
+    half = rows["batch"] < 3
+    corpus = prepare(
+        rows.assign(half=half, mostly=half ^ (random.random(800) < 0.2)), client, ["en"]
+    )
     fitted = TopicModel(n_topics=6).fit(corpus, 30, link_by="batch", client=client)
     assert fitted.differences("batch", cluster="none")["finding"].any()
-    for column in ("batch", "half"):
+    for column in ("batch", "half", "mostly"):
         assert not fitted.differences(column)["finding"].any()
 
 

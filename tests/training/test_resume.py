@@ -89,7 +89,7 @@ def finished(planted, client, tmp_path_factory):
         ({"model": "lambda-bilda"}, {}, "`model`"),
         ({}, {"lambdas": 0.6}, "`lambdas` has changed"),
         ({}, {"sweeps": 3}, "at least 5"),
-        ({}, {"sweeps": 6, "average": 3}, "at least 8 with `average=3`"),
+        ({}, {"sweeps": 6, "average": 3}, "at least 8, since its last 3 are averaged"),
     ],
 )
 def test_a_changed_setting_is_refused_by_name(planted, finished, settings, run, named):

@@ -89,7 +89,8 @@ class Encoder:
 def _tell_download(name: str) -> None:
     import huggingface_hub as hub
 
-    if any(isinstance(hub.try_to_load_from_cache(name, w.replace("*", "")), str) for w in _WEIGHTS):
+    marks = (kind.replace("*", "") + index for kind in _WEIGHTS for index in ("", ".index.json"))
+    if any(isinstance(hub.try_to_load_from_cache(name, file), str) for file in marks):
         return
     try:
         files = hub.list_repo_files(name)
@@ -119,7 +120,7 @@ def _load(source: str) -> Any:
     except (OSError, ValueError) as error:
         why = str(error).strip().partition("\n")[0][:200]
         raise InputError(f"Cannot load the encoder {source}: {why}") from error
-    cpu = getattr(torch.cpu, "get_capabilities", dict)()  # only recent versions tell
+    cpu: Any = getattr(torch.cpu, "get_capabilities", dict)()  # only recent versions tell
     if model.device.type == "cuda":
         has_half = torch.cuda.is_bf16_supported(including_emulation=False)
     else:

@@ -13,7 +13,7 @@ def scattered(rows: np.ndarray) -> np.ndarray:
 
 
 def first_scattered(rows: np.ndarray, most: int) -> np.ndarray:
-    """The places of at most so many of the rows, rising. Both sides of a pair fare alike."""
+    """The places of at most so many of the rows, rising. Each language picks the same pairs."""
     return np.sort(np.argsort(scattered(rows), kind="stable")[:most])
 
 
