@@ -110,7 +110,9 @@ class Vectorising(SettingsGroup):
     embedding_column: Text | None = setting(
         None, "Take the documents' vectors from this column instead.", metavar="COLUMN"
     )
-    max_encoded: Whole = setting(30_000, "Encode a sample of at most this many documents.", ge=100)
+    max_encoded: Whole = setting(
+        30_000, "With an encoder, encode at most this many documents, from 100 up.", ge=100
+    )
 
     def __post_init__(self) -> None:
         if self.encoder and self.embedding_column:
@@ -161,7 +163,7 @@ class Training(SettingsGroup):
         None,
         "Average the estimates over this many last sweeps.",
         ge=1,
-        unset="1, or up to 20 with vectors or linked documents",
+        unset="1, or up to 20 with vectors, links or keywords",
     )
     checkpoint_every: Whole | None = setting(
         None, "Sweeps between checkpoints.", ge=1, unset="200 rounds or 5 minutes"

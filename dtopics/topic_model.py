@@ -21,6 +21,7 @@ from dtopics.findings.tables import to_frame, write_table
 from dtopics.model import topics as topic_tables
 from dtopics.model.alignment import Alignment
 from dtopics.model.fitted import FittedModel
+from dtopics.model.keywords import keywords_table
 from dtopics.model.translations import lexicon_table
 from dtopics.readers.names import Naming
 from dtopics.settings import (
@@ -100,6 +101,7 @@ class TopicModel:
         sweeps: int | None = Training.sweeps,
         *,
         start_from: TopicModel | Path | None = None,
+        keywords: Any = None,
         lambdas: Given = None,
         dictionary: Path | None = None,
         link_by: str | None = None,
@@ -119,7 +121,12 @@ class TopicModel:
         ----------
         start_from
             An earlier model. This one starts from its topics, and keeps their numbers and names.
-            It also takes that model's kind, number of topics and priors, unless it was given them.
+            It also takes that model's kind, number of topics, priors and keywords, unless it was
+            given them. A name comes off if its topic changes its subject.
+        keywords
+            Topics to name in advance: a file, a table, or a dict such as ``{"de": {"Asylum":
+            ["asyl*", "flüchtling"]}}`` or ``{"de": "words.csv"}``, or a list of these. They come
+            first, and the other topics are free.
         lambdas
             For the λ models: ``"auto"`` (the default), ``"encoder"`` for the cosines of the
             corpus's vectors, a number, one number per pair, a λ file, a folder of word vectors, or
@@ -141,9 +148,10 @@ class TopicModel:
         >>> updated.n_topics
         5
         """
+        from dtopics.training.links import Request
         from dtopics.training.output import Output
         from dtopics.training.start import inherited
-        from dtopics.training.trainer import Request, train
+        from dtopics.training.trainer import train
 
         earlier = None if start_from is None else as_fitted(start_from)
         taken = {
@@ -155,7 +163,7 @@ class TopicModel:
         # None is what a scikit-learn pipeline passes second, for no labels.
         sweeps = Training.sweeps if sweeps is None else sweeps
         training = Training.of(sweeps=sweeps, average=average, checkpoint_every=checkpoint_every)
-        links = lambdas, dictionary, Bridging.of(link_by=link_by).link_by
+        links = lambdas, dictionary, Bridging.of(link_by=link_by).link_by, keywords
         request = Request(open_corpus(corpus), sampling, training, *links, earlier)
         output = Output(out, overwrite, checkpoint, resume)
         self._fitted, self._index = train(request, output, callback, client, workers), None
@@ -212,7 +220,7 @@ class TopicModel:
         A row for each topic that is not hidden or merged into another. It has the number `topic`,
         its `share` of the tokens, and a list of words under each language's code. Once topics have
         been named there are also `name` and `merged`. With several languages, `alignment` says from
-        0 to 1 how far a topic's words translate each other.
+        0 to 1 how far a topic is the same in them.
 
         Examples
         --------
@@ -223,11 +231,32 @@ class TopicModel:
         model.tell_if_unaligned()
         return topic_tables.shown_topics(model, Listing.of(n=n, relevance=relevance))
 
-    def name(self, names: Naming) -> TopicModel:
-        """Name, hide and merge topics, in place of what was said before, and return the model.
+    @documented(Listing)
+    def keywords(self, n: int = Listing.n, *, relevance: float = Listing.relevance) -> pd.DataFrame:
+        """What became of each keyword topic in each language, as `dtopics keywords` prints it.
 
-        `names` is a file or a DataFrame with the columns of `names`, or a dict from topics to
-        names. A model that has a folder keeps them there. Its counts and arrays do not change.
+        Returns
+        -------
+        `topic`, `name`, `language`, the topic's `share` of that language's tokens, and the
+        `keyword_share` of its own tokens that are keywords. Then come the `keywords` as they were
+        found or translated, those that were `unseen`, and the best other words that it has
+        `taken_up`. A topic is `rare` if the corpus has hardly any text on it.
+
+        Examples
+        --------
+        >>> sky = {"en": {"Sky": ["planet*", "star"]}}
+        >>> fitted = dtopics.TopicModel(n_topics=5).fit(corpus, keywords=sky)
+        >>> fitted.keywords()[["name", "language"]].to_numpy().tolist()
+        [['Sky', 'en'], ['Sky', 'es']]
+        """
+        return keywords_table(as_fitted(self), Listing.of(n=n, relevance=relevance))
+
+    def name(self, names: Naming) -> TopicModel:
+        """Name, hide and merge topics, and return the model.
+
+        `names` is a file or a DataFrame with the columns of `names`, which replaces all that was
+        said before. Or it is a dict from topics to names, which changes only those names, and takes
+        one off with None. A model that has a folder keeps them there. Its counts do not change.
 
         Examples
         --------

@@ -106,7 +106,10 @@ def documented(*groups: type[SettingsGroup]) -> Callable[[T], T]:
     def extend(function: Any) -> Any:
         declared = {name: each for group in groups for name, each in group.declared().items()}
         lines = ["", "Other Parameters", "----------------"]
+        described = (function.__doc__ or "").split("\n")
         for name in filter(declared.get, inspect.signature(function).parameters):
+            if name in map(str.strip, described):
+                continue
             facts = declared[name].metadata
             unset = f" By default: {facts['unset']}." if "unset" in facts else ""
             lines += [name, f"    {facts['description']}{unset}"]

@@ -13,8 +13,8 @@ import dtopics
 
 ROOT = Path(__file__).parents[1]
 LAYERS = """errors validation settings threads storage cluster kernels sampler text readers corpus
-vectors lexicon codes model training search findings transformer topic_model evaluation experiments
-wikipedia display cli __main__"""
+vectors lexicon codes keywords model training search findings transformer topic_model
+evaluation experiments wikipedia display cli __main__"""
 TREES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): ast.parse(
         path.read_text("utf-8")

@@ -14,7 +14,7 @@ from dtopics.cli.wording import spell_settings
 _SECTIONS = {
     "Start here": "prepare train topics compare",
     "Try it on a sample": "demo",
-    "Read, choose and name the topics": "documents tune stability name",
+    "Read, choose and name the topics": "documents keywords tune stability name",
     "Use a model": "effects report infer search match lexicon export",
     "Research and large corpora": "subset embed lambdas evaluate experiment wikipedia",
 }

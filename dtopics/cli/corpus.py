@@ -82,7 +82,9 @@ def print_summary(corpus: "dtopics.Corpus", as_json: bool = False) -> None:
         ([lang, *(f"{sizes[lang][key]:,}" for key in _COLUMNS)] for lang in sizes),
     )
     if entry := summary.get("vectors"):
-        print(f"{sum(entry['documents'].values()):,} documents have a vector.")
+        print(
+            f"{sum(entry['documents'].values()):,} documents have a vector of {entry['dimensions']:,} numbers."
+        )
     reasons = {
         "rare_tokens": f"seen fewer than {corpus.manifest['min_count']} times",
         "common_tokens": f"in more than {corpus.manifest['max_df']:.0%} of the documents",

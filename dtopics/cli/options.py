@@ -1,6 +1,7 @@
 """Options: those that `settings` declares, and a few that only commands have."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import Field
@@ -32,6 +33,15 @@ Collections = Annotated[
 Metadata = Annotated[
     str | None,
     Option(metavar="FILE", help="A table of more columns, with id or a column of the documents."),
+]
+KeywordFiles = Annotated[
+    list[str] | None,
+    Option(
+        "--keywords",
+        metavar="[LANG=]FILE",
+        help="Name the first topics by keywords: a table with topic and keywords, or a quanteda "
+        "YAML or LIWC dictionary. Repeat for several.",
+    ),
 ]
 MovedCorpus = Annotated[
     str | None, Option("--corpus", metavar="CORPUS", help="The model's corpus, if it has moved.")
@@ -139,6 +149,12 @@ def _number_or_text(value: Any) -> Any:
         return float(value)
     except (TypeError, ValueError):
         return value
+
+
+def keyword_sources(items: list[str] | None) -> list[Any] | None:
+    """What --keywords names, as the library takes it."""
+    found = [re.fullmatch(r"([A-Za-z][\w-]{1,19})=(.+)", item) for item in items or []]
+    return items and [{m[1]: m[2]} if m else item for m, item in zip(found, items, strict=True)]
 
 
 def by_language(items: list[str] | None, flag: str, example: str) -> dict[str, str]:

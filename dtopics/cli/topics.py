@@ -36,6 +36,28 @@ def topics(model: ModelPath, as_json: Json = False, **settings: Any) -> None:
         typer.echo(f"Hidden: {hidden} of {fitted.n_topics} topics.", err=True)
 
 
+@commands.command()
+@options(Listing)
+def keywords(model: ModelPath, as_json: Json = False, **settings: Any) -> None:
+    """Print what each keyword topic took up in each language, and how much of it keywords are."""
+    found = records(dtopics.load(model).keywords(**settings))
+    if as_json:
+        print_json(found)
+        return
+    rows, last = [], None
+    for row in found:
+        title = f"{row['topic']} {row['name']}{' (rare)' * row['rare']}" * (row["topic"] != last)
+        words = " ".join(row["keywords"][: settings["n"]]) + " …" * (
+            len(row["keywords"]) > settings["n"]
+        )
+        words += f" (unseen: {', '.join(row['unseen'])})" * bool(row["unseen"])
+        part = "" if row["keyword_share"] is None else f"{row['keyword_share']:.0%}"
+        shares = row["language"], f"{row['share']:.1%}", part
+        rows.append([title, *shares, words, " ".join(row["taken_up"])])
+        last = row["topic"]
+    print_table(["topic", "language", "share", "of it", "keywords", "taken up"], rows)
+
+
 def _with_words_by_language(topic: dict[str, Any], langs: list[str]) -> dict[str, Any]:
     about = {name: value for name, value in topic.items() if name not in langs}
     return about | {"words": {lang: topic[lang] for lang in langs}}

@@ -4,7 +4,15 @@ import typer
 from typer import Option
 
 import dtopics
-from dtopics.cli.options import CorpusPath, Overwrite, connected, options, typed
+from dtopics.cli.options import (
+    CorpusPath,
+    KeywordFiles,
+    Overwrite,
+    connected,
+    keyword_sources,
+    options,
+    typed,
+)
 from dtopics.settings import Bridging, Cluster, Coupled, Sampling, Training
 
 commands = typer.Typer()
@@ -28,6 +36,7 @@ def train(
             help="Start from this model's topics, and keep their numbers, names and priors.",
         ),
     ] = None,
+    keywords: KeywordFiles = None,
     checkpoint: Annotated[
         str | None,
         Option(metavar="DIR", help="Keep checkpoints here.", show_default="MODEL.checkpoint"),
@@ -44,6 +53,7 @@ def train(
     how = {name: settings[name] for name in ("lambdas", "dictionary", "link_by", "workers")}
     how |= Training.among(settings) | {"start_from": start_from, "checkpoint": checkpoint}
     with connected(settings["scheduler"]) as client, dtopics.training_progress() as callback:
-        how |= {"client": client, "callback": callback}
+        how |= {"keywords": keyword_sources(keywords), "client": client, "callback": callback}
         model.fit(corpus, out=out, resume=resume, overwrite=overwrite, **how)
-    typer.echo(f"The model is in {out}. See its topics with: dtopics topics {out}", err=True)
+    view = "keywords" if keywords else "topics"
+    typer.echo(f"The model is in {out}. See its topics with: dtopics {view} {out}", err=True)

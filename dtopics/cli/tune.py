@@ -4,7 +4,7 @@ import typer
 from typer import Argument, Option
 
 import dtopics
-from dtopics.cli.options import CorpusPath, Json, options, run
+from dtopics.cli.options import CorpusPath, Json, KeywordFiles, keyword_sources, options, run
 from dtopics.cli.output import print_json, print_table, records
 from dtopics.settings import Bridging, Cluster, Coupled, Sampling, Training, Tuning
 
@@ -33,11 +33,13 @@ _FORMS = {
 def tune(
     corpus: CorpusPath,
     out: Annotated[str, Option(metavar="DIR", help="Folder to write, or to go on with.")],
+    keywords: KeywordFiles = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Train finished models again.")] = False,
     as_json: Json = False,
     **settings: Any,
 ) -> None:
     """Try several numbers of topics and seeds, and recommend a number."""
+    settings["keywords"] = keyword_sources(keywords)
     found = run(dtopics.tune, corpus, out=out, overwrite=overwrite, **settings)
     if as_json:
         print_json(vars(found) | {"table": records(found.table), "models": records(found.models)})

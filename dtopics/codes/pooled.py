@@ -24,6 +24,7 @@ SIZE = 256
 _MOST_DOCUMENTS = 100_000
 #: Of the documents, so many must have a value that links them to others.
 _LEAST_LINKED = 0.1
+_FEWEST_VALUES = 4
 _TIME_OF_DAY = re.compile(r"(?<=^\d{4}-\d\d-\d\d)[t ]\d\d:\d\d.*")
 
 
@@ -80,16 +81,16 @@ def _linking(values: dict[str, list[str]], column: str, n_topics: int) -> list[s
     every = [value for own in values.values() for value in own]
     distinct, uses = np.unique(np.array(every, object), return_counts=True)
     is_shared = (uses > 1) & (distinct != "")
-    is_linking, among = is_shared, ""
+    is_linking, among = is_shared, "another document has"
     if len(values) > 1:
         spans = sum(np.array([*map(set(own).__contains__, distinct)]) for own in values.values())
-        is_linking, among = is_shared & (spans > 1), " in another language"
+        is_linking, among = is_shared & (spans > 1), "is also found in another language"
     if (share := uses[is_linking].sum() / uses.sum()) < _LEAST_LINKED:
         raise InputError(
-            f"Only {share:.0%} of the documents share their {column} with another{among}. Give "
+            f"Only {share:.0%} of the documents have a value of {column} that {among}. Give "
             "`link_by` a column that says what a document is about, such as a question or an event."
         )
-    if is_shared.sum() < n_topics / 2:
+    if is_shared.sum() < max(n_topics / 2, min(n_topics, _FEWEST_VALUES)):
         raise InputError(
             f"The column {column!r} has {is_shared.sum()} shared values, too few to tell "
             f"{n_topics} topics apart. Give `link_by` a finer column, or lower `n_topics`."

@@ -75,8 +75,9 @@ def prepare(
     stopwords
         For any language, a file or a list of words to use in place of the built-in list.
     encoder
-        It may also be a loaded model, or a function from a list of texts to an array with a row for
-        each. A long document is given to it in passages.
+        Give the documents vectors, for better topics that agree between languages: ``"auto"``, the
+        name or folder of a sentence-transformers model, a loaded one, or a function from a list of
+        texts to an array with a row for each. A long document is given to it in passages.
     client, workers
         The Dask cluster to use, or else the number of local cores.
 
@@ -191,7 +192,9 @@ def _own_vectors(staged: list[staging.Staged], langs: list[str], column: str) ->
     names = staged[0].labelled.schema.names[2 + len(langs) :]
     known = dict.fromkeys(re.sub(f"_({'|'.join(map(re.escape, langs))})$", "", n) for n in names)
     advice = suggest(column, known, "Check `embedding_column`.")
-    raise InputError(f"No document has a vector in a column {column!r}. {advice}")
+    if sum(name.startswith(column) for name in known) > 1:
+        advice = "If each number has a column of its own, join them into one column of lists."
+    raise InputError(f"No document has both a text and a vector in {column!r}. {advice}")
 
 
 def _with_token_lists(named: Sequence[str], staged: list[staging.Staged]) -> list[str]:

@@ -6,17 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
-from scipy.sparse import csr_array
 
 from dtopics.errors import InputError, notice
 from dtopics.model.fitted import FittedModel
+from dtopics.model.similarity import SAME, in_common_rows, lengths
 from dtopics.model.topics import labels
 from dtopics.storage import Path
 from dtopics.topic_model import TopicModel, as_fitted
 from dtopics.validation import listed
 
-#: From this similarity on, two topics count as the same.
-SAME = 0.7
 MOST_TOPICS = 10_000
 
 
@@ -81,18 +79,9 @@ def _similarity(model: FittedModel, other: FittedModel) -> np.ndarray:
         raise InputError(f"A model has {most:,} topics, and up to {MOST_TOPICS:,} can be matched.")
     summed, tokens = 0, 0
     for lang in langs:
-        ours, theirs = (m.word_topics(lang).astype(float) for m in (model, other))
-        ids = other.ids_of(model.vocabulary(lang))
-        # In the other's rows, and then its own, so that words which share a term there are one.
-        size, words = theirs.shape[0], np.arange(len(ids))
-        cells = np.where(ids >= 0, ids, size + words), words
-        ours = csr_array((np.ones(len(ids)), cells), (size + len(ids), len(ids))) @ ours
-        products = ours[:size].T @ theirs
+        ours, theirs = in_common_rows(model, other, lang)
+        products = ours.T @ theirs
         own = ours.sum(axis=0)[:, None]
-        summed += own * products.toarray() / np.outer(_lengths(ours), _lengths(theirs))
+        summed += own * products.toarray() / np.outer(lengths(ours), lengths(theirs))
         tokens += own
     return summed / np.maximum(tokens, 1)
-
-
-def _lengths(table: csr_array) -> np.ndarray:
-    return np.sqrt((table * table).sum(axis=0)).clip(1)

@@ -55,6 +55,9 @@ class CorpusPaths(SettingsGroup):
     source: Several[Text] = setting((), "A prepared corpus, or text.")
     reference: Text | None = setting(None, "A prepared corpus for coherence.")
     stopwords: dict[str, Text] | None = setting(None, "A file of stop words for any language.")
+    keywords: Text | dict[str, Text | dict[str, list[str]]] | None = setting(
+        None, "A file of keywords, or by language a file or a table of lists."
+    )
     label: Text = setting(Nearness.label, "The column of labels, for classification.")
     split: Text | None = setting(None, "A column that says train or test, in place of folds.")
 

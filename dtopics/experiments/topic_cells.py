@@ -17,6 +17,7 @@ from dtopics.experiments.folds import Fold, given_fold, label_of, make_folds
 from dtopics.experiments.measures import classify, describe_model, score
 from dtopics.experiments.stages import Runner, Stage, key
 from dtopics.experiments.vector_cells import VectorGrid
+from dtopics.keywords.patterns import read_lists
 from dtopics.model.coupling import Coupling, Given
 from dtopics.model.inference import Inference
 from dtopics.readers.lambdas import read_lambdas
@@ -41,6 +42,7 @@ class CorpusGrid:
         self._config, self._name, self._out = config, name, out
         paths, reading, self._grid, self._paired, self._measures = config.corpora[name]
         self._label, self._split = paths.label, paths.split
+        self._keywords: Any = paths.keywords
         self._source = self._find_source(paths.source, reading, paths.stopwords)
         self._reference = Corpus.open(config.path(paths.reference)) if paths.reference else None
         givens = {setting["lambdas"] for setting in self._grid}
@@ -67,6 +69,7 @@ class CorpusGrid:
             protocol["label"] = self._label
             label_of(corpus, corpus.langs[0], self._label)  # refuses a wrong one before training
         shared = [protocol, reference and reference.fingerprint], config.study.keep_models
+        keywords = read_lists(self._keyword_sources(), corpus)
         split = replace(config.split, paired=self._paired)
         if self._split:
             folds = [given_fold(corpus, self._split, split)]
@@ -76,6 +79,11 @@ class CorpusGrid:
             given = setting["lambdas"]
             columns = {name.replace("n_topics", "topics"): each for name, each in setting.items()}
             keys = {"lambdas": self._lambdas[given].key}
+            keys |= (
+                {"keywords": [[k, [*own.items()]] for k, own in keywords.items()]}
+                if keywords
+                else {}
+            )
             if dictionary := columns.pop("dictionary"):
                 keys["dictionary"] = self._dictionaries.get(dictionary, dictionary)
             if not columns["link_by"]:
@@ -84,7 +92,14 @@ class CorpusGrid:
             columns |= {"dictionary": dictionary} if dictionary else {}
             columns["lambdas"] = None if given is None else str(given)
             labels = {"corpus": self._name, **columns, "fold": fold.number, "seed": seed}
-            yield Cell(name, labels, partial(self._figures, name, fold, setting | {"seed": seed}))
+            own = setting | {"seed": seed, "keywords": keywords}
+            yield Cell(name, labels, partial(self._figures, name, fold, own))
+
+    def _keyword_sources(self) -> Any:
+        given, path = self._keywords, self._config.path
+        if isinstance(given, dict):
+            return {k: path(own) if isinstance(own, str) else own for k, own in given.items()}
+        return given and path(given)
 
     def _figures(self, name: str, fold: Fold, setting: Table, run: Runner) -> Iterator[Row]:
         training, source = fold.training(run, self._out), self._lambdas[setting["lambdas"]]
@@ -98,6 +113,7 @@ class CorpusGrid:
             dictionary=self._config.path(dictionary)
             if dictionary in self._dictionaries
             else dictionary,
+            keywords=setting["keywords"],
             link_by=setting["link_by"],
             average=setting["average"],
             out=f"{self._out}/models/{name}" if self._config.study.keep_models else None,

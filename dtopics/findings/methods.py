@@ -7,6 +7,7 @@ import numpy as np
 
 from dtopics.model.alignment import WITNESSES
 from dtopics.model.fitted import FittedModel
+from dtopics.model.keywords import keyword_names
 from dtopics.model.topics import shown_topics
 from dtopics.settings import Listing
 from dtopics.text.languages import Language
@@ -21,7 +22,7 @@ _DICTIONARIES = {
     "file": "a dictionary, extended from the corpus",
     "vectors": "a lexicon from aligned word vectors, extended from the corpus",
 }
-_VERDICTS = {True: "aligned", False: "not aligned", None: "undecided"}
+_VERDICTS = {True: "aligned", False: "not aligned", None: "not shown to be aligned"}
 
 
 def methods_text(model: FittedModel, listing: Listing) -> str:
@@ -29,6 +30,7 @@ def methods_text(model: FittedModel, listing: Listing) -> str:
         *_corpus(model),
         *_training(model),
         *_codes(model),
+        *_keywords(model),
         *_alignment(model),
         *_names(model),
     ]
@@ -124,9 +126,22 @@ def _codes(model: FittedModel) -> Iterator[str]:
     if column := model.manifest["link_by"]:
         sources.append(f"the words of the documents that share a value of {_plain(column)}")
     yield (
-        "Each document was sampled together with codes for its place among the others, as given "
-        f"by {_listed(sources)}. The codes guide its words' topics, and are not counted."
+        "Documents were sampled together with codes for their place among the others, as given "
+        f"by {_listed(sources)}. The codes guide the words' topics, and are not counted."
     )
+    if entry and (unused := [k for k in model.langs if k not in model.manifest["encoded_langs"]]):
+        yield (
+            f"The vectors of the documents in {_listed(list(map(_plain, unused)))} were not used, "
+            "since they lay apart from the others."
+        )
+
+
+def _keywords(model: FittedModel) -> Iterator[str]:
+    if names := keyword_names(model):
+        yield (
+            f"The first {len(names)} topics were defined in advance by the keywords in the table. "
+            "Their prior favoured those, and the words that went with them in the documents."
+        )
 
 
 def _alignment(model: FittedModel) -> Iterator[str]:
@@ -156,6 +171,9 @@ def _table(model: FittedModel, listing: Listing) -> Iterator[str]:
         columns["Name"] = topics["name"].fillna("")
     columns["Share"] = topics["share"].map("{:.1%}".format)
     columns |= {f"Words ({lang})": topics[lang].map(", ".join) for lang in model.langs}
+    for lang, lists in (model.manifest["keywords"] or {"lists": {}})["lists"].items():
+        given = dict(enumerate(map(", ".join, lists.values())))
+        columns[f"Keywords ({lang})"] = topics["topic"].map(given).fillna("")
     rows = [map(_plain, columns), ["---"] * len(columns)]
     for row in [*rows, *(map(_plain, each) for each in zip(*columns.values(), strict=True))]:
         yield f"| {' | '.join(row)} |"

@@ -146,6 +146,13 @@ class Lexicons:
         least = least_reliable_score(self.glossing.scores[langs], sure, self.held_out[langs].words)
         return sure.maximum(sparse.revalued(grown, grown.data * (grown.data >= least)))
 
+    def for_training(self) -> Lexicon:
+        """Without the held-out translations."""
+        found = {k: own for k, own in self.sure.scores.items() if k not in self.glossing.scores}
+        for langs in found.keys() & self.held_out.keys():
+            found[langs] = sparse.without_rows(found[langs], self.held_out[langs].words)
+        return Lexicon(found | self.glossing.scores)
+
     def glossary(self, corpus: Corpus) -> Glossary | None:
         langs, tables = corpus.langs, {}
         counts = {lang: read_counts(corpus.folder, lang) for lang in langs}

@@ -1,7 +1,7 @@
 """Sparse tables of positive weights, with a row per document or word."""
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, diags_array
 
 from dtopics.sampler.documents import offsets, owners
 
@@ -73,6 +73,11 @@ def norms(weights: csr_array) -> np.ndarray:
 def unit(weights: csr_array, length: float = 1) -> csr_array:
     """Each row that is not empty scaled to one length."""
     return revalued(weights, weights.data * length / norms(weights)[row_numbers(weights)])
+
+
+def shares(weights: csr_array) -> csr_array:
+    """Each row that is not empty scaled to a sum of 1."""
+    return csr_array(diags_array(1 / weights.sum(axis=1).clip(1e-9)) @ weights)
 
 
 def heaviest(weights: csr_array, most: int) -> csr_array:

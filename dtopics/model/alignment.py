@@ -26,7 +26,8 @@ class Alignment:
         How many things it rests on: "pairs", documents whose "vectors" match, or translated
         "words" that training did not see.
     topics
-        For each topic, the overlap between its words and their translations, from 0 to 1.
+        For each topic, the overlap between its words and their translations, from 0 to 1. With
+        vectors, it is the topic's correlation between matching documents.
     aligned_topics
         `aligned` for each topic.
     artefacts
@@ -85,7 +86,7 @@ def advice(found: Alignment, dictionary: str) -> str:
     if found.evidence == "pairs":
         return "More pairs would help."
     if found.evidence == "vectors":
-        return "More documents or fewer topics would help, or another `encoder`."
+        return "More documents or fewer topics may help. If you gave the vectors, check that each is its own row's."
     otherwise = {
         "none": "Train with `dictionary='auto'` or with a dictionary, or add pairs.",
         "auto": "Give `dictionary` a file of translations or aligned word vectors, or add pairs.",

@@ -163,8 +163,8 @@ class Coupling:
 def _of_encoder(cosines: np.ndarray | None) -> np.ndarray:
     if cosines is None or np.isnan(cosines).all():
         raise InputError(
-            "`lambdas='encoder'` needs pairs whose sides both have a vector. Prepare the corpus "
-            "with an `encoder` that knows its languages, or use `lambdas='auto'`."
+            "`lambdas='encoder'` needs pairs, and an `encoder` that knows both of their languages "
+            "when the corpus is prepared. Otherwise use `lambdas='auto'`."
         )
     return np.nan_to_num(cosines, nan=float(np.nanmedian(cosines)))
 

@@ -6,7 +6,7 @@ path. Reading a model loads neither Dask nor Numba, so what needs them is import
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -180,6 +180,12 @@ class FittedModel(PairFolder):
     def named(self, source: Naming) -> "FittedModel":
         """With other names, which are written to its folder if it has one."""
         names = Names(tuple(read_names(source, self.n_topics)))
+        if isinstance(source, Mapping):  # it speaks only of the names of its own topics
+            given = {int(float(topic)) for topic in source}
+            both = zip(self.names.entries, names.entries, strict=True)
+            names = Names(
+                tuple(a._replace(name=b.name) if a.topic in given else a for a, b in both)
+            )
         names.check()
         changes = {"names": names.to_json()}
         if not isinstance(self.folder, MemoryFolder):

@@ -3,7 +3,7 @@
 It changes what views and exports show. The counts, and the arrays of φ and θ, keep every topic.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -52,6 +52,30 @@ class Names:
         ]
         if undone:
             notice(f"This undoes what was said of topics {', '.join(undone)}.")
+
+    def starting(self, names: Sequence[str]) -> "Names":
+        """With these as the names of the first topics, of which nothing else is said."""
+        first = (Entry(topic, name) for topic, name in enumerate(names))
+        return Names((*first, *self.entries[len(names) :]))
+
+    def after_update(self, earlier: "Names", is_same: np.ndarray) -> "Names":
+        """Without what was inherited for topics whose subject is no longer the same."""
+        entries, dropped = list(self.entries), []
+        for topic, entry in enumerate(self.entries):
+            if entry == earlier.entries[topic] != Entry(topic):
+                if not is_same[topic]:
+                    entries[topic] = Entry(topic)
+                    said = repr(entry.name) if entry.name else "hidden" if entry.hide else "merged"
+                    dropped.append(f"{topic} ({said})")
+                elif entry.merge_into is not None and not is_same[entry.merge_into]:
+                    entries[topic] = entry._replace(merge_into=None)
+                    dropped.append(f"{topic} (merged into {entry.merge_into})")
+        if dropped:
+            notice(
+                f"Some topics have changed their subject, so this no longer holds: topic "
+                f"{', '.join(dropped)}. Read them, and name them again."
+            )
+        return Names(tuple(entries))
 
     def to_json(self) -> list[dict[str, Any]]:
         return [entry._asdict() for entry in self.entries if entry != Entry(entry.topic)]

@@ -173,13 +173,13 @@ def _by_language(
     """The rows of each wanted language that has any, and the number of rows with each other tag."""
     encoded = tags.dictionary_encode()
     distinct, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-    meant = np.array([_language(tag, langs) for tag in distinct], object)
+    meant = np.array([language_of(tag, langs) for tag in distinct], object)
     rows = {lang: np.flatnonzero((meant == lang)[codes]) for lang in langs if lang in meant}
     counted = zip(distinct, meant, np.bincount(codes).tolist(), strict=True)
     return rows, Counter({tag: count for tag, lang, count in counted if lang is None})
 
 
-def _language(tag: str, langs: Sequence[str]) -> str | None:
+def language_of(tag: str, langs: Sequence[str]) -> str | None:
     """The wanted language that a cell names: en for EN, en-GB or English, but not pt-BR for pt."""
     wanted = {lang.lower().replace("_", "-"): lang for lang in langs}
     key = unicodedata.normalize("NFKC", tag).lower().replace("_", "-").rstrip(".")

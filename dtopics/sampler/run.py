@@ -40,6 +40,7 @@ class Run:
     documents: Callable[[int], list[Documents]]  #: gives a partition's, segmented, by language
     auto_lambda: bool = False
     n_codes: int = 0  #: the codes follow the languages, as one more
+    has_keywords: bool = False
 
     @property
     def shape(self) -> Shape:
@@ -65,7 +66,9 @@ class Run:
     @property
     def average(self) -> int:
         """The last sweeps that the estimates are the mean of."""
-        by_default = min(USUAL_AVERAGE, self.sweeps // 10) if self.n_codes else 1
+        by_default = (
+            min(USUAL_AVERAGE, self.sweeps // 10) if self.n_codes or self.has_keywords else 1
+        )
         return self.training.average or max(by_default, 1)
 
     @property

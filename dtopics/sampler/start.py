@@ -13,7 +13,7 @@ from dtopics.sampler.documents import offsets
 from dtopics.sampler.estimates import Priors
 from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.run import Run
-from dtopics.sampler.state import Averaged, Changes, Group, Partition, State
+from dtopics.sampler.state import Averaged, Changes, Group, KeywordPrior, Partition, State
 from dtopics.sampler.sums import Team, empty_table, exchange, in_waves
 
 #: Gives the topics, in layout order, and the λ of a group's i-th partition.
@@ -21,11 +21,18 @@ Given = Callable[[int], tuple[list[np.ndarray], np.ndarray]]
 
 
 def load(
-    run: Run, numbers: range, glossary: Glossary | None = None, codes: Sequence[Codes] = ()
+    run: Run,
+    numbers: range,
+    glossary: Glossary | None = None,
+    codes: Sequence[Codes] = (),
+    prior: KeywordPrior | None = None,
 ) -> list[Partition]:
-    """If the run has codes, each partition's are given."""
+    """If the run has codes, each partition's are given. Only the first group is given any prior."""
     each: list[Codes | None] = [*codes] if codes else [None for _ in numbers]
-    return threads.spread(lambda n, own: order.lay_out(run, n, glossary, own), numbers, each)
+    first, *rest = threads.spread(
+        lambda n, own: order.lay_out(run, n, glossary, own), numbers, each
+    )
+    return [first._replace(prior=prior), *rest]
 
 
 def begin(
@@ -103,7 +110,9 @@ def counted(
         words = [count_words(*side, shape.width) for side in sides]
         words += [guide] if guide and not index else []
         is_real = partition.n_tokens[:n_real] > 0 if len(topics) > n_real else None
-        changes = Changes(words, np.sum(list(map(shape.totals, words)), axis=0))
+        words += [partition.prior.counts] if partition.prior else []
+        totals = np.sum(list(map(shape.totals, words)), axis=0)
+        changes = Changes(words, totals + partition.prior.ballast if partition.prior else totals)
         return State(topics, documents, lambdas, is_real), changes
 
     states, changes = in_waves(shape, len(partitions), count)
@@ -112,8 +121,11 @@ def counted(
 
 
 def count_glosses(run: Run, partitions: list[Partition], states: list[State]) -> Counts:
-    """The glosses' part of Ψ."""
-    n_real, tables = len(run.shape.n_words), []
+    """The part of Ψ that no document has: the glosses', and any prior of keywords."""
+    n_real, tables = (
+        len(run.shape.n_words),
+        [each.prior.counts for each in partitions if each.prior],
+    )
     for partition, state in zip(partitions, states, strict=True):
         for layout, topics in zip(partition.layouts[n_real:], state.topics[n_real:], strict=True):
             tables.append(count_words(layout, topics, run.shape.width))

@@ -80,6 +80,15 @@ class Snapshot(NamedTuple):
         return [top.tolist() for top in best_words(table, np.ones(table.shape[0]), n, 1)]
 
 
+class KeywordPrior(NamedTuple):
+    """What Ψ holds before any token, and throughout a run. It adds to β, so no kernel knows it."""
+
+    counts: Counts
+    #: int64 (languages, width): more of Ψ[k], as if on words that the corpus lacks. It makes every
+    #: other word less likely in the topic, and so keeps the topic small.
+    ballast: np.ndarray
+
+
 class Partition(NamedTuple):
     """The part of a partition that never changes.
 
@@ -92,6 +101,7 @@ class Partition(NamedTuple):
     n_tokens: np.ndarray  # int64 (sides, pairs)
     n_segments: np.ndarray  # int64 (sides, pairs)
     positions: list[np.ndarray]  # of each segment of a layout, among those of its document
+    prior: KeywordPrior | None = None  # a run's first partition carries any
 
 
 class State(NamedTuple):
@@ -156,7 +166,7 @@ class Averaged(NamedTuple):
 
     documents: list[list[Counts]]  # Ω, per partition and language
     shard: Counts = no_counts()
-    glossed: Counts = no_counts()  # the group's glosses' part of Ψ
+    glossed: Counts = no_counts()  # the part of Ψ from the group's glosses and prior
 
 
 class Group(NamedTuple):

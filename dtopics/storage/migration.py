@@ -125,7 +125,7 @@ def _fill_in_text(facts: Facts) -> None:
 
 def _fill_in_model(facts: Facts, read: Read) -> None:
     facts["corpus_path"] = "."
-    facts.update(aliases=[], release=None, link_by=None)
+    facts.update(aliases=[], release=None, link_by=None, encoded_langs=[], keywords=None)
     if "coupling" in facts:
         facts["alignment"] = [_judged_again(each, facts) for each in facts["alignment"]]
         return

@@ -46,15 +46,18 @@ class Checkpoint:
     def difference(self, job: Job) -> str | None:
         """The first way in which the job is not this run, in words."""
         changes = {
-            name: f"`{name}` has changed" for name in ("lambdas", "dictionary", "start_from")
+            name: f"`{name}` has changed"
+            for name in ("lambdas", "dictionary", "keywords", "start_from")
         }
         changes["corpus"] = "the corpus has changed"
         changes["codes"] = "the corpus's vectors or `link_by` have changed"
         if "dictionary" not in self.manifest["run"]:
             changes["dictionary"] = "it was trained as with `dictionary='none'`"
         first = {"corpus": job.corpus.fingerprint, "n_topics": job.run.shape.n_topics}
-        first["codes"] = job.codes  # these decide the defaults of other settings
-        for name, wanted in (first | job.identity() | {"dictionary": job.dictionary}).items():
+        # These decide the defaults of other settings, and the keywords' prior.
+        first["codes"] = job.codes
+        unset = {"dictionary": job.dictionary, "keywords": job.keywords}
+        for name, wanted in (first | job.identity() | unset).items():
             if (stored := self.manifest["run"].get(name)) != wanted:
                 return changes.get(name, f"`{name}` was {stored} and is now {wanted}")
         return None

@@ -139,7 +139,8 @@ class Events:
             self._looked, self._looked_at = now, sweep
             job, call = self._job, pool.graph.call
             has_lambdas = job.run.sampling.uses_lambdas and sweep >= self._lambdas_from
-            glosses = call(add, pool.per_group(glossed, job) if job.dictionary else [])
+            has_glosses = job.dictionary or job.keywords
+            glosses = call(add, pool.per_group(glossed, job) if has_glosses else [])
             seen = pool.per_group(look, job.run, glosses)
             self._looks.append(
                 (sweep, pool.graph.send([call(merge, job.run, has_lambdas, seen)])[0])

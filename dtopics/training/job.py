@@ -1,5 +1,6 @@
 """One training run, checked against the corpus before any work starts."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,9 +13,13 @@ from dtopics.corpus.vocabulary import read_counts
 from dtopics.errors import InputError
 from dtopics.kernels.counts import MAX_CELLS, Counts
 from dtopics.kernels.layout import MAX_DOCUMENTS
+from dtopics.keywords.prior import Seeded
+from dtopics.sampler.codes import Codes
 from dtopics.sampler.documents import MAX_PAIR_TOKENS, Documents, even_bounds
 from dtopics.sampler.estimates import Priors
+from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.run import USUAL_BETA, Run
+from dtopics.sampler.state import KeywordPrior
 from dtopics.settings import MAX_WHOLE, Sampling, Segmentation, Training
 
 # Partitions grow in number as this power of the tokens. Each pays for its distinct words, so a
@@ -51,6 +56,18 @@ class Earlier(NamedTuple):
     names: list[dict[str, Any]]
 
 
+class Start(NamedTuple):
+    """What the sampler is given besides the corpus."""
+
+    lambdas: np.ndarray
+    glossary: Glossary | None = None
+    codes: Codes | None = None
+    keywords: KeywordPrior | None = None
+    guide: Counts | None = None  #: counts that draw the warm-up's topics towards them
+    priors: Priors | None = None  #: an earlier model's, to go on learning from
+    names: Sequence[dict[str, Any]] = ()
+
+
 @dataclass(frozen=True)
 class Job:
     """A run of the sampler on a stored corpus. It holds nothing large."""
@@ -63,6 +80,7 @@ class Job:
     dictionary: str | None = None  # the glossary's key, if any word has a gloss
     codes: str | None = None  # their key, if there are any
     code_uses: tuple[int, ...] = ()  # the tokens of each code
+    keywords: str | None = None  # the key of their prior
     start_from: str | None = None  # the earlier model's fingerprint
 
     @classmethod
@@ -120,10 +138,23 @@ class Job:
             )
         return replace(self, has_glosses=True)
 
+    def with_keywords(self, seeded: Seeded) -> "Job":
+        """The prior counts as tokens do."""
+        job = replace(self, run=replace(self.run, has_keywords=True), keywords=seeded.key)
+        counts, ballast = seeded.prior
+        total = 2 * self.n_tokens + (self.run.shape.totals(counts) + ballast).max()
+        most = counts.values.max(initial=0) + np.concatenate(self.word_uses()).max()
+        if max(total, most * job.run.samples) > MAX_WHOLE:
+            raise InputError(
+                "With its keywords, the corpus would have more tokens than can be counted. Lower "
+                "`average`, or train on a subset."
+            )
+        return job
+
     def identity(self) -> dict[str, Any]:
         """What a stopped run must share with this one to be the start of it."""
         sampling = asdict(self.run.sampling)
-        names = "lambdas", "dictionary", "codes", "start_from"
+        names = "lambdas", "dictionary", "codes", "keywords", "start_from"
         given = {name: key for name in names if (key := getattr(self, name))}
         return {"corpus": self.corpus.fingerprint, **sampling, **given}
 

@@ -3,9 +3,8 @@
 import time
 from collections import Counter, deque
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from distributed import Client, Future
 
@@ -13,15 +12,12 @@ from dtopics import cluster
 from dtopics.cluster.internals import DISCONNECTED
 from dtopics.cluster.peers import WorkerLost
 from dtopics.errors import ClusterError, notice
-from dtopics.kernels.counts import Counts
-from dtopics.sampler.codes import Codes
-from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.history import history_rows
 from dtopics.storage import Draft, Folder, Lock
 from dtopics.training import tables
 from dtopics.training.checkpoint import Checkpoint, Schedule
 from dtopics.training.events import Events
-from dtopics.training.job import Earlier, Job
+from dtopics.training.job import Job, Start
 from dtopics.training.workers import WorkerPool
 
 # A batch of rounds is one task for each group. It should outlast its submission by far, yet keep
@@ -37,31 +33,21 @@ _SETTLE_SECONDS = 3.0
 _MOST_LOSSES = 3
 
 
-class Start(NamedTuple):
-    """What the sampler is given besides the corpus."""
-
-    lambdas: np.ndarray
-    glossary: Glossary | None
-    codes: Codes | None
-    guide: Counts | None  #: counts that draw the warm-up's topics towards them
-    earlier: Earlier | None
-
-
 class Sampler:
     """The client's side of one run."""
 
     def __init__(
         self, client: Client, job: Job, start: Start, checkpoints: Lock | None, events: Events
     ) -> None:
-        self._client, self._job, self._start = client, job, start
+        self._client, self._job = client, job
         self._checkpoints, self._events = checkpoints, events
         self._history: list[dict[str, Any]] = []
         self._done = 0  # sweeps, which are fewer than the history's while a loss is made up for
-        self._names = start.earlier.names if start.earlier else []
+        self._names = start.names
         self._saved: Checkpoint | None = None  # the last state that the run can go back to
         self._pending: deque[Future] = deque()
         self._looked = time.monotonic()
-        self._new_pool = partial(WorkerPool, client, job, start.glossary, start.codes)
+        self._new_pool = partial(WorkerPool, client, job, start)
 
     def run(
         self, resumed: Checkpoint | None, folder: Folder | None, keeps_checkpoint: bool
@@ -106,8 +92,7 @@ class Sampler:
         if self._saved:
             self._pool.restore(self._saved)
         else:
-            lambdas, _, _, guide, earlier = self._start
-            self._pool.begin(lambdas, guide, earlier.priors if earlier else None)
+            self._pool.begin()
         while self._sweep_to_checkpoint() < self._job.run.sweeps:
             saved = self._checkpoint()
             if self._pool.is_outdated():
@@ -193,7 +178,7 @@ class Sampler:
             "langs": self._job.corpus.langs,
             "sweeps": self._done,
             "run": self._job.identity(),
-            "names": self._names,
+            "names": list(self._names),
             "part_bounds": self._job.bounds,
             "alpha": alpha.tolist(),
             "beta": beta[: len(self._job.run.n_words)].tolist(),

@@ -67,6 +67,7 @@ def _score(
     score: float | None = None
     aligned = True if model.n_topics == 1 else None
     by_topic: list[bool | None] = [None] * model.n_topics
+    agreement = _overlaps(model, langs, lexicons.grown.scores[langs])
     if len(is_heard) >= _LEAST_WITNESSES and model.n_topics > 1:
         first, second = (sparse.unit(side[is_heard].sqrt()).toarray() for side in sides)
         score, aligned = _test_all(first, second, LEAST_SCORE[evidence])
@@ -80,7 +81,8 @@ def _score(
         ):
             aligned = None  # the encoder's doubt outweighs a lexicon that nobody has vouched for
         if aligned:
-            by_topic = _test_each(first, second, LEAST_CORRELATION[evidence])
+            correlations, by_topic = _test_each(first, second, LEAST_CORRELATION[evidence])
+            agreement = correlations.clip(0).astype(float) if evidence == "vectors" else agreement
     if overlap and evidence == "vectors":
         bounds = bound_by_matches(model, langs, overlap)
     else:
@@ -91,7 +93,7 @@ def _score(
         score,
         len(is_heard),
         evidence,
-        _overlaps(model, langs, lexicons.grown.scores[langs]).round(3).tolist(),
+        agreement.round(3).tolist(),
         [False] * model.n_topics if aligned is False else by_topic,
         [own if is_aligned else None for own, is_aligned in zip(bounds, by_topic, strict=True)],
     )
@@ -124,7 +126,9 @@ def _ranks(values: np.ndarray) -> np.ndarray:
     return ordered.searchsorted(values) + ordered.searchsorted(values, "right") - len(values)
 
 
-def _test_each(first: np.ndarray, second: np.ndarray, least: float) -> list[bool | None]:
+def _test_each(
+    first: np.ndarray, second: np.ndarray, least: float
+) -> tuple[np.ndarray, list[bool | None]]:
     """A topic is aligned if the witnesses that have it in one language have it in the other."""
     # The effective number of witnesses that have each topic, in the language that has fewer.
     sizes = np.min(
@@ -136,7 +140,9 @@ def _test_each(first: np.ndarray, second: np.ndarray, least: float) -> list[bool
         by_chance = np.maximum(by_chance, np.einsum("ij,ij->j", ours, theirs[order]) / len(first))
     passes = (correlations > by_chance) & (correlations >= least)
     fails = (sizes >= _LEAST_WITNESSES) & (correlations + by_chance < least)
-    return [True if yes else False if no else None for yes, no in zip(passes, fails, strict=True)]
+    return correlations, [
+        True if yes else False if no else None for yes, no in zip(passes, fails, strict=True)
+    ]
 
 
 def _are_related(first: Documents, second: Documents) -> bool | None:

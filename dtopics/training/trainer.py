@@ -2,57 +2,31 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from distributed import Client
 
 from dtopics import __version__, cluster
-from dtopics.codes import pooled
-from dtopics.codes.learn import Coded, learn_codes
 from dtopics.corpus.tables import Corpus, on_disk
 from dtopics.errors import notice
-from dtopics.lexicon.bridge import Bridge, Lexicons, key_of
+from dtopics.lexicon.bridge import Bridge
 from dtopics.lexicon.table import LONE_SHARE, Lexicon
 from dtopics.model import publishing
 from dtopics.model.alignment import Alignment
-from dtopics.model.coupling import Coupling, Given
 from dtopics.model.fitted import FittedModel
-from dtopics.sampler.run import COUPLE_AT
-from dtopics.settings import Sampling, Training
-from dtopics.storage import Draft, Path, link_to
+from dtopics.model.keywords import keyword_names, tell_rare
+from dtopics.model.similarity import kept_subjects
+from dtopics.storage import Draft, link_to
 from dtopics.training.events import Events, Progress
 from dtopics.training.job import SHORT, Job
-from dtopics.training.memory import check_memory
+from dtopics.training.links import Links, Request, learn_links
 from dtopics.training.output import Output
-from dtopics.training.sampling import Sampler, Start
+from dtopics.training.sampling import Sampler
 from dtopics.training.scoring import score_alignment
-from dtopics.training.start import as_start, guide_of_codes, tell_what_is_not_kept
 
 _ADVICE = "go on with `resume=True`"
 _WORTH_ENCODING = 500  # documents
-
-
-class Request(NamedTuple):
-    """The arguments of `fit` that decide the model."""
-
-    corpus: Corpus
-    sampling: Sampling
-    training: Training
-    lambdas: Given
-    dictionary: Path | None
-    link_by: str | None
-    start_from: FittedModel | None
-
-
-class Links(NamedTuple):
-    """What ties the languages together."""
-
-    coupling: Coupling
-    bridge: Bridge
-    lexicons: Lexicons
-    coded: Coded | None
-    link_by: str | None
 
 
 def train(
@@ -69,7 +43,7 @@ def train(
         cluster.explained(_ADVICE),
     ):
         sampling = output.with_stored_beta(request.sampling)
-        job, links, start = _learn_links(client, request._replace(corpus=corpus, sampling=sampling))
+        job, links, start = learn_links(client, request._replace(corpus=corpus, sampling=sampling))
         resumed = output.starting_point(job)
         if resumed and resumed.is_result_of(job):
             notice(
@@ -88,48 +62,14 @@ def train(
             sampled = FittedModel(folder, facts | _describe(job), corpus)
             alignment = _score(client, sampled, links)
             model = _write(sampled, links, alignment)
+            model = _with_true_names(client, model, request.start_from)
             model = replace(model, given_corpus=request.corpus)
             if draft:
                 model = _commit(client, model, draft, output.may_replace)
     model.tell_if_unaligned()
+    tell_rare(model)
     _suggest_encoder(request.corpus, links.bridge)
     return model
-
-
-def _learn_links(client: Client, request: Request) -> tuple[Job, Links, Start]:
-    """Whatever can be refused is refused before the lexicon, which takes longest, is learned."""
-    corpus, sampling, training, lambdas, dictionary, link_by, start_from = request
-    earlier = None
-    if start_from is not None:
-        earlier = as_start(start_from, corpus, sampling)
-        tell_what_is_not_kept(
-            start_from, sampling, lambdas=lambdas, dictionary=dictionary, link_by=link_by
-        )
-    link_by = link_by and pooled.spelling(corpus, link_by)
-    cluster.check_readable(client, corpus.folder.file("vocabulary"))
-    bridge = Bridge.of(dictionary, corpus)
-    coded = learn_codes(client, corpus, link_by, sampling)
-    bridge = replace(bridge, is_coded=bool(coded and len(coded.known) == len(corpus.langs)))
-    coupling = Coupling.for_training(
-        lambdas, sampling, corpus, client, coded.cosines if coded else None
-    )
-    job = Job.plan(corpus, sampling, training, coupling.key(corpus.n_pairs), coded)
-    job = job.with_glosses() if bridge.has_glosses else job
-    check_memory(client, job)
-    if job.run.auto_lambda and training.sweeps < COUPLE_AT:
-        notice(
-            f"auto λ is set after {COUPLE_AT} sweeps, or at the end of a shorter run such as this "
-            "one, where it changes θ but not the topics."
-        )
-    lexicons = bridge.learn(client, corpus)
-    glossary = lexicons.glossary(corpus) if bridge.has_glosses else None
-    job = replace(job, dictionary=key_of(glossary), start_from=earlier and earlier.fingerprint)
-    lambdas = bridge.lambdas(coupling.before_training(corpus.n_pairs), bool(coded))
-    guide = (
-        earlier.counts if earlier else guide_of_codes(job, coded.first_topics) if coded else None
-    )
-    start = Start(lambdas, glossary, coded.codes if coded else None, guide, earlier)
-    return job, Links(coupling, bridge, lexicons, coded, link_by), start
 
 
 def _describe(job: Job) -> dict[str, Any]:
@@ -172,10 +112,24 @@ def _write(model: FittedModel, links: Links, alignment: list[Alignment]) -> Fitt
         "coupling": links.coupling.write(folder),
         "lexicon": Lexicon(kept).write(folder, Lexicon(reliable)),
         "link_by": links.link_by,
+        "encoded_langs": links.coded.known if links.coded else [],
+        "keywords": links.keywords,
         "bridge": links.bridge.to_json(),
         "alignment": list(map(asdict, alignment)),
     }
     return replace(model, manifest=model.manifest | facts)
+
+
+def _with_true_names(
+    client: Client, model: FittedModel, earlier: FittedModel | None
+) -> FittedModel:
+    """What was said of an earlier model's topic comes off if the topic has changed its subject."""
+    if not (earlier and earlier.names):
+        return model
+    is_same = cluster.call(client, kept_subjects, earlier.for_inference(), model)
+    is_same[: len(keyword_names(model))] = True  # their keywords hold them
+    names = model.names.after_update(earlier.names, is_same)
+    return replace(model, manifest=model.manifest | {"names": names.to_json()})
 
 
 def _suggest_encoder(corpus: Corpus, bridge: Bridge) -> None:

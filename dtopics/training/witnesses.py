@@ -9,7 +9,7 @@ weight on each topic in one language.
 from itertools import pairwise
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array, diags_array, vstack
+from scipy.sparse import coo_array, csr_array, vstack
 
 from dtopics.codes.languages import Matches
 from dtopics.lexicon import sparse
@@ -30,8 +30,8 @@ def of_words(model: FittedModel, lang: str, words: np.ndarray) -> csr_array:
     for part in model.parts[:: -(-model.corpus.n_tokens(lang) // _SAMPLE_TOKENS)]:
         tokens, starts, _ = model.documents(lang, part)
         has_word = sparse.word_counts(tokens, starts, model.n_words(lang))[:, words] > 0
-        around += has_word.T @ _shares(model.pair_counts(lang, part))
-    return _shares(around) + _shares(model.word_topics(lang)[words])
+        around += has_word.T @ sparse.shares(model.pair_counts(lang, part))
+    return sparse.shares(around) + sparse.shares(model.word_topics(lang)[words])
 
 
 def sample_pairs(model: FittedModel, rows: np.ndarray) -> np.ndarray:
@@ -98,7 +98,3 @@ def neighbours(documents: Documents) -> np.ndarray:
     # A tenth of the documents, so that two languages agree where only broad subjects are shared.
     last = np.sort(cosines)[:, -max(_NEIGHBOURS, len(cosines) // 10)]
     return ((cosines >= last[:, None]) & (cosines > 0)).astype(np.float32)
-
-
-def _shares(table: csr_array) -> csr_array:
-    return csr_array(diags_array(1 / table.sum(axis=1).clip(1e-9)) @ table)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from itertools import count, pairwise, repeat
+from itertools import chain, count, pairwise, repeat
 from operator import attrgetter
 from typing import Any, NamedTuple
 
@@ -12,18 +12,14 @@ from distributed import Client, Future
 from dtopics import cluster
 from dtopics.cluster.internals import Graph
 from dtopics.cluster.peers import Peers
-from dtopics.kernels.counts import Counts
-from dtopics.sampler import start
-from dtopics.sampler.codes import Codes
 from dtopics.sampler.documents import even_bounds
-from dtopics.sampler.estimates import Priors
-from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.rounds import open_with, play
 from dtopics.sampler.run import Run
+from dtopics.sampler.start import load, take_over
 from dtopics.sampler.state import Group
 from dtopics.sampler.sums import Team
 from dtopics.training.checkpoint import ROUNDS, Checkpoint
-from dtopics.training.job import Job
+from dtopics.training.job import Job, Start
 from dtopics.training.tables import restore
 
 _LARGE = 20_000_000  # tokens
@@ -36,15 +32,18 @@ class WorkerPool:
     small corpus runs anywhere, and Dask repeats what it loses.
     """
 
-    def __init__(
-        self, client: Client, job: Job, glossary: Glossary | None = None, codes: Codes | None = None
-    ) -> None:
-        self._client, self._job, self.graph = client, job, Graph(client)
-        self._glossary, self._turns = glossary and cluster.hold(client, glossary), count()
+    def __init__(self, client: Client, job: Job, start: Start) -> None:
+        self._client, self._job, self._start, self.graph = client, job, start, Graph(client)
+        self._glossary, self._turns = (
+            start.glossary and cluster.hold(client, start.glossary),
+            count(),
+        )
         self.workers = cluster.wait_for_workers(client)
         self._shares = shares = share_out(job.partitions, self.workers)
         self.numbers, self._rows = list(shares.values()), _shards(job, len(shares))
-        parts = [codes.of_pairs(*span) for span in pairwise(job.bounds)] if codes else []
+        parts = (
+            [start.codes.of_pairs(*span) for span in pairwise(job.bounds)] if start.codes else []
+        )
         self._codes = [cluster.hold(client, parts[n.start : n.stop]) for n in self.numbers if parts]
         self._is_large, self._rounds = job.n_tokens >= _LARGE, 0
         self._peers = Peers.of(list(shares)) if len(shares) > 1 or self._is_large else None
@@ -52,10 +51,10 @@ class WorkerPool:
         self._loaded: list[Future] = []
         self._groups: list[Future] = []
 
-    def begin(self, lambdas: np.ndarray, guide: Counts | None, priors: Priors | None) -> None:
+    def begin(self) -> None:
         """Submit the warm-up from random topics, and start the run from where that ends."""
         run, bounds, warm = self._job.run, self._job.bounds, self._job.run.warm_up()
-        loaded = self._load()
+        lambdas, guide, loaded = self._start.lambdas, self._start.guide, self._load()
         if warm.sampling.segmentation != run.sampling.segmentation:
             loaded = self._lay_out(warm)
         own = [lambdas[bounds[numbers.start] : bounds[numbers.stop]] for numbers in self.numbers]
@@ -64,9 +63,9 @@ class WorkerPool:
         # A task for each round, since a running task cannot be stopped.
         for sweeps in warm.rounds(done=1):
             self._together(play, warm, loaded, self._groups, repeat((sweeps,)))
-        priors = run.with_codes(priors or run.first_priors)
+        priors = run.with_codes(self._start.priors or run.first_priors)
         self._together(
-            start.take_over,
+            take_over,
             run,
             self._loaded,
             loaded,
@@ -135,8 +134,12 @@ class WorkerPool:
         return self._loaded
 
     def _lay_out(self, run: Run) -> list[Future]:
-        ties = repeat(self._glossary), self._codes or repeat(())
-        return self._each(start.load, repeat(run), self.numbers, *ties)
+        ties = (
+            repeat(self._glossary),
+            self._codes or repeat(()),
+            chain([self._start.keywords], repeat(None)),
+        )
+        return self._each(load, repeat(run), self.numbers, *ties)
 
     def _together(self, step: Callable[..., Group], run: Run, *columns: Any) -> None:
         """Have every group take a step, as `step(run, team, *its items of the columns)`."""

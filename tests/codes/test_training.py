@@ -161,7 +161,7 @@ def test_the_vectors_give_lambda(client):
     assert fitted.lambdas[:100].min() > 0.9
     assert np.median(fitted.lambdas[100:]) < 0.2
     assert fitted.transform_pairs([(sides["en"][0], sides["es"][0])])["en"].max() > 0.8
-    with pytest.raises(InputError, match="Prepare the corpus with an `encoder`"):
+    with pytest.raises(InputError, match="needs pairs, and an `encoder`"):
         TopicModel("lambda-bilda", 2).fit(prepare(sides, client), lambdas="encoder", client=client)
 
 
@@ -194,7 +194,7 @@ def test_what_linking_draws_together_is_no_finding(random, client):
     ("column", "message"),
     [
         ("qestion", "Did you mean 'question'"),
-        ("author", "Only 0% of the documents share their author with another in another language"),
+        ("author", "Only 0% of the documents have a value of author that is also found in another"),
         ("id", "Only 0%"),
         ("label", "6 shared values, too few to tell 20 topics apart"),
     ],

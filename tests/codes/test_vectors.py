@@ -45,6 +45,7 @@ WRITTEN = {
     "numpy": str,
     "scalars": lambda v: str(list(v)),
     "postgres": lambda v: "{" + ",".join(map(str, v)) + "}",
+    "decimal commas": lambda v: "; ".join(map(str, v)).replace(".", ","),
     "spaces": lambda v: " ".join(f"{x:e}" for x in v),
 }
 
@@ -84,8 +85,8 @@ def test_a_table_of_pairs_has_a_column_for_each_side(client):
         (["[1, 2]", "[1, two]"], "'v' of 'b' holds 'two'"),
         (["[1 2 ... 3]", None], "shortened when it was saved"),
         ([[1.0, 2.0], [1.0, float("inf")]], "'v' of 'b' holds"),
-        ([0.5, 0.7], "has 2 to 4,096 numbers"),
-        ([None, None], "No document has a vector"),
+        ([0.5, 0.7], "must hold a whole vector"),
+        ([None, None], "No document has both a text and a vector"),
     ],
 )
 def test_a_column_that_holds_no_vectors(cells, message, client):

@@ -14,7 +14,9 @@ from dtopics.settings import MAX_DIM
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 # What JSON, Python, NumPy, R and PostgreSQL write around and between the numbers.
-_PUNCTUATION = r"(np\.float\d+|array|tensor|c)\(|dtype=\w+|[][(){},;]"
+_PUNCTUATION = r"numeric\(0\)|(np\.float\d+|array|tensor|\bc)\(|dtype=\w+|[][(){},;|]"
+# With no point, and with something else between the numbers, a comma is a decimal one.
+_DECIMAL_COMMAS = r"^[^.]*\d(,?[\s;|]+[-+]?\d+,\d|,\d+([eE][-+]?\d+)?[\s;|]+[-+\d])[^.]*$"
 
 
 def split_off_vectors(batch: PairBatch, name: str) -> tuple[PairBatch, dict[str, DocumentVectors]]:
@@ -40,6 +42,8 @@ def _vectors(column: pa.ChunkedArray, place: Callable[[int], str]) -> DocumentVe
         return DocumentVectors.joined([])
     if not pa.types.is_nested(lists.type):
         text = cells.without_missing(lists.cast(pa.large_string()))
+        pointed = pc.replace_substring_regex(text, r"(\d),(\d)", r"\1.\2")
+        text = pc.if_else(pc.match_substring_regex(text, _DECIMAL_COMMAS), pointed, text)
         text = pc.utf8_trim_whitespace(pc.replace_substring_regex(text, _PUNCTUATION, " "))
         lists = pc.utf8_split_whitespace(pc.if_else(pc.equal(text, ""), None, text))
     if not hasattr(lists.type, "value_type") or pa.types.is_nested(lists.type.value_type):
@@ -57,7 +61,7 @@ def _vectors(column: pa.ChunkedArray, place: Callable[[int], str]) -> DocumentVe
         advice = "It must be a list of numbers, or be empty."
         if cell == "...":
             advice = "It was shortened when it was saved. Save it as a list, or as Parquet."
-        raise InputError(f"The {place(row)} holds {cell!r:.30}. {advice}")
+        raise InputError(f"The {place(row)} holds {str(cell)[:30]!r}. {advice}")
     size = sizes[rows[0]]
     if len(odd := rows[sizes[rows] != size]):
         raise InputError(
@@ -65,5 +69,8 @@ def _vectors(column: pa.ChunkedArray, place: Callable[[int], str]) -> DocumentVe
             f"{size:,}. Give vectors that all come from one encoder."
         )
     if not 2 <= size <= MAX_DIM:
-        raise InputError(f"A vector has 2 to {MAX_DIM:,} numbers, and the {place(rows[0])} {size}.")
+        raise InputError(
+            f"The {place(rows[0])} has a length of {size}. A cell must hold a whole vector, as a "
+            f"list of 2 to {MAX_DIM:,} numbers."
+        )
     return DocumentVectors.of(rows, numbers.reshape(len(rows), size))

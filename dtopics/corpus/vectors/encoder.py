@@ -48,7 +48,8 @@ class Encoder:
             if callable(function := getattr(given, "encode", given)):
                 return cls(None, function)
             raise InputError(
-                f"`encoder` takes auto, a model's name or folder, or a function, not {given!r:.60}."
+                f"`encoder` takes auto, a model's name or folder, or a function, not a "
+                f"{type(given).__name__}. Put vectors that you have in a column, for `embedding_column`."
             )
         if importlib.util.find_spec("sentence_transformers") is None:
             raise InputError(f"`encoder` needs the library sentence-transformers. {INSTALL}")
@@ -101,7 +102,7 @@ def _tell_download(name: str) -> None:
     except Exception as error:  # the errors of HTTP have no common base
         raise InputError(
             f"Cannot get the encoder {name} from Hugging Face ({type(error).__name__}). Check the "
-            "name and the connection, or give `encoder` a folder that holds the model."
+            "name and the connection, or give `encoder` auto or a folder that holds a model."
         ) from error
     notice(f"Downloading the encoder {name} from Hugging Face, once: {size / 1e6:,.0f} MB.")
 

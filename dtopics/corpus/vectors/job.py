@@ -17,7 +17,7 @@ from dtopics.cluster import internals
 from dtopics.corpus.vectors.encoder import Encoder
 from dtopics.corpus.vectors.sample import sample_rows
 from dtopics.corpus.vectors.table import DocumentVectors, Written, write_part
-from dtopics.errors import InputError
+from dtopics.errors import InputError, notice
 from dtopics.storage import Folder, paths
 
 _DOCUMENTS_IN_TASK = 256
@@ -55,6 +55,8 @@ def encode_corpus(
 ) -> list[Written]:
     """Write the vectors of at most so many of a draft's texts, given which there are by part."""
     chunks, saved = _chunks(has_text, most), saved_work(folder.url) if is_kept else None
+    if saved and storage.is_folder(saved):
+        notice(f"Encoding goes on from the vectors that an earlier run left in {saved}.")
     try:
         held = cluster.hold(client, encoder)
     except (TypeError, PicklingError) as error:

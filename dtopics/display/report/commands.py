@@ -14,6 +14,7 @@ _NOTES = {
     "ENCODER": "ENCODER is the folder of the encoder. If it was a function, pass that in Python.",
     "--encoder": "An encoder's vectors can differ a little between machines, and the model then "
     "does too. For the very same model, train on the stored corpus.",
+    "KEYWORDS.csv": "KEYWORDS.csv has the keywords, which dtopics export methods lists.",
     "EARLIER_MODEL": "EARLIER_MODEL is the model that this one started from.",
     "NAMES.csv": "NAMES.csv is what dtopics export topics writes for this model.",
 }
@@ -77,6 +78,7 @@ def _train(model: FittedModel) -> list[str]:
         names = {"file": "DICTIONARY", "vectors": "VECTORS"}
         words += ["--dictionary", names.get(bridge["kind"], bridge["kind"])]
     words += ["--link-by", column] if (column := model.manifest["link_by"]) else []
+    words += ["--keywords", "KEYWORDS.csv"] * bool(model.manifest["keywords"])
     return words + ["--from", "EARLIER_MODEL"] * ("start_from" in model.manifest["run"])
 
 

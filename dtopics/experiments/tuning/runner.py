@@ -14,13 +14,15 @@ from dtopics import cluster, storage
 from dtopics.codes import pooled
 from dtopics.corpus.tables import Corpus, on_disk, open_corpus
 from dtopics.errors import DtopicsError, InputError
-from dtopics.evaluation.stability import MOST_TOPICS, SAME, match_topics
+from dtopics.evaluation.stability import MOST_TOPICS, match_topics
 from dtopics.experiments.config import config_of
 from dtopics.experiments.runner import finished_grid
 from dtopics.experiments.tuning.advice import recommend
 from dtopics.experiments.tuning.plot import draw
 from dtopics.findings import figures
+from dtopics.keywords.patterns import Keywords
 from dtopics.model.fitted import FittedModel
+from dtopics.model.similarity import SAME
 from dtopics.settings import Bridging, Cluster, Coupled, Sampling, Training, Tuning
 from dtopics.storage import Path
 from dtopics.validation import documented
@@ -72,6 +74,7 @@ def tune(
     lambdas: Path | float | None = None,
     dictionary: Path | None = None,
     link_by: str | None = None,
+    keywords: Any = None,
     overwrite: bool = False,
     client: Client | None = None,
     workers: int | None = None,
@@ -81,7 +84,7 @@ def tune(
 
     A tenth of the pairs, up to 1,000, is held out, so the corpus needs 20 or more. Models that
     `out` already holds are not trained again unless `overwrite` is given, so a run can be stopped,
-    or given more numbers or seeds.
+    or given more numbers or seeds. `keywords` are as in `TopicModel.fit`.
 
     Returns
     -------
@@ -102,6 +105,7 @@ def tune(
             k: v for k, v in vars(group.of(**given)).items() if k in given and v is not None
         }
     _check(corpus, grid, settings)
+    named = Keywords.of(keywords, corpus, min(grid.topics))
     table = settings | {
         "models": settings["model"],
         "topics": sorted(grid.topics),
@@ -113,7 +117,9 @@ def tune(
     del table["model"]
     with ExitStack() as stack:
         url = stack.enter_context(on_disk(corpus)).url
-        table["corpora"] = {"corpus": {"source": url, "reference": url}}
+        table["corpora"] = {
+            "corpus": {"source": url, "reference": url, "keywords": named and named.lists}
+        }
         plan = config_of(table, "The number of topics", os.getcwd())
         running = finished_grid(plan, out, _KIND, overwrite, client, workers, progress)
         done, draft = stack.enter_context(running)

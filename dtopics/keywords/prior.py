@@ -1,0 +1,146 @@
+"""From keywords to counts that the sampler finds in its topics before any token.
+
+A prior on the keywords alone lets a topic drift to whatever else it can explain. So the documents
+that have a topic's keywords lend it the words that they use more than others do. Their pairs'
+other sides and their codes count as words too, which carries the topic into the other languages.
+"""
+
+import hashlib
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import coo_array, csr_array, diags_array, hstack
+
+from dtopics.corpus.tables import Corpus, take_documents
+from dtopics.corpus.vectors.sample import scattered
+from dtopics.kernels.counts import Counts
+from dtopics.keywords.patterns import Index, Keywords, Pattern
+from dtopics.lexicon import sparse
+from dtopics.lexicon.table import Lexicon
+from dtopics.sampler.codes import Codes
+from dtopics.sampler.documents import Documents
+from dtopics.sampler.state import KeywordPrior, Shape
+
+#: The prior is learned from evenly scattered pairs of about this many tokens.
+SAMPLE_TOKENS = 10_000_000
+
+# The weights of a lent word's excess, and of a keyword's own tokens.
+_LENT, _OWN = 2, 2
+# Of the pairs with no keyword, this share is lent to the topic whose words they have most.
+_GUESSED = 0.6
+_LEAST_TRANSLATION = 0.2
+# A topic whose pairs have under `_SMALL` of an even share of the tokens gets ballast, of up to
+# `_BALLAST` such shares.
+_SMALL, _BALLAST = 0.5, 1.0
+
+
+class Seeded(NamedTuple):
+    prior: KeywordPrior
+    uses: np.ndarray  #: of each of the user's patterns
+    words: dict[str, list[list[int]]]  #: by language and topic, those of keywords that were seen
+
+    @property
+    def key(self) -> str:
+        """What a stopped run must share with the one that resumes it."""
+        arrays = *self.prior.counts, self.prior.ballast
+        return hashlib.sha256(b"".join(each.astype("<i8").tobytes() for each in arrays)).hexdigest()
+
+
+def learn_prior(
+    corpus: Corpus, keywords: Keywords, lexicon: Lexicon, codes: Codes | None, shape: Shape
+) -> Seeded:
+    scale = max(sum(map(corpus.n_tokens, corpus.langs)) / SAMPLE_TOKENS, 1)
+    rows = np.flatnonzero(scattered(np.arange(corpus.n_pairs)) < 1 / scale)
+    sides = [take_documents(corpus, lang, rows) for lang in corpus.langs]
+    sides += [codes._replace(nearest=codes.nearest[rows]).side(sides)] if codes else []
+    patterns = keywords.patterns + _translated(keywords, lexicon, corpus.langs)
+    hits, own, uses = _occurrences(patterns, sides, corpus.langs, shape, len(keywords.names))
+    tables = (
+        sparse.word_counts(*side[:2], n) for side, n in zip(sides, shape.n_words, strict=True)
+    )
+    counts = hstack(list(tables), "csr").astype(np.float64)
+    languages = np.arange(len(sides)).repeat(shape.n_words)
+
+    labels = sparse.shares(hits * hits)
+    labels += _guessed(counts, labels, _excess(counts, labels, languages))
+    prior = (scale * (_LENT * _excess(counts, labels, languages) + _OWN * own)).tocoo()
+    cells, values = prior.row.astype(np.int64) * shape.width + prior.col, np.rint(prior.data)
+    order = np.argsort(cells)
+    order = order[values[order] > 0]
+
+    sizes = counts.sum(axis=1)
+    smallness = (1 - sizes @ labels / sizes.sum() * shape.n_topics / _SMALL).clip(0)
+    even = scale * np.array([len(side.words) for side in sides]) / shape.n_topics
+    ballast = np.zeros((len(sides), shape.width), np.int64)
+    ballast[:, : len(smallness)] = _BALLAST * np.outer(even, smallness)
+
+    words, seen = {}, own.tocsc()
+    for i, lang in enumerate(corpus.langs):
+        block = seen[shape.first_row(i) : shape.first_row(i + 1)]
+        words[lang] = [sorted(ids.tolist()) for ids in np.split(block.indices, block.indptr[1:-1])]
+    found = Counts(cells[order].astype(np.uint32), values[order].astype(np.int32))
+    return Seeded(KeywordPrior(found, ballast), uses[: len(keywords.patterns)], words)
+
+
+def _translated(keywords: Keywords, lexicon: Lexicon, langs: list[str]) -> list[Pattern]:
+    """For a topic with no keyword in a language, the likely translations of its single words."""
+    found, given = [], {(each.topic, each.lang) for each in keywords.patterns if each.words}
+    for lang, into in ((a, b) for a in keywords.lists for b in langs if a != b):
+        if (best := lexicon.translations(lang, into, 1)) is not None:
+            best = sparse.revalued(best, best.data * (best.data > _LEAST_TRANSLATION))
+            found += [
+                each._replace(lang=into, words=[np.unique(best[each.words[0]].indices)])
+                for each in keywords.patterns
+                if each.lang == lang and len(each.words) == 1 and (each.topic, into) not in given
+            ]
+    return found
+
+
+def _occurrences(
+    patterns: list[Pattern], sides: list[Documents], langs: list[str], shape: Shape, size: int
+) -> tuple[csr_array, csr_array, np.ndarray]:
+    """Each topic's keywords by pair and by word, and how often each pattern occurs."""
+    uses, pairs, words, topics = np.zeros(len(patterns), np.int64), [], [], []
+    for i, (lang, side) in enumerate(zip(langs, sides, strict=False)):
+        index, places = Index(side, [each for each in patterns if each.lang == lang]), []
+        for number, each in enumerate(patterns):
+            if each.lang == lang:
+                uses[number] = len(starts := each.find(side, index))
+                places += [(starts + step) * size + each.topic for step in range(len(each.words))]
+        # A token that two of a topic's keywords fit counts once.
+        tokens, own = np.divmod(np.unique(np.concatenate([np.zeros(0, np.int64), *places])), size)
+        pairs.append(index.owners[tokens])
+        words.append(side.words[tokens] + shape.first_row(i))
+        topics.append(own)
+
+    def counted(rows: list[np.ndarray], n_rows: int) -> csr_array:
+        cells = np.concatenate(rows), np.concatenate(topics)
+        return coo_array((np.ones(len(cells[0])), cells), (n_rows, size)).tocsr()
+
+    by_pair = counted(pairs, len(sides[0].starts) - 1)
+    # A rare topic's keyword says more of a document than a common topic's.
+    idf = np.log1p(by_pair.shape[0] / (by_pair > 0).sum(axis=0).clip(1))
+    return csr_array(by_pair @ diags_array(idf)), counted(words, shape.n_rows), uses
+
+
+def _excess(counts: csr_array, labels: csr_array, languages: np.ndarray) -> csr_array:
+    """How many more tokens of each word a topic's pairs have than as much other text would."""
+    found, uses = (counts.T @ labels).tocoo(), counts.sum(axis=0)
+    rows, topics, own = found.row, found.col, languages[found.row]
+    sizes = np.zeros((languages[-1] + 1, labels.shape[1]))
+    np.add.at(sizes, (own, topics), found.data)
+    excess = found.data - uses[rows] * sizes[own, topics] / np.bincount(languages, uses)[own]
+    kept = excess > 0
+    return coo_array((excess[kept], (rows[kept], topics[kept])), found.shape).tocsr()
+
+
+def _guessed(counts: csr_array, labels: csr_array, excess: csr_array) -> csr_array:
+    """A topic for the likelier of the pairs that have no keyword."""
+    rows = np.flatnonzero(np.diff(labels.indptr) == 0)
+    weights = csr_array(diags_array(1 / (counts.sum(axis=0) + 3)) @ excess)
+    best = sparse.heaviest(
+        csr_array(counts[rows] @ (weights * weights)).sorted_indices(), 1
+    ).tocoo()
+    kept = np.argsort(-best.data, kind="stable")[: int(_GUESSED * best.nnz)]
+    cells = rows[best.row[kept]], best.col[kept]
+    return coo_array((np.ones(len(kept)), cells), labels.shape).tocsr()

@@ -1,0 +1,172 @@
+"""Keywords by topic: a table, a quanteda or LIWC dictionary, or a dict."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, NamedTuple
+
+import yaml
+
+from dtopics.errors import InputError
+from dtopics.readers.cells import MISSING, column_key, unguarded
+from dtopics.readers.files import extension, read_lines
+from dtopics.readers.frames import is_frame
+from dtopics.readers.layouts import language_of
+from dtopics.readers.names import LONGEST_NAME
+from dtopics.readers.tables import read_table
+
+MOST_TOPICS, MOST_KEYWORDS, MOST_NESTING = 1000, 100_000, 10
+
+_SUFFIXES = ("csv", "tsv", "parquet", "yml", "yaml", "dic")
+_ADVICE = "Keywords need the columns topic and keywords, and language if there are several."
+_QUOTED_OR_WORD = re.compile(r'"([^"]*)"|([^\s"]+)')
+
+
+class Listed(NamedTuple):
+    """One keyword, or an empty one for a topic that is named without any."""
+
+    topic: str
+    lang: str | None  #: None where the user has not said
+    keyword: str
+
+
+def read_keywords(source: Any, langs: Sequence[str]) -> list[list[Listed]]:
+    """The keywords of each of a list of sources, or of one, in their order."""
+    found = []
+    for each in source if isinstance(source, list | tuple) else [source]:
+        found.append(list(islice(_read(each, None, langs), MOST_KEYWORDS + 1)))
+        if not found[-1] and not isinstance(each, Mapping):
+            raise InputError(f"{each if _is_path(each) else 'The table'} holds no keywords.")
+    every = [each for own in found for each in own]
+    if len(every) > MOST_KEYWORDS or len({each.topic for each in every}) > MOST_TOPICS:
+        raise InputError(f"The limits are {MOST_TOPICS:,} topics and {MOST_KEYWORDS:,} keywords.")
+    if wrong := [each.topic for each in every if not 0 < len(each.topic) <= LONGEST_NAME]:
+        raise InputError(
+            f"A keyword topic needs a name of 1 to {LONGEST_NAME} characters, not {wrong[0]!r:.40}."
+        )
+    return found
+
+
+def _read(source: Any, lang: str | None, langs: Sequence[str]) -> Iterator[Listed]:
+    if _is_path(source) and extension(source) in ("yml", "yaml"):
+        yield from _of_tree(_yaml(source), lang, ())
+    elif _is_path(source) and extension(source) == "dic":
+        yield from _liwc(source, lang)
+    elif _is_path(source) or (is_frame(source) and not isinstance(source, Mapping)):
+        yield from _of_table(source, lang, langs)
+    elif not isinstance(source, Mapping):
+        raise InputError(f"`keywords` takes a file, a table or a dict, not {source!r:.60}.")
+    elif lang:
+        yield from _of_tree(source, lang, ())
+    else:
+        for key, value in source.items():
+            is_source = is_frame(value) or isinstance(value, os.PathLike)
+            if is_source or (isinstance(value, str) and _names_file(str(key), value, langs)):
+                yield from _read(value, _language(str(key), langs, "`keywords`"), langs)
+            else:
+                yield from _of_tree({key: value}, None, ())
+
+
+def _of_table(source: Any, lang: str | None, langs: Sequence[str]) -> Iterator[Listed]:
+    table = read_table(source, ["topic", "keywords"], ["topic", "keyword"], advice=_ADVICE)
+    has_lists = "keywords" in map(column_key, table.given.column_names)
+    columns = "topic", "keywords" if has_lists else "keyword", "language", "lang"
+    for row, (topic, cell, *tags) in enumerate(zip(*map(table.text, columns), strict=True)):
+        place, cell = (
+            f"{table.name}, {table.place(row)}",
+            "" if cell in MISSING else unguarded(cell),
+        )
+        if cell and not topic:
+            raise InputError(f"{place} has keywords and no topic. Name it on each of its rows.")
+        own = _language(tag, langs, place) if (tag := tags[0] or tags[1]) else lang
+        if lang and own != lang:
+            raise InputError(f"{place} is in {own}, and the file is given for {lang} alone.")
+        if topic:
+            yield from _listed(unguarded(topic), own, _split(cell) if has_lists else [cell])
+
+
+def _of_tree(tree: Any, lang: str | None, path: tuple[str, ...]) -> Iterator[Listed]:
+    """A nested topic is named as quanteda names it: economy.tax."""
+    if len(path) > MOST_NESTING:
+        raise InputError(f"Keyword topics may nest {MOST_NESTING} deep, and {path[0]!r} is deeper.")
+    if isinstance(tree, Mapping):
+        for name, inner in tree.items():
+            yield from _of_tree(inner, lang, (*path, str(name)))
+    elif isinstance(tree, str):
+        yield from _listed(".".join(path), lang, _split(tree))
+    elif isinstance(tree, Iterable) and not isinstance(tree, bytes):
+        items = sorted(tree, key=str) if isinstance(tree, set | frozenset) else list(tree)
+        for item in items or [""]:
+            if isinstance(item, str):
+                yield from _listed(".".join(path), lang, [item])
+            elif isinstance(item, Mapping):
+                yield from _of_tree(item, lang, path)
+            else:
+                raise InputError(f"A keyword of {'.'.join(path)!r} is {item!r:.40}, and not text.")
+    else:
+        raise InputError(f"The keywords of {'.'.join(path)!r} must be a list, not {tree!r:.40}.")
+
+
+def _yaml(path: Any) -> Mapping[str, Any]:
+    try:
+        # This loader runs nothing, and leaves words such as "no" and "null" as text.
+        tree = yaml.load("".join(read_lines(path)), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not valid YAML: {' '.join(str(error).split())[:200]}. A keyword that "
+            "starts with * needs quotes."
+        ) from None
+    if not isinstance(tree, Mapping):
+        raise InputError(f"{path} must give each topic's name, a colon and a list of keywords.")
+    return tree
+
+
+def _liwc(path: Any, lang: str | None) -> Iterator[Listed]:
+    """Numbered categories between two lines of %, and then each word with its numbers."""
+    names: dict[int, str] = {}
+    section = 0
+    for number, line in enumerate(map(str.strip, read_lines(path)), 1):
+        if line.rstrip("\t ,;") == "%":
+            section += 1
+        elif section == 1 and (category := re.fullmatch(r"(\d{1,9})\s+(.+)", line)):
+            names[int(category[1])] = category[2]
+            yield from _listed(category[2], lang, [])
+        elif section and line:
+            word, *numbers = re.split(r"\s+(?=\d{1,9}(?:\s|$))", line)
+            if not numbers or not all(each.isdecimal() and int(each) in names for each in numbers):
+                raise InputError(
+                    f"{path}, line {number}: expected a word and numbers of the categories above, "
+                    f"but found {line[:60]!r}."
+                )
+            for each in numbers:
+                yield from _listed(names[int(each)], lang, [word])
+    if section != 2:
+        raise InputError(f"{path} is no LIWC dictionary, which has two lines with only a % sign.")
+
+
+def _split(cell: str) -> list[str]:
+    """At commas or semicolons if it has any, and otherwise at spaces outside quotes."""
+    if re.search("[,;，、]", cell):
+        return [each.strip().strip('"') for each in re.split("[,;，、\n]", cell)]
+    return [quoted or word for quoted, word in _QUOTED_OR_WORD.findall(cell)]
+
+
+def _listed(topic: str, lang: str | None, keywords: list[str]) -> Iterator[Listed]:
+    for keyword in keywords or [""]:
+        yield Listed(" ".join(topic.split()), lang, " ".join(keyword.split()))
+
+
+def _language(tag: str, langs: Sequence[str], place: str) -> str:
+    if (found := language_of(tag, langs)) is None:
+        raise InputError(f"{place} names the language {tag!r}. The corpus has {', '.join(langs)}.")
+    return found
+
+
+def _names_file(key: str, value: str, langs: Sequence[str]) -> bool:
+    """Whether an item of a dict is a language and its file, and not a topic and its keywords."""
+    return bool(language_of(key, langs)) or extension(value) in _SUFFIXES
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)

@@ -1,0 +1,116 @@
+"""What is learned before sampling: λ, the codes, the lexicon and its glosses, and the keywords."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from distributed import Client
+
+from dtopics import cluster
+from dtopics.codes import pooled
+from dtopics.codes.learn import Coded, learn_codes
+from dtopics.corpus.tables import Corpus
+from dtopics.errors import notice
+from dtopics.kernels.counts import Counts
+from dtopics.keywords.patterns import Keywords
+from dtopics.keywords.prior import Seeded, learn_prior
+from dtopics.lexicon.bridge import Bridge, Lexicons, key_of
+from dtopics.model.coupling import Coupling, Given
+from dtopics.model.fitted import FittedModel
+from dtopics.model.names import Names
+from dtopics.sampler.run import COUPLE_AT
+from dtopics.settings import Sampling, Training
+from dtopics.storage import Path
+from dtopics.training.job import Earlier, Job, Start
+from dtopics.training.memory import check_memory
+from dtopics.training.start import as_start, guide_of_codes, tell_what_is_not_kept
+
+
+class Request(NamedTuple):
+    """The arguments of `fit` that decide the model."""
+
+    corpus: Corpus
+    sampling: Sampling
+    training: Training
+    lambdas: Given
+    dictionary: Path | None
+    link_by: str | None
+    keywords: Any
+    start_from: FittedModel | None
+
+
+class Links(NamedTuple):
+    """What ties the languages together."""
+
+    coupling: Coupling
+    bridge: Bridge
+    lexicons: Lexicons
+    coded: Coded | None
+    link_by: str | None
+    keywords: dict[str, Any] | None  #: the manifest's entry
+
+
+def learn_links(client: Client, request: Request) -> tuple[Job, Links, Start]:
+    """Whatever can be refused is refused before the lexicon, which takes longest, is learned."""
+    corpus, sampling, training, lambdas, dictionary, link_by, _, start_from = request
+    earlier = None
+    if start_from is not None:
+        earlier = as_start(start_from, corpus, sampling)
+        tell_what_is_not_kept(
+            start_from, sampling, lambdas=lambdas, dictionary=dictionary, link_by=link_by
+        )
+    link_by, keywords = link_by and pooled.spelling(corpus, link_by), _keywords(request)
+    cluster.check_readable(client, corpus.folder.file("vocabulary"))
+    bridge = Bridge.of(dictionary, corpus)
+    names = keywords.names if keywords else []
+    coded = learn_codes(client, corpus, link_by, sampling, len(names))
+    codes, cosines = (coded.codes, coded.cosines) if coded else (None, None)
+    bridge = replace(bridge, is_coded=bool(coded and len(coded.known) == len(corpus.langs)))
+    coupling = Coupling.for_training(lambdas, sampling, corpus, client, cosines)
+    job = Job.plan(corpus, sampling, training, coupling.key(corpus.n_pairs), coded)
+    job = job.with_glosses() if bridge.has_glosses else job
+    check_memory(client, job)
+    if job.run.auto_lambda and training.sweeps < COUPLE_AT:
+        notice(
+            f"auto λ is set after {COUPLE_AT} sweeps, or at the end of a shorter run such as this "
+            "one, where it changes θ but not the topics."
+        )
+    lexicons = bridge.learn(client, corpus)
+    glossary = lexicons.glossary(corpus) if bridge.has_glosses else None
+    job = replace(job, dictionary=key_of(glossary), start_from=earlier and earlier.fingerprint)
+    prior = entry = None
+    if keywords:
+        given = corpus, keywords, lexicons.for_training(), codes, job.run.shape
+        seeded = cluster.call(client, learn_prior, *given)
+        keywords.check(seeded.uses)
+        job, prior, entry = job.with_keywords(seeded), seeded.prior, _describe(keywords, seeded)
+    start = Start(
+        bridge.lambdas(coupling.before_training(corpus.n_pairs), bool(coded)),
+        glossary,
+        codes,
+        prior,
+        _guide(job, earlier, coded),
+        earlier.priors if earlier else None,
+        Names.of(sampling.n_topics, earlier.names if earlier else []).starting(names).to_json(),
+    )
+    return job, Links(coupling, bridge, lexicons, coded, link_by, entry), start
+
+
+def _keywords(request: Request) -> Keywords | None:
+    """An update keeps the earlier model's, unless it is given others."""
+    given, corpus, earlier = request.keywords, request.corpus, request.start_from
+    if given is None and earlier and (entry := earlier.manifest["keywords"]):
+        given = {lang: own for lang, own in entry["lists"].items() if lang in corpus.langs}
+    return Keywords.of(given, corpus, request.sampling.n_topics)
+
+
+def _guide(job: Job, earlier: Earlier | None, coded: Coded | None) -> Counts | None:
+    if earlier:
+        return earlier.counts
+    return guide_of_codes(job, coded.first_topics) if coded else None
+
+
+def _describe(keywords: Keywords, seeded: Seeded) -> dict[str, Any]:
+    unseen: dict[str, list[list[str]]] = {k: [[] for _ in keywords.names] for k in keywords.lists}
+    for each, uses in zip(keywords.patterns, seeded.uses, strict=True):
+        unseen[each.lang][each.topic] += [each.keyword] * (not uses)
+    return {"lists": keywords.lists, "unseen": unseen, "words": seeded.words}
