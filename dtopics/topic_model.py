@@ -240,7 +240,7 @@ class TopicModel:
         `topic`, `name`, `language`, the topic's `share` of that language's tokens, and the
         `keyword_share` of its own tokens that are keywords. Then come the `keywords` as they were
         found or translated, those that were `unseen`, and the best other words that it has
-        `taken_up`. A topic is `rare` if the corpus has hardly any text on it.
+        `taken_up`. A topic is `rare` if hardly any text belongs to it.
 
         Examples
         --------

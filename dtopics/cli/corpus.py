@@ -82,9 +82,8 @@ def print_summary(corpus: "dtopics.Corpus", as_json: bool = False) -> None:
         ([lang, *(f"{sizes[lang][key]:,}" for key in _COLUMNS)] for lang in sizes),
     )
     if entry := summary.get("vectors"):
-        print(
-            f"{sum(entry['documents'].values()):,} documents have a vector of {entry['dimensions']:,} numbers."
-        )
+        n_encoded = sum(entry["documents"].values())
+        print(f"{n_encoded:,} documents have a vector of {entry['dimensions']:,} numbers.")
     reasons = {
         "rare_tokens": f"seen fewer than {corpus.manifest['min_count']} times",
         "common_tokens": f"in more than {corpus.manifest['max_df']:.0%} of the documents",

@@ -52,13 +52,8 @@ class _Space(NamedTuple):
         return exact.quantised(np.hstack(views)) if len(views) > 1 else views[0]
 
 
-def learn_codes(
-    client: Client, corpus: Corpus, link_by: str | None, how: Sampling, n_taken: int = 0
-) -> Coded | None:
-    """None if the corpus has no vectors and no column is given, or if they tell nothing apart.
-
-    No code starts in the first `n_taken` topics, which have keywords.
-    """
+def learn_codes(client: Client, corpus: Corpus, link_by: str | None, how: Sampling) -> Coded | None:
+    """None if the corpus has no vectors and no column is given, or if they tell nothing apart."""
     if not corpus.manifest["vectors"] and link_by is None:
         return None
     learned = client.submit(_learn, corpus, link_by, how.n_topics, pure=False)
@@ -71,9 +66,7 @@ def learn_codes(
         _tell_unknown(corpus, known)
     bounds = sorted({*corpus.part_bounds, *range(0, corpus.n_pairs, _PAIRS_IN_TASK)})
     tasks = [client.submit(_code, corpus, learned, *span, pure=False) for span in pairwise(bounds)]
-    topics, *parts = cluster.gather(
-        client, [client.submit(_first_topics, learned, how, n_taken), *tasks]
-    )
+    topics, *parts = cluster.gather(client, [client.submit(_first_topics, learned, how), *tasks])
     nearest, cosines = map(np.concatenate, zip(*parts, strict=True))
     return Coded(Codes(nearest, size), topics, cosines, known, couples)
 
@@ -100,11 +93,8 @@ def _facts(
     return (size, list(encoded.centres), encoded.couples) if encoded else (size, [], {})
 
 
-def _first_topics(learned: tuple[_Space, Codebook], how: Sampling, n_taken: int) -> np.ndarray:
-    if n_taken == how.n_topics:
-        return np.full(len(learned[1].centroids), -1)
-    topics = learned[1].first_topics(how.n_topics - n_taken, how.seed)
-    return np.where(topics < 0, -1, topics + n_taken)
+def _first_topics(learned: tuple[_Space, Codebook], how: Sampling) -> np.ndarray:
+    return learned[1].first_topics(how.n_topics, how.seed)
 
 
 def _code(

@@ -26,12 +26,13 @@ SAMPLE_TOKENS = 10_000_000
 
 # The weights of a lent word's excess, and of a keyword's own tokens.
 _LENT, _OWN = 2, 2
-# Of the pairs with no keyword, this share is lent to the topic whose words they have most.
-_GUESSED = 0.6
+# Of the pairs with no keyword, this share is lent to the topic whose words they have most. But a
+# topic gets at most so many times as many as have its keywords.
+_GUESSED, _MOST_GUESSED = 0.6, 2
 _LEAST_TRANSLATION = 0.2
-# A topic whose pairs have under `_SMALL` of an even share of the tokens gets ballast, of up to
-# `_BALLAST` such shares.
-_SMALL, _BALLAST = 0.5, 1.0
+# A topic's ballast, against the tokens of the pairs that are lent to it. Both are in even shares
+# of all the tokens.
+_LENT_SHARES, _BALLAST = (0, 0.15, 2), (5, 0.55, 0)
 
 
 class Seeded(NamedTuple):
@@ -69,10 +70,10 @@ def learn_prior(
     order = order[values[order] > 0]
 
     sizes = counts.sum(axis=1)
-    smallness = (1 - sizes @ labels / sizes.sum() * shape.n_topics / _SMALL).clip(0)
+    shares = np.interp(sizes @ labels / sizes.sum() * shape.n_topics, _LENT_SHARES, _BALLAST)
     even = scale * np.array([len(side.words) for side in sides]) / shape.n_topics
     ballast = np.zeros((len(sides), shape.width), np.int64)
-    ballast[:, : len(smallness)] = _BALLAST * np.outer(even, smallness)
+    ballast[:, : len(shares)] = np.outer(even, shares)
 
     words, seen = {}, own.tocsc()
     for i, lang in enumerate(corpus.langs):
@@ -142,5 +143,8 @@ def _guessed(counts: csr_array, labels: csr_array, excess: csr_array) -> csr_arr
         csr_array(counts[rows] @ (weights * weights)).sorted_indices(), 1
     ).tocoo()
     kept = np.argsort(-best.data, kind="stable")[: int(_GUESSED * best.nnz)]
+    kept = kept[np.argsort(best.col[kept], kind="stable")]
+    ranks = np.arange(len(kept)) - best.col[kept].searchsorted(best.col[kept])
+    kept = kept[ranks < _MOST_GUESSED * labels.sum(axis=0)[best.col[kept]]]
     cells = rows[best.row[kept]], best.col[kept]
     return coo_array((np.ones(len(kept)), cells), labels.shape).tocsr()

@@ -86,7 +86,9 @@ def advice(found: Alignment, dictionary: str) -> str:
     if found.evidence == "pairs":
         return "More pairs would help."
     if found.evidence == "vectors":
-        return "More documents or fewer topics may help. If you gave the vectors, check that each is its own row's."
+        return (
+            "More documents or fewer topics may help. If the vectors are yours, check their order."
+        )
     otherwise = {
         "none": "Train with `dictionary='auto'` or with a dictionary, or add pairs.",
         "auto": "Give `dictionary` a file of translations or aligned word vectors, or add pairs.",

@@ -52,8 +52,8 @@ def tell_rare(model: FittedModel) -> None:
     rare = [f"{n!r} ({totals[k] / totals.sum():.2%})" for k, n in enumerate(names) if is_rare[k]]
     if rare:
         notice(
-            f"The corpus has hardly any text on {', '.join(rare)}, as far as the keywords tell. "
-            "Do not rely on the other words of so small a topic."
+            f"Hardly any text belongs to {', '.join(rare)}. The corpus lacks the subject, or a "
+            "broader topic has it. Do not rely on the other words of so small a topic."
         )
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import yaml
@@ -36,8 +36,6 @@ def read_keywords(source: Any, langs: Sequence[str]) -> list[list[Listed]]:
     found = []
     for each in source if isinstance(source, list | tuple) else [source]:
         found.append(list(islice(_read(each, None, langs), MOST_KEYWORDS + 1)))
-        if not found[-1] and not isinstance(each, Mapping):
-            raise InputError(f"{each if _is_path(each) else 'The table'} holds no keywords.")
     every = [each for own in found for each in own]
     if len(every) > MOST_KEYWORDS or len({each.topic for each in every}) > MOST_TOPICS:
         raise InputError(f"The limits are {MOST_TOPICS:,} topics and {MOST_KEYWORDS:,} keywords.")
@@ -49,12 +47,11 @@ def read_keywords(source: Any, langs: Sequence[str]) -> list[list[Listed]]:
 
 
 def _read(source: Any, lang: str | None, langs: Sequence[str]) -> Iterator[Listed]:
-    if _is_path(source) and extension(source) in ("yml", "yaml"):
-        yield from _of_tree(_yaml(source), lang, ())
-    elif _is_path(source) and extension(source) == "dic":
-        yield from _liwc(source, lang)
-    elif _is_path(source) or (is_frame(source) and not isinstance(source, Mapping)):
-        yield from _of_table(source, lang, langs)
+    if _is_path(source) or (is_frame(source) and not isinstance(source, Mapping)):
+        found = _of_file(source, lang, langs)
+        if (first := next(found, None)) is None:
+            raise InputError(f"{source if _is_path(source) else 'The table'} holds no keywords.")
+        yield from chain([first], found)
     elif not isinstance(source, Mapping):
         raise InputError(f"`keywords` takes a file, a table or a dict, not {source!r:.60}.")
     elif lang:
@@ -66,6 +63,13 @@ def _read(source: Any, lang: str | None, langs: Sequence[str]) -> Iterator[Liste
                 yield from _read(value, _language(str(key), langs, "`keywords`"), langs)
             else:
                 yield from _of_tree({key: value}, None, ())
+
+
+def _of_file(source: Any, lang: str | None, langs: Sequence[str]) -> Iterator[Listed]:
+    suffix = extension(source) if _is_path(source) else ""
+    if suffix in ("yml", "yaml"):
+        return _of_tree(_yaml(source), lang, ())
+    return _liwc(source, lang) if suffix == "dic" else _of_table(source, lang, langs)
 
 
 def _of_table(source: Any, lang: str | None, langs: Sequence[str]) -> Iterator[Listed]:

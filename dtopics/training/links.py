@@ -18,11 +18,12 @@ from dtopics.model.coupling import Coupling, Given
 from dtopics.model.fitted import FittedModel
 from dtopics.model.names import Names
 from dtopics.sampler.run import COUPLE_AT
+from dtopics.sampler.state import KeywordPrior
 from dtopics.settings import Sampling, Training
 from dtopics.storage import Path
 from dtopics.training.job import Earlier, Job, Start
 from dtopics.training.memory import check_memory
-from dtopics.training.start import as_start, guide_of_codes, tell_what_is_not_kept
+from dtopics.training.start import as_start, free_topics, guide_of_codes, tell_what_is_not_kept
 
 
 class Request(NamedTuple):
@@ -62,7 +63,7 @@ def learn_links(client: Client, request: Request) -> tuple[Job, Links, Start]:
     cluster.check_readable(client, corpus.folder.file("vocabulary"))
     bridge = Bridge.of(dictionary, corpus)
     names = keywords.names if keywords else []
-    coded = learn_codes(client, corpus, link_by, sampling, len(names))
+    coded = learn_codes(client, corpus, link_by, sampling)
     codes, cosines = (coded.codes, coded.cosines) if coded else (None, None)
     bridge = replace(bridge, is_coded=bool(coded and len(coded.known) == len(corpus.langs)))
     coupling = Coupling.for_training(lambdas, sampling, corpus, client, cosines)
@@ -88,7 +89,7 @@ def learn_links(client: Client, request: Request) -> tuple[Job, Links, Start]:
         glossary,
         codes,
         prior,
-        _guide(job, earlier, coded),
+        _guide(job, earlier, coded, prior, len(names)),
         earlier.priors if earlier else None,
         Names.of(sampling.n_topics, earlier.names if earlier else []).starting(names).to_json(),
     )
@@ -103,10 +104,13 @@ def _keywords(request: Request) -> Keywords | None:
     return Keywords.of(given, corpus, request.sampling.n_topics)
 
 
-def _guide(job: Job, earlier: Earlier | None, coded: Coded | None) -> Counts | None:
-    if earlier:
-        return earlier.counts
-    return guide_of_codes(job, coded.first_topics) if coded else None
+def _guide(
+    job: Job, earlier: Earlier | None, coded: Coded | None, prior: KeywordPrior | None, n_named: int
+) -> Counts | None:
+    if earlier or not coded:
+        return earlier.counts if earlier else None
+    clusters = coded.first_topics
+    return guide_of_codes(job, free_topics(job, clusters, prior, n_named) if prior else clusters)
 
 
 def _describe(keywords: Keywords, seeded: Seeded) -> dict[str, Any]:

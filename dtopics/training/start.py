@@ -11,7 +11,7 @@ from dtopics.kernels.counts import Counts, chain
 from dtopics.model.fitted import FittedModel
 from dtopics.sampler.estimates import Priors
 from dtopics.sampler.run import USUAL_BETA
-from dtopics.sampler.state import Shape
+from dtopics.sampler.state import KeywordPrior, Shape
 from dtopics.settings import MAX_WHOLE, Sampling
 from dtopics.training.job import Earlier, Job
 
@@ -71,6 +71,17 @@ def guide_of_codes(job: Job, first_topics: np.ndarray) -> Counts:
     cells = (sum(job.run.n_words) + codes) * shape.width + first_topics[codes]
     values = np.ceil(_WEIGHT * np.array(job.code_uses)[codes]).astype(np.int32)
     return Counts(cells[values > 0].astype(np.uint32), values[values > 0])
+
+
+def free_topics(job: Job, clusters: np.ndarray, prior: KeywordPrior, n_named: int) -> np.ndarray:
+    """A first topic for each code, or -1. The clusters least claimed by keywords are free."""
+    shape = job.run.shape
+    cells, values = shape.of_language(prior.counts, len(job.run.n_words))
+    codes, size = cells // shape.width - sum(job.run.n_words), shape.n_topics + 1
+    claimed = np.bincount(clusters[codes] + 1, values, size)[1:]
+    uses = np.bincount(clusters + 1, job.code_uses, size)[1:]
+    topics = np.argsort(np.argsort(-claimed / uses.clip(1), kind="stable"))
+    return np.where((clusters >= 0) & (topics[clusters] >= n_named), topics[clusters], -1)
 
 
 def _counts(model: FittedModel, corpus: Corpus) -> Counts:

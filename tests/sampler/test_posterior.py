@@ -7,12 +7,13 @@ import pytest
 from scipy.special import gammaln
 from scipy.stats import chisquare
 
+from dtopics.kernels.counts import Counts
 from dtopics.sampler import rounds, start
 from dtopics.sampler.documents import Documents
 from dtopics.sampler.estimates import Priors
 from dtopics.sampler.order import token_topics
 from dtopics.sampler.run import Run
-from dtopics.sampler.state import Shape
+from dtopics.sampler.state import KeywordPrior, Shape
 from dtopics.sampler.sums import Team
 from dtopics.settings import Sampling, Training
 
@@ -30,7 +31,8 @@ def flatten(side):
     return Documents(words, starts, np.cumsum([0, *map(len, segments)]))
 
 
-def posterior(corpus, linked):
+def posterior(corpus, linked, lent=0, ballast=0):
+    """`lent` and `ballast` are keywords' counts for the first language's words and totals."""
     places = [(i, d, s) for i, side in enumerate(corpus) for d, doc in enumerate(side) for s in doc]
     logs = []
     for topics in product(range(2), repeat=len(places)):
@@ -39,18 +41,20 @@ def posterior(corpus, linked):
             documents[0 if linked[pair] else language, pair, topic] += 1
             np.add.at(words[language][:, topic], segment, 1)
         log = gammaln(documents + PRIORS.alpha).sum()
-        for table, beta in zip(words, PRIORS.beta, strict=True):
-            log += gammaln(table + beta).sum() - gammaln(table.sum(0) + beta * len(table)).sum()
+        words[0] += lent
+        for table, beta, more in zip(words, PRIORS.beta, (ballast, 0), strict=True):
+            totals = table.sum(0) + more + beta * len(table)
+            log += gammaln(table + beta).sum() - gammaln(totals).sum()
         logs.append(log)
     return np.exp(logs) / np.exp(logs).sum()
 
 
-def p_value(corpus, coupling, expected, priors=PRIORS, samples=1500):
+def p_value(corpus, coupling, expected, priors=PRIORS, samples=1500, keywords=None):
     sides = [flatten(side) for side in corpus]
     run = Run(
         Sampling(n_topics=2, sync_every=3), Training(3 * samples), SHAPE.n_words, lambda _: sides
     )
-    team, partitions = Team.alone(SHAPE), start.load(run, range(1))
+    team, partitions = Team.alone(SHAPE), start.load(run, range(1), prior=keywords)
     group = start.begin(run, team, partitions, np.array(coupling, float))._replace(priors=priors)
     visits = np.zeros(32)
     for sweeps in run.rounds():
@@ -66,6 +70,16 @@ def p_value(corpus, coupling, expected, priors=PRIORS, samples=1500):
 def test_visits_match_the_posterior(corpus, sparse, coupling, monkeypatch):
     monkeypatch.setattr(rounds, "suits_sparse", lambda *_: sparse)
     assert p_value(corpus, coupling, posterior(corpus, coupling)) > 1e-4
+
+
+@pytest.mark.parametrize(("corpus", "sparse"), [(TOKENS, False), (TOKENS, True), (MIXED, False)])
+def test_keywords_are_a_prior(corpus, sparse, monkeypatch):
+    monkeypatch.setattr(rounds, "suits_sparse", lambda *_: sparse)
+    lent, ballast = np.array([[2, 0], [0, 1], [0, 0]]), np.zeros((2, SHAPE.width), np.int64)
+    ballast[0, 0] = 2
+    prior = KeywordPrior(Counts(np.uint32([0, SHAPE.width + 1]), np.int32([2, 1])), ballast)
+    assert p_value(corpus, (1, 1), posterior(corpus, (1, 1), lent, [2, 0]), keywords=prior) > 1e-4
+    assert p_value(corpus, (1, 1), posterior(corpus, (1, 1), lent), keywords=prior) < 1e-6
 
 
 def test_the_check_rejects_a_sampler_with_the_wrong_beta():

@@ -49,7 +49,7 @@ class Encoder:
                 return cls(None, function)
             raise InputError(
                 f"`encoder` takes auto, a model's name or folder, or a function, not a "
-                f"{type(given).__name__}. Put vectors that you have in a column, for `embedding_column`."
+                f"{type(given).__name__}. Vectors go in a column, for `embedding_column`."
             )
         if importlib.util.find_spec("sentence_transformers") is None:
             raise InputError(f"`encoder` needs the library sentence-transformers. {INSTALL}")
