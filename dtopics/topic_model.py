@@ -21,7 +21,7 @@ from dtopics.findings.tables import to_frame, write_table
 from dtopics.model import topics as topic_tables
 from dtopics.model.alignment import Alignment
 from dtopics.model.fitted import FittedModel
-from dtopics.model.keywords import keywords_table
+from dtopics.model.keywords import keywords_table, tell_doubtful
 from dtopics.model.translations import lexicon_table
 from dtopics.readers.names import Naming
 from dtopics.settings import (
@@ -229,6 +229,7 @@ class TopicModel:
         """
         model = as_fitted(self)
         model.tell_if_unaligned()
+        tell_doubtful(model)
         return topic_tables.shown_topics(model, Listing.of(n=n, relevance=relevance))
 
     @documented(Listing)
@@ -238,9 +239,10 @@ class TopicModel:
         Returns
         -------
         `topic`, `name`, `language`, the topic's `share` of that language's tokens, and the
-        `keyword_share` of its own tokens that are keywords. Then come the `keywords` as they were
-        found or translated, those that were `unseen`, and the best other words that it has
-        `taken_up`. A topic is `rare` if hardly any text belongs to it.
+        `keyword_share` of its own tokens that are keywords. Then come the `keywords` that were
+        found, or their translations, those that were `unseen`, and the best other words that it has
+        `taken_up`. A topic is `rare` if hardly any text belongs to it, and has `drifted` in a
+        language where it is mostly about something else.
 
         Examples
         --------

@@ -47,15 +47,15 @@ def keywords(model: ModelPath, as_json: Json = False, **settings: Any) -> None:
     rows, last = [], None
     for row in found:
         title = f"{row['topic']} {row['name']}{' (rare)' * row['rare']}" * (row["topic"] != last)
-        words = " ".join(row["keywords"][: settings["n"]]) + " …" * (
+        words = ", ".join(row["keywords"][: settings["n"]]) + " …" * (
             len(row["keywords"]) > settings["n"]
         )
         words += f" (unseen: {', '.join(row['unseen'])})" * bool(row["unseen"])
-        part = "" if row["keyword_share"] is None else f"{row['keyword_share']:.0%}"
-        shares = row["language"], f"{row['share']:.1%}", part
+        part = "" if row["keyword_share"] is None else f"{row['keyword_share']:.1%}"
+        shares = row["language"] + " (drifted)" * row["drifted"], f"{row['share']:.1%}", part
         rows.append([title, *shares, words, " ".join(row["taken_up"])])
         last = row["topic"]
-    print_table(["topic", "language", "share", "of it", "keywords", "taken up"], rows)
+    print_table(["topic", "language", "share", "in keywords", "keywords", "taken up"], rows)
 
 
 def _with_words_by_language(topic: dict[str, Any], langs: list[str]) -> dict[str, Any]:

@@ -55,5 +55,5 @@ def train(
     with connected(settings["scheduler"]) as client, dtopics.training_progress() as callback:
         how |= {"keywords": keyword_sources(keywords), "client": client, "callback": callback}
         model.fit(corpus, out=out, resume=resume, overwrite=overwrite, **how)
-    view = "keywords" if keywords else "topics"
-    typer.echo(f"The model is in {out}. See its topics with: dtopics {view} {out}", err=True)
+    also = f", and dtopics keywords {out}" if keywords else ""
+    typer.echo(f"The model is in {out}. See its topics with: dtopics topics {out}{also}", err=True)

@@ -8,6 +8,7 @@ from dtopics.findings.documents import Observed
 from dtopics.lexicon.table import MOST_LANGUAGES
 from dtopics.model.alignment import advice
 from dtopics.model.fitted import FittedModel
+from dtopics.model.keywords import drifted
 
 NEW_DOCUMENTS = "The languages were tested on the training documents, and these are others."
 NOT_ALIGNED = "The topics are not aligned between these languages."
@@ -27,6 +28,7 @@ class Artefacts(NamedTuple):
     ratio: np.ndarray  #: the highest of the first's share to the second's, or infinity
     typical: np.ndarray  #: the test allows for this ratio, and the estimate must exceed the highest
     reason: np.ndarray  #: where that is infinite, an index into `OF_LANGUAGES`
+    drifted: np.ndarray  #: as (languages, topics), where a keyword topic has left its subject
 
     @classmethod
     def of(cls, model: FittedModel, documents: Observed) -> "Artefacts":
@@ -47,14 +49,15 @@ class Artefacts(NamedTuple):
         merged = list(map(model.names.members, model.names.shown))
         ratio = np.stack([ratio[..., topics].max(axis=2) for topics in merged], axis=2)
         reason = np.stack([reason[..., topics].min(axis=2) for topics in merged], axis=2)
-        return cls(ratio, ratio / slack, reason)
+        return cls(ratio, ratio / slack, reason, model.names.fold(drifted(model).astype(int)) > 0)
 
     @property
     def is_bounded(self) -> np.ndarray:
         return np.isfinite(self.ratio)
 
     def among(self, languages: np.ndarray) -> "Artefacts":
-        return Artefacts(*(table[np.ix_(languages, languages)] for table in self))
+        ratio, typical, reason = (table[np.ix_(languages, languages)] for table in self[:3])
+        return Artefacts(ratio, typical, reason, self.drifted[languages])
 
     def allow(self, parts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each topic of one difference: the model's typical and largest part, or why not known.

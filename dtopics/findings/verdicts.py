@@ -15,7 +15,10 @@ from dtopics.model.fitted import FittedModel
 from dtopics.settings import Listing
 
 TOO_FEW = "Too few independent documents to show how much they vary."
+DRIFTED = "In this language the topic has drifted from its keywords."
 
+# Of a difference, so much may come from languages in which its topic has drifted.
+_MOST_DRIFTED = 0.25
 _MOST_PANELS = 60
 _WORDS = Listing(5, relevance=0.6)
 
@@ -53,6 +56,8 @@ def judge(estimates: Estimates, artefacts: Artefacts) -> dict[str, pa.Array]:
         allowance[row], largest[row], reasons[row] = artefacts.allow(
             estimates.parts[row] * compared
         )
+    parts = abs(estimates.parts)
+    reasons[(parts * artefacts.drifted).sum(axis=1) > _MOST_DRIFTED * parts.sum(axis=1)] = DRIFTED
     reasons[~estimates.is_testable] = TOO_FEW
     is_tested = np.equal(reasons, None)  # type: ignore[call-overload]
 

@@ -94,12 +94,20 @@ class Keywords:
         if empty := [name for topic, name in enumerate(self.names) if topic not in seen]:
             raise InputError(
                 f"No keyword of {_some(list(map(repr, empty)))} is in the corpus's "
-                f"{' or '.join(self.lists)} texts. {why} Give other keywords, or remove the topic."
+                f"{' or '.join(self.lists)} texts. {why} Give `keywords` others, or leave out "
+                "the topic."
             )
         for lang in self.lists:
             own = zip(self.patterns, uses, strict=True)
             if unseen := [each.keyword for each, n in own if each.lang == lang and not n]:
                 notice(f"These {lang} keywords were never seen: {_some(unseen)}. {why}")
+        if shortened := [
+            each.keyword for each in self.patterns if len(each.words) == 1 and " " in each.keyword
+        ]:
+            notice(
+                "Without their stop words, these phrases are one word, and match every use of it: "
+                f"{_some(shortened)}."
+            )
 
 
 def read_lists(source: Any, corpus: Corpus) -> Lists:
@@ -142,7 +150,9 @@ def _likely_language(keywords: list[str], corpus: Corpus) -> str:
 def _analysed(keywords: list[str], lang: str, corpus: Corpus) -> list[list[np.ndarray]]:
     """Each keyword's `Pattern.words`. As in the texts, stop words are left out of a phrase."""
     vocabulary, text = corpus.vocabulary(lang), corpus.text
-    pieces = [re.findall(r"\S*\*\S*|[^\s*]+(?=\s|$)", keyword) for keyword in keywords]
+    # Hyphens and elisions part the words of a text, so they must part a wildcard's too.
+    gap = r"\s+" if text.is_pretokenized(lang) else r"\s+|[-‐‑'’](?=\S*\*)|(?<=\*)[-‐‑]"
+    pieces = [list(filter(None, re.split(gap, keyword))) for keyword in keywords]
     plain = list(dict.fromkeys(piece for own in pieces for piece in own if "*" not in piece))
     (words, starts, _), unknown, _ = encode(plain, lang, text, vocabulary)
     fitting = {

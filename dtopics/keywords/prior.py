@@ -24,27 +24,36 @@ from dtopics.sampler.state import KeywordPrior, Shape
 #: The prior is learned from evenly scattered pairs of about this many tokens.
 SAMPLE_TOKENS = 10_000_000
 
-# The weights of a lent word's excess, and of a keyword's own tokens.
-_LENT, _OWN = 2, 2
+# The weight of a lent word's excess, against the tokens of the mean document. Long documents would
+# otherwise regroup the words as they please.
+_LENGTHS, _LENT_WEIGHTS = (15, 150), (2, 6)
+_OWN_WEIGHT = 2
 # Of the pairs with no keyword, this share is lent to the topic whose words they have most. But a
 # topic gets at most so many times as many as have its keywords.
 _GUESSED, _MOST_GUESSED = 0.6, 2
+# Codes would let a free topic take a whole subject from the keywords. So among the codes it gets
+# this ballast, times the square of the share that is lent.
+_FREE_BALLAST = 2
 _LEAST_TRANSLATION = 0.2
 # A topic's ballast, against the tokens of the pairs that are lent to it. Both are in even shares
 # of all the tokens.
-_LENT_SHARES, _BALLAST = (0, 0.15, 2), (5, 0.55, 0)
+_LENT_SHARES, _BALLAST = (0, 0.15, 1.25), (5, 0.55, 0)
 
 
 class Seeded(NamedTuple):
     prior: KeywordPrior
     uses: np.ndarray  #: of each of the user's patterns
     words: dict[str, list[list[int]]]  #: by language and topic, those of keywords that were seen
+    lent: dict[str, list[float]]  #: by language and topic, the share of the tokens in its pairs
+    names: list[str]
+    claimed: np.ndarray  #: of each code's tokens, the share that is in lent pairs
 
     @property
     def key(self) -> str:
         """What a stopped run must share with the one that resumes it."""
         arrays = *self.prior.counts, self.prior.ballast
-        return hashlib.sha256(b"".join(each.astype("<i8").tobytes() for each in arrays)).hexdigest()
+        data = b"".join(each.astype("<i8").tobytes() for each in arrays)
+        return hashlib.sha256(data + repr(self.names).encode()).hexdigest()
 
 
 def learn_prior(
@@ -64,23 +73,39 @@ def learn_prior(
 
     labels = sparse.shares(hits * hits)
     labels += _guessed(counts, labels, _excess(counts, labels, languages))
-    prior = (scale * (_LENT * _excess(counts, labels, languages) + _OWN * own)).tocoo()
+    excess = _excess(counts, labels, languages)
+    lengths = np.array([np.diff(side.starts) for side in sides[: len(corpus.langs)]])
+    weight = np.interp(lengths.sum() / np.count_nonzero(lengths), _LENGTHS, _LENT_WEIGHTS)
+    prior = (scale * (weight * excess + _OWN_WEIGHT * own)).tocoo()
     cells, values = prior.row.astype(np.int64) * shape.width + prior.col, np.rint(prior.data)
     order = np.argsort(cells)
     order = order[values[order] > 0]
 
     sizes = counts.sum(axis=1)
-    shares = np.interp(sizes @ labels / sizes.sum() * shape.n_topics, _LENT_SHARES, _BALLAST)
+    pooled = sizes @ labels / sizes.sum()
+    shares = np.interp(pooled * shape.n_topics, _LENT_SHARES, _BALLAST)
     even = scale * np.array([len(side.words) for side in sides]) / shape.n_topics
     ballast = np.zeros((len(sides), shape.width), np.int64)
     ballast[:, : len(shares)] = np.outer(even, shares)
+    if codes:
+        ballast[-1, len(shares) : shape.n_topics] = even[-1] * _FREE_BALLAST * pooled.sum() ** 2
 
-    words, seen = {}, own.tocsc()
+    words, lent, seen = {}, {}, own.tocsc()
     for i, lang in enumerate(corpus.langs):
+        lent[lang] = (lengths[i] @ labels / max(lengths[i].sum(), 1)).round(5).tolist()
         block = seen[shape.first_row(i) : shape.first_row(i + 1)]
         words[lang] = [sorted(ids.tolist()) for ids in np.split(block.indices, block.indptr[1:-1])]
+    coded = counts[:, shape.first_row(len(corpus.langs)) :]
+    claimed = labels.sum(axis=1) @ coded / coded.sum(axis=0).clip(1)
     found = Counts(cells[order].astype(np.uint32), values[order].astype(np.int32))
-    return Seeded(KeywordPrior(found, ballast), uses[: len(keywords.patterns)], words)
+    return Seeded(
+        KeywordPrior(found, ballast),
+        uses[: len(keywords.patterns)],
+        words,
+        lent,
+        keywords.names,
+        claimed,
+    )
 
 
 def _translated(keywords: Keywords, lexicon: Lexicon, langs: list[str]) -> list[Pattern]:

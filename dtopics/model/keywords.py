@@ -9,6 +9,9 @@ from dtopics.settings import Listing
 
 #: A keyword topic is rare if it has under this part of an even share of the tokens.
 RARE = 0.05
+# It has drifted in a language if it is an even share larger than so many times the pairs that were
+# lent to it, or if it holds under this share of its own keywords' tokens.
+_MOST_GROWTH, _LEAST_HELD = 3, 0.25
 
 
 def keyword_names(model: FittedModel) -> list[str]:
@@ -22,13 +25,17 @@ def keywords_table(model: FittedModel, listing: Listing) -> pd.DataFrame:
     if not (entry := model.manifest["keywords"]):
         raise InputError("The model was trained without `keywords`.")
     names, rows, is_rare = keyword_names(model), [], _is_rare(model)
-    for lang, totals in zip(model.langs, model.topic_totals, strict=True):
+    for lang, totals, has_drifted in zip(
+        model.langs, model.topic_totals, drifted(model), strict=True
+    ):
         spellings, table = model.vocabulary(lang).spellings, model.word_topics(lang).tocsc()
         most = max(map(len, entry["words"][lang]))
         tops = model.top_ids(lang, Listing(listing.n + most, listing.relevance))
         for topic, (name, ids) in enumerate(zip(names, entry["words"][lang], strict=True)):
             counts, own = table[:, [topic]].toarray()[:, 0], set(ids)
             others = [word for word in tops[topic] if word not in own and counts[word]]
+            given = entry["lists"].get(lang, {}).get(name, [])
+            unseen = entry["unseen"][lang][topic] if given else []
             rows.append(
                 {
                     "topic": topic,
@@ -36,16 +43,36 @@ def keywords_table(model: FittedModel, listing: Listing) -> pd.DataFrame:
                     "language": lang,
                     "share": totals[topic] / totals.sum(),
                     "keyword_share": counts[ids].sum() / totals[topic] if totals[topic] else np.nan,
-                    "keywords": [spellings[word] for word in ids],
-                    "unseen": entry["unseen"][lang][topic] if lang in entry["unseen"] else [],
+                    "keywords": [each for each in given if each not in unseen]
+                    or [spellings[word] for word in ids],
+                    "unseen": unseen,
                     "taken_up": [spellings[word] for word in others[: listing.n]],
                     "rare": bool(is_rare[topic]),
+                    "drifted": bool(has_drifted[topic]),
                 }
             )
     return pd.DataFrame(rows).sort_values("topic", kind="stable", ignore_index=True)
 
 
-def tell_rare(model: FittedModel) -> None:
+def drifted(model: FittedModel) -> np.ndarray:
+    """As (languages, topics): where a keyword topic is mostly about something else."""
+    found, entry = np.zeros(model.topic_totals.shape, bool), model.manifest["keywords"]
+    for i, lang in enumerate(model.langs if entry else ()):
+        shares, table = model.topic_totals[i] / model.topic_totals[i].sum(), model.word_topics(lang)
+        for topic, (name, ids) in enumerate(
+            zip(keyword_names(model), entry["words"][lang], strict=True)
+        ):
+            most = _MOST_GROWTH * entry["lent"][lang][topic] + 1 / model.n_topics
+            held = table[ids].sum(axis=0)
+            # A phrase's words have other uses, and a translation may be wrong.
+            given = entry["lists"].get(lang, {}).get(name, [])
+            are_sure = given and not any(" " in each for each in given)
+            has_lost = are_sure and held[topic] < _LEAST_HELD * held.sum()
+            found[i, topic] = shares[topic] > most or has_lost
+    return found & ~_is_rare(model)
+
+
+def tell_doubtful(model: FittedModel) -> None:
     if not (names := keyword_names(model)):
         return
     totals, is_rare = model.topic_totals.sum(axis=0), _is_rare(model)
@@ -54,6 +81,17 @@ def tell_rare(model: FittedModel) -> None:
         notice(
             f"Hardly any text belongs to {', '.join(rare)}. The corpus lacks the subject, or a "
             "broader topic has it. Do not rely on the other words of so small a topic."
+        )
+    langs, has_drifted = np.array(model.langs), drifted(model)
+    if lost := [
+        f"{n!r} in {', '.join(own)}"
+        for k, n in enumerate(names)
+        if len(own := langs[has_drifted[:, k]])
+    ]:
+        notice(
+            "These topics have drifted from their keywords, and get no verdict there: "
+            f"{'; '.join(lost)}. Give them surer keywords, in those languages too, or raise "
+            "`n_topics`."
         )
 
 

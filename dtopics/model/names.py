@@ -53,10 +53,20 @@ class Names:
         if undone:
             notice(f"This undoes what was said of topics {', '.join(undone)}.")
 
-    def starting(self, names: Sequence[str]) -> "Names":
-        """With these as the names of the first topics, of which nothing else is said."""
-        first = (Entry(topic, name) for topic, name in enumerate(names))
-        return Names((*first, *self.entries[len(names) :]))
+    def starting(self, names: Sequence[str], before: Sequence[str]) -> "Names":
+        """With the first topics called as their keywords are, where that differs from `before`."""
+        entries, replaced = list(self.entries), []
+        for topic, name in enumerate(names):
+            if list(before[topic : topic + 1]) != [name]:
+                replaced += [str(topic)] * (
+                    entries[topic] not in (Entry(topic), Entry(topic, name))
+                )
+                entries[topic] = Entry(topic, name)
+        if replaced:
+            notice(
+                f"Topics {', '.join(replaced)} have new keywords, and lose what was said of them."
+            )
+        return Names(tuple(entries))
 
     def after_update(self, earlier: "Names", is_same: np.ndarray) -> "Names":
         """Without what was inherited for topics whose subject is no longer the same."""

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import yaml
 
-from dtopics.errors import InputError
+from dtopics.errors import InputError, notice
 from dtopics.readers.cells import MISSING, column_key, unguarded
 from dtopics.readers.files import extension, read_lines
 from dtopics.readers.frames import is_frame
@@ -68,7 +69,7 @@ def _read(source: Any, lang: str | None, langs: Sequence[str]) -> Iterator[Liste
 def _of_file(source: Any, lang: str | None, langs: Sequence[str]) -> Iterator[Listed]:
     suffix = extension(source) if _is_path(source) else ""
     if suffix in ("yml", "yaml"):
-        return _of_tree(_yaml(source), lang, ())
+        return _of_yaml(source, lang, langs)
     return _liwc(source, lang) if suffix == "dic" else _of_table(source, lang, langs)
 
 
@@ -76,18 +77,29 @@ def _of_table(source: Any, lang: str | None, langs: Sequence[str]) -> Iterator[L
     table = read_table(source, ["topic", "keywords"], ["topic", "keyword"], advice=_ADVICE)
     has_lists = "keywords" in map(column_key, table.given.column_names)
     columns = "topic", "keywords" if has_lists else "keyword", "language", "lang"
+    # A spreadsheet may go on with a keyword in each cell, under no heading.
+    further = [table.text(n) for n in table.given.column_names if re.fullmatch(r"column_\d+", n)]
+    others = set()
     for row, (topic, cell, *tags) in enumerate(zip(*map(table.text, columns), strict=True)):
-        place, cell = (
-            f"{table.name}, {table.place(row)}",
-            "" if cell in MISSING else unguarded(cell),
+        place = f"{table.name}, {table.place(row)}"
+        first, *more = (
+            unguarded(each) * (each not in MISSING) for each in (cell, *(c[row] for c in further))
         )
-        if cell and not topic:
+        keywords = [
+            *(_split(first) if has_lists and not any(more) else [first]),
+            *filter(None, more),
+        ]
+        if any(keywords) and not topic:
             raise InputError(f"{place} has keywords and no topic. Name it on each of its rows.")
-        own = _language(tag, langs, place) if (tag := tags[0] or tags[1]) else lang
-        if lang and own != lang:
-            raise InputError(f"{place} is in {own}, and the file is given for {lang} alone.")
-        if topic:
-            yield from _listed(unguarded(topic), own, _split(cell) if has_lists else [cell])
+        own = language_of(tag, langs) if (tag := tags[0] or tags[1]) else lang
+        if tag and (own is None or own != (lang or own)):
+            others.add(tag)
+        elif topic:
+            yield from _listed(unguarded(topic), own, keywords)
+    if others:
+        notice(
+            f"{table.name}: skipped the keywords in other languages: {', '.join(sorted(others))}."
+        )
 
 
 def _of_tree(tree: Any, lang: str | None, path: tuple[str, ...]) -> Iterator[Listed]:
@@ -112,24 +124,37 @@ def _of_tree(tree: Any, lang: str | None, path: tuple[str, ...]) -> Iterator[Lis
         raise InputError(f"The keywords of {'.'.join(path)!r} must be a list, not {tree!r:.40}.")
 
 
-def _yaml(path: Any) -> Mapping[str, Any]:
+class _Pairs(list[dict[str, Any]]):
+    """A mapping of YAML, in which a key may come twice."""
+
+
+class _Loader(yaml.BaseLoader):
+    """It runs nothing, and leaves words such as "no" and "null" as text."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        return _Pairs({str(key): value} for key, value in self.construct_pairs(node, deep))
+
+
+def _of_yaml(path: Any, lang: str | None, langs: Sequence[str]) -> Iterator[Listed]:
     try:
-        # This loader runs nothing, and leaves words such as "no" and "null" as text.
-        tree = yaml.load("".join(read_lines(path)), yaml.BaseLoader)
+        tree = yaml.load("".join(read_lines(path)), _Loader)
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(
             f"{path} is not valid YAML: {' '.join(str(error).split())[:200]}. A keyword that "
             "starts with * needs quotes."
         ) from None
-    if not isinstance(tree, Mapping):
+    if not isinstance(tree, _Pairs):
         raise InputError(f"{path} must give each topic's name, a colon and a list of keywords.")
-    return tree
+    tops = [(language_of(key, langs), value) for each in tree for key, value in each.items()]
+    is_by_language = not lang and all(own and isinstance(value, _Pairs) for own, value in tops)
+    for own, inner in tops if is_by_language else [(lang, tree)]:
+        yield from _of_tree(inner, own, ())
 
 
 def _liwc(path: Any, lang: str | None) -> Iterator[Listed]:
     """Numbered categories between two lines of %, and then each word with its numbers."""
     names: dict[int, str] = {}
-    section = 0
+    section, conditional = 0, []
     for number, line in enumerate(map(str.strip, read_lines(path)), 1):
         if line.rstrip("\t ,;") == "%":
             section += 1
@@ -137,7 +162,14 @@ def _liwc(path: Any, lang: str | None) -> Iterator[Listed]:
             names[int(category[1])] = category[2]
             yield from _listed(category[2], lang, [])
         elif section and line:
+            if re.search(
+                r"[>)]\s*\d+(/\d+)?(\s|$)", line
+            ):  # its category depends on its neighbours
+                conditional.append(line.split()[0])
+                continue
             word, *numbers = re.split(r"\s+(?=\d{1,9}(?:\s|$))", line)
+            if "\t" in line:
+                word, numbers = line.partition("\t")[0], line.partition("\t")[2].split()
             if not numbers or not all(each.isdecimal() and int(each) in names for each in numbers):
                 raise InputError(
                     f"{path}, line {number}: expected a word and numbers of the categories above, "
@@ -147,18 +179,20 @@ def _liwc(path: Any, lang: str | None) -> Iterator[Listed]:
                 yield from _listed(names[int(each)], lang, [word])
     if section != 2:
         raise InputError(f"{path} is no LIWC dictionary, which has two lines with only a % sign.")
+    if conditional:
+        notice(f"{path}: skipped the entries that have conditions: {', '.join(conditional[:20])}.")
 
 
 def _split(cell: str) -> list[str]:
-    """At commas or semicolons if it has any, and otherwise at spaces outside quotes."""
-    if re.search("[,;，、]", cell):
-        return [each.strip().strip('"') for each in re.split("[,;，、\n]", cell)]
+    """At commas, semicolons or line breaks if it has any, or else at spaces outside quotes."""
+    if re.search("[,;，；、\n]", cell):
+        return [each.strip().strip('"') for each in re.split("[,;，；、\n]", cell)]
     return [quoted or word for quoted, word in _QUOTED_OR_WORD.findall(cell)]
 
 
 def _listed(topic: str, lang: str | None, keywords: list[str]) -> Iterator[Listed]:
     for keyword in keywords or [""]:
-        yield Listed(" ".join(topic.split()), lang, " ".join(keyword.split()))
+        yield Listed(normalize("NFC", " ".join(topic.split())), lang, " ".join(keyword.split()))
 
 
 def _language(tag: str, langs: Sequence[str], place: str) -> str:

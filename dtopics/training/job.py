@@ -26,7 +26,7 @@ from dtopics.settings import MAX_WHOLE, Sampling, Segmentation, Training
 # large corpus has larger ones.
 _ONE_PARTITION, _GROWTH = 75_000, 0.6
 #: Documents are short if they have at most so many tokens on average.
-SHORT = 50
+SHORT = 25
 _PRIOR_SHARE, _WITH_CODES, _MOST_BETA = 0.1, 0.25, 0.2
 
 

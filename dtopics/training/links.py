@@ -14,11 +14,12 @@ from dtopics.kernels.counts import Counts
 from dtopics.keywords.patterns import Keywords
 from dtopics.keywords.prior import Seeded, learn_prior
 from dtopics.lexicon.bridge import Bridge, Lexicons, key_of
+from dtopics.lexicon.table import Lexicon
 from dtopics.model.coupling import Coupling, Given
 from dtopics.model.fitted import FittedModel
+from dtopics.model.keywords import keyword_names
 from dtopics.model.names import Names
 from dtopics.sampler.run import COUPLE_AT
-from dtopics.sampler.state import KeywordPrior
 from dtopics.settings import Sampling, Training
 from dtopics.storage import Path
 from dtopics.training.job import Earlier, Job, Start
@@ -78,20 +79,26 @@ def learn_links(client: Client, request: Request) -> tuple[Job, Links, Start]:
     lexicons = bridge.learn(client, corpus)
     glossary = lexicons.glossary(corpus) if bridge.has_glosses else None
     job = replace(job, dictionary=key_of(glossary), start_from=earlier and earlier.fingerprint)
-    prior = entry = None
+    seeded = entry = None
     if keywords:
-        given = corpus, keywords, lexicons.for_training(), codes, job.run.shape
+        # An encoder carries keywords across better than a lexicon's guesses do.
+        lexicon = (
+            lexicons.for_training() if bridge.has_glosses or not bridge.is_coded else Lexicon({})
+        )
+        given = corpus, keywords, lexicon, codes, job.run.shape
         seeded = cluster.call(client, learn_prior, *given)
         keywords.check(seeded.uses)
-        job, prior, entry = job.with_keywords(seeded), seeded.prior, _describe(keywords, seeded)
+        job, entry = job.with_keywords(seeded), _describe(keywords, seeded)
     start = Start(
         bridge.lambdas(coupling.before_training(corpus.n_pairs), bool(coded)),
         glossary,
         codes,
-        prior,
-        _guide(job, earlier, coded, prior, len(names)),
+        seeded.prior if seeded else None,
+        _guide(job, earlier, coded, seeded),
         earlier.priors if earlier else None,
-        Names.of(sampling.n_topics, earlier.names if earlier else []).starting(names).to_json(),
+        Names.of(sampling.n_topics, earlier.names if earlier else [])
+        .starting(names, keyword_names(start_from) if start_from else [])
+        .to_json(),
     )
     return job, Links(coupling, bridge, lexicons, coded, link_by, entry), start
 
@@ -101,20 +108,27 @@ def _keywords(request: Request) -> Keywords | None:
     given, corpus, earlier = request.keywords, request.corpus, request.start_from
     if given is None and earlier and (entry := earlier.manifest["keywords"]):
         given = {lang: own for lang, own in entry["lists"].items() if lang in corpus.langs}
+        notice(
+            "The earlier model's keywords are used again. Give `keywords` to use others."
+            if given
+            else "The earlier model's keywords are in another language, so they are not used."
+        )
     return Keywords.of(given, corpus, request.sampling.n_topics)
 
 
 def _guide(
-    job: Job, earlier: Earlier | None, coded: Coded | None, prior: KeywordPrior | None, n_named: int
+    job: Job, earlier: Earlier | None, coded: Coded | None, seeded: Seeded | None
 ) -> Counts | None:
     if earlier or not coded:
         return earlier.counts if earlier else None
-    clusters = coded.first_topics
-    return guide_of_codes(job, free_topics(job, clusters, prior, n_named) if prior else clusters)
+    topics = coded.first_topics
+    if seeded:
+        topics = free_topics(job, topics, seeded.claimed, len(seeded.names))
+    return guide_of_codes(job, topics)
 
 
 def _describe(keywords: Keywords, seeded: Seeded) -> dict[str, Any]:
     unseen: dict[str, list[list[str]]] = {k: [[] for _ in keywords.names] for k in keywords.lists}
     for each, uses in zip(keywords.patterns, seeded.uses, strict=True):
         unseen[each.lang][each.topic] += [each.keyword] * (not uses)
-    return {"lists": keywords.lists, "unseen": unseen, "words": seeded.words}
+    return {"lists": keywords.lists, "unseen": unseen, "words": seeded.words, "lent": seeded.lent}

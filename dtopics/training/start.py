@@ -11,7 +11,7 @@ from dtopics.kernels.counts import Counts, chain
 from dtopics.model.fitted import FittedModel
 from dtopics.sampler.estimates import Priors
 from dtopics.sampler.run import USUAL_BETA
-from dtopics.sampler.state import KeywordPrior, Shape
+from dtopics.sampler.state import Shape
 from dtopics.settings import MAX_WHOLE, Sampling
 from dtopics.training.job import Earlier, Job
 
@@ -19,6 +19,8 @@ from dtopics.training.job import Earlier, Job
 _LEAST_KNOWN = 0.2
 # A word's earlier counts weigh this share of its tokens, and a rare word's as much as its tokens.
 _WEIGHT, _RARE = 0.25, 4
+# A code is left to the free topics if under this share of it is lent to keywords.
+_MOST_CLAIMED = 0.6
 
 
 def inherited(model: FittedModel) -> dict[str, Any]:
@@ -73,15 +75,16 @@ def guide_of_codes(job: Job, first_topics: np.ndarray) -> Counts:
     return Counts(cells[values > 0].astype(np.uint32), values[values > 0])
 
 
-def free_topics(job: Job, clusters: np.ndarray, prior: KeywordPrior, n_named: int) -> np.ndarray:
-    """A first topic for each code, or -1. The clusters least claimed by keywords are free."""
-    shape = job.run.shape
-    cells, values = shape.of_language(prior.counts, len(job.run.n_words))
-    codes, size = cells // shape.width - sum(job.run.n_words), shape.n_topics + 1
-    claimed = np.bincount(clusters[codes] + 1, values, size)[1:]
-    uses = np.bincount(clusters + 1, job.code_uses, size)[1:]
-    topics = np.argsort(np.argsort(-claimed / uses.clip(1), kind="stable"))
-    return np.where((clusters >= 0) & (topics[clusters] >= n_named), topics[clusters], -1)
+def free_topics(job: Job, clusters: np.ndarray, claimed: np.ndarray, n_named: int) -> np.ndarray:
+    """A first topic for each code, or -1. The free topics start on what the keywords leave."""
+    is_left = (clusters >= 0) & (claimed < _MOST_CLAIMED)
+    uses = np.array(job.code_uses)[is_left]
+    topics = (
+        np.bincount(clusters[is_left], uses, job.run.shape.n_topics)
+        .argsort(kind="stable")
+        .argsort()
+    )
+    return np.where(is_left & (topics[clusters] >= n_named), topics[clusters], -1)
 
 
 def _counts(model: FittedModel, corpus: Corpus) -> Counts:

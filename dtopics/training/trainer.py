@@ -15,7 +15,7 @@ from dtopics.lexicon.table import LONE_SHARE, Lexicon
 from dtopics.model import publishing
 from dtopics.model.alignment import Alignment
 from dtopics.model.fitted import FittedModel
-from dtopics.model.keywords import keyword_names, tell_rare
+from dtopics.model.keywords import keyword_names, tell_doubtful
 from dtopics.model.similarity import kept_subjects
 from dtopics.storage import Draft, link_to
 from dtopics.training.events import Events, Progress
@@ -67,7 +67,7 @@ def train(
             if draft:
                 model = _commit(client, model, draft, output.may_replace)
     model.tell_if_unaligned()
-    tell_rare(model)
+    tell_doubtful(model)
     _suggest_encoder(request.corpus, links.bridge)
     return model
 
@@ -127,7 +127,9 @@ def _with_true_names(
     if not (earlier and earlier.names):
         return model
     is_same = cluster.call(client, kept_subjects, earlier.for_inference(), model)
-    is_same[: len(keyword_names(model))] = True  # their keywords hold them
+    before = keyword_names(earlier)
+    for topic, name in enumerate(keyword_names(model)):
+        is_same[topic] = before[topic : topic + 1] == [name] or earlier.names.name(topic) == name
     names = model.names.after_update(earlier.names, is_same)
     return replace(model, manifest=model.manifest | {"names": names.to_json()})
 

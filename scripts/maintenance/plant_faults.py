@@ -160,7 +160,7 @@ FAULTS = [
     Fault(
         "new pairs get auto λ whatever the model trained with",
         "model/coupling.py",
-        "            return self\n",
+        '            return Coupling("auto") if self.kind == "encoder" else self\n',
         "            return Coupling('auto')\n",
         COUPLING,
     ),

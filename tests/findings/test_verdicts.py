@@ -153,7 +153,7 @@ def test_the_manifestos(data, client):
         found += model.differences("party", metadata=shuffled)["finding"].any()
     assert found <= 1
     parties = model.differences("party").query("finding")
-    assert len(parties) > 1
+    assert len(parties) > 3
     assert ((parties["low"] > parties["others"]) | (parties["high"] < parties["others"])).all()
     assert "arbeit" not in set(model.lexicon("en", "de").query("word == 'asylum'")["translation"])
 

@@ -18,6 +18,8 @@ FILES = {
     "Work;labour migration,no;EN\n",
     "quoted.tsv": 'topic\tkeywords\nAsylum\tasyl*\nWork\t"""labour migration"" no"\n'
     "asylum\trefugee\n",
+    "cells.csv": "topic,keywords,,\nAsylum,asyl*,refugee,\nWork,labour migration,,no\n",
+    "twice.yml": "Asylum: [asyl*]\nWork: [labour migration, no]\nAsylum: [refugee]\n",
     "long.csv": "topic,keyword\nAsylum,asyl*\nAsylum,refugee\nWork,labour migration\nWork,no\n",
     "quanteda.yml": "Asylum: [asyl*, refugee]\nWork:\n  - labour migration\n  - no\n",
     "liwc.dic": "%\n01\tAsylum\n2\tWork\n%\nasyl*\t1\nlabour migration\t02\nrefugee 1\nno\t2\n",
@@ -61,6 +63,7 @@ def test_languages_share_their_topics_by_name(corpus):
     [
         ("FLÜCHTLING", [["flüchtlinge"]]),
         ("*steuer*", [["mehrwertsteuer", "steuern"]]),
+        ("Asylrecht-Flücht*", [["asylrecht"], ["flüchtlinge"]]),
         ("strass*", [["straße"]]),
         ("Straße der Arbeit", [["straße"], ["arbeit"]]),
         ("asyl* für Flücht*", [["asylrecht"], ["flüchtlinge"]]),
@@ -85,7 +88,7 @@ def test_a_phrase_is_seen_only_in_order_and_within_a_document(corpus, client):
     [
         ("a.csv", "name,words\nA,tax\n", "no column 'topic'"),
         ("a.csv", "topic,keywords\nA,tax\n,labour\n", "line 3 has keywords and no topic"),
-        ("a.csv", "topic,keywords,language\nA,tax,fr\n", "line 2 names the language 'fr'"),
+        ("a.csv", "topic,keywords,language\nA,tax,fr\n", "holds no keywords"),
         ("a.csv", "topic,keywords\n", "holds no keywords"),
         ("a.csv", "topic,keywords\nA,tax\nB,zebra the\n", "No keyword of 'B' is in the corpus"),
         ("a.csv", "topic,keywords\nA,tax\nB,\n", "No keyword of 'B'"),

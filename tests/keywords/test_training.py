@@ -65,6 +65,32 @@ def test_a_subject_that_the_corpus_lacks_stays_small_and_says_so(client):
     assert model.keywords()["rare"].all()
 
 
+def test_a_topic_that_has_drifted_in_a_language_says_so_and_gets_no_verdict_there(client):
+    rows = comments(600).assign(coin=lambda rows: rows.index % 4 < 2)
+    corpus = dtopics.prepare(rows, LANGS, pretokenized=True, client=client)
+    # Nothing links the languages, and Spanish has six subjects for two topics.
+    lists = {"en": {"Most": ["a*", "b*", "c*", "d*"]}}
+    model = TopicModel(n_topics=2).fit(corpus, 20, keywords=lists, client=client)
+    model._fitted.topic_totals[1] = 900, 100  # whichever part of Spanish the topic really took
+    assert model.keywords()["drifted"].tolist() == [False, True]
+    with pytest.warns(DtopicsWarning, match="drifted from their keywords.*'Most' in es"):
+        model.topics()
+    for lang, has_verdict in (("en", True), ("es", False)):
+        found = model.differences("coin", langs=[lang]).set_index("topic")
+        assert found["finding"].notna().to_dict() == {0: has_verdict, 1: True}
+
+
+def test_an_update_keeps_what_was_said_only_while_the_keywords_stay(planted, client):
+    earlier = TopicModel(n_topics=4).fit(planted, 20, keywords=NAMED, client=client)
+    earlier.name(pd.DataFrame({"topic": [0, 2], "name": ["Mine", ""], "merge_into": ["", "0"]}))
+    same = TopicModel().fit(planted, 20, start_from=earlier, client=client)
+    pd.testing.assert_frame_equal(same.names, earlier.names)
+    turned = {"en": dict(reversed(NAMED["en"].items()))}
+    other = TopicModel().fit(planted, 20, start_from=earlier, keywords=turned, client=client).names
+    assert other["name"][:2].tolist() == ["One", "Three"]
+    assert other["merge_into"].isna().all()
+
+
 def test_same_bits_on_a_cluster_and_after_resuming(planted, client, process_client, tmp_path):
     def fit(sweeps, client, keywords=NAMED, **how):
         model = TopicModel("lambda-segbilda-s", 4, partitions=3, optimize_priors=True)
