@@ -51,7 +51,9 @@ def test_codes_carry_keywords_into_another_language(client):
     model = TopicModel(n_topics=SUBJECTS).fit(corpus, 40, keywords={"en": lists}, client=client)
     assert subjects(model, "es")[:3] == [4, 0, 2]
     assert sorted(subjects(model, "es")[3:]) == [1, 3, 5]
-    assert model.differences("language", cluster="none")["finding"].notna().all()
+    found = model.differences("language", cluster="none")
+    assert found["finding"].count() >= 5
+    assert not found["finding"].any()
 
 
 def test_a_subject_that_the_corpus_lacks_stays_small_and_says_so(client):
