@@ -76,19 +76,9 @@ def learn_prior(
     excess = _excess(counts, labels, languages)
     lengths = np.array([np.diff(side.starts) for side in sides[: len(corpus.langs)]])
     weight = np.interp(lengths.sum() / np.count_nonzero(lengths), _LENGTHS, _LENT_WEIGHTS)
-    prior = (scale * (weight * excess + _OWN_WEIGHT * own)).tocoo()
-    cells, values = prior.row.astype(np.int64) * shape.width + prior.col, np.rint(prior.data)
-    order = np.argsort(cells)
-    order = order[values[order] > 0]
-
-    sizes = counts.sum(axis=1)
-    pooled = sizes @ labels / sizes.sum()
-    shares = np.interp(pooled * shape.n_topics, _LENT_SHARES, _BALLAST)
-    even = scale * np.array([len(side.words) for side in sides]) / shape.n_topics
-    ballast = np.zeros((len(sides), shape.width), np.int64)
-    ballast[:, : len(shares)] = np.outer(even, shares)
-    if codes:
-        ballast[-1, len(shares) : shape.n_topics] = even[-1] * _FREE_BALLAST * pooled.sum() ** 2
+    prior = _as_counts(scale * (weight * excess + _OWN_WEIGHT * own), shape)
+    sizes, tokens = counts.sum(axis=1), scale * np.array([len(side.words) for side in sides])
+    ballast = _ballast(sizes @ labels / sizes.sum(), tokens, shape, bool(codes))
 
     words, lent, seen = {}, {}, own.tocsc()
     for i, lang in enumerate(corpus.langs):
@@ -97,15 +87,25 @@ def learn_prior(
         words[lang] = [sorted(ids.tolist()) for ids in np.split(block.indices, block.indptr[1:-1])]
     coded = counts[:, shape.first_row(len(corpus.langs)) :]
     claimed = labels.sum(axis=1) @ coded / coded.sum(axis=0).clip(1)
-    found = Counts(cells[order].astype(np.uint32), values[order].astype(np.int32))
-    return Seeded(
-        KeywordPrior(found, ballast),
-        uses[: len(keywords.patterns)],
-        words,
-        lent,
-        keywords.names,
-        claimed,
-    )
+    given = uses[: len(keywords.patterns)]
+    return Seeded(KeywordPrior(prior, ballast), given, words, lent, keywords.names, claimed)
+
+
+def _as_counts(table: csr_array, shape: Shape) -> Counts:
+    filled = table.tocoo()
+    cells, values = filled.row.astype(np.int64) * shape.width + filled.col, np.rint(filled.data)
+    order = np.argsort(cells)
+    order = order[values[order] > 0]
+    return Counts(cells[order].astype(np.uint32), values[order].astype(np.int32))
+
+
+def _ballast(lent: np.ndarray, tokens: np.ndarray, shape: Shape, has_codes: bool) -> np.ndarray:
+    """From each keyword topic's share of the tokens, and each language's number of them."""
+    even, found = tokens / shape.n_topics, np.zeros((len(tokens), shape.width), np.int64)
+    found[:, : len(lent)] = np.outer(even, np.interp(lent * shape.n_topics, _LENT_SHARES, _BALLAST))
+    if has_codes:
+        found[-1, len(lent) : shape.n_topics] = even[-1] * _FREE_BALLAST * lent.sum() ** 2
+    return found
 
 
 def _translated(keywords: Keywords, lexicon: Lexicon, langs: list[str]) -> list[Pattern]:

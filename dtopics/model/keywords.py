@@ -9,9 +9,9 @@ from dtopics.settings import Listing
 
 #: A keyword topic is rare if it has under this part of an even share of the tokens.
 RARE = 0.05
-# It has drifted in a language if it is an even share larger than so many times the pairs that were
-# lent to it, or if it holds under this share of its own keywords' tokens.
-_MOST_GROWTH, _LEAST_HELD = 3, 0.25
+# It has drifted in a language if it exceeds so many times the pairs that were lent to it by so many
+# even shares, or if it holds under this share of its own keywords' tokens.
+_MOST_GROWTH, _SLACK, _LEAST_HELD = 3, 1.5, 0.25
 
 
 def keyword_names(model: FittedModel) -> list[str]:
@@ -62,7 +62,7 @@ def drifted(model: FittedModel) -> np.ndarray:
         for topic, (name, ids) in enumerate(
             zip(keyword_names(model), entry["words"][lang], strict=True)
         ):
-            most = _MOST_GROWTH * entry["lent"][lang][topic] + 1 / model.n_topics
+            most = _MOST_GROWTH * entry["lent"][lang][topic] + _SLACK / model.n_topics
             held = table[ids].sum(axis=0)
             # A phrase's words have other uses, and a translation may be wrong.
             given = entry["lists"].get(lang, {}).get(name, [])

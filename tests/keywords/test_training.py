@@ -52,7 +52,7 @@ def test_codes_carry_keywords_into_another_language(client):
     assert subjects(model, "es")[:3] == [4, 0, 2]
     assert sorted(subjects(model, "es")[3:]) == [1, 3, 5]
     found = model.differences("language", cluster="none")
-    assert found["finding"].count() >= 5
+    assert found["finding"].count() == SUBJECTS
     assert not found["finding"].any()
 
 
