@@ -33,7 +33,7 @@ def test_values_get_one_form():
         ({"n_topics": 0}, "`n_topics` must be greater than or equal to 1, not 0."),
         ({"n_topics": True}, "`n_topics` must be a valid integer, not 'True'."),
         ({"seed": 1.5}, "`seed` must be a valid integer, not 1.5."),
-        ({"beta": None}, "`beta` must be a valid number, not None."),
+        ({"seed": None}, "`seed` must be a valid integer, not None."),
     ],
 )
 def test_a_bad_value_is_named(given, message):

@@ -54,7 +54,7 @@ def main(out: Annotated[Path, Argument(help="Such as tests/formats/v3.")]) -> No
         model.name({0: "First"}).infer(pairs, "es", out / "theta.parquet")
         updated = dtopics.TopicModel("lambda-bilda", 3, optimize_priors=True)
         updated.fit(corpus, 30, start_from=model, lambdas=scratch, dictionary="none", average=5)
-        updated.save(out / "updated")
+        updated.name({0: "First"}).save(out / "updated")
     (out / "examples.txt").write_text("".join(map(examples_of, PAGES)), "utf-8")
 
 

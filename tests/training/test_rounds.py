@@ -49,7 +49,9 @@ def test_estimates_equal_a_recount(
     counts = {lang: recount(model, planted, lang, segmentation) for lang in planted.langs}
     for lang, other in [("en", "es"), ("es", "en")]:
         words, documents = counts[lang]
-        np.testing.assert_allclose(model.topic_word(lang), normalised(words + 0.01), rtol=1e-12)
+        np.testing.assert_allclose(
+            model.topic_word(lang), normalised(words + model.priors[1][lang]), rtol=1e-12
+        )
         weights = documents + 1 / n_topics + lambdas[:, None] * counts[other][1]
         np.testing.assert_allclose(model.doc_topics(lang), normalised(weights), rtol=1e-12)
 
@@ -158,7 +160,9 @@ def test_averages_are_the_mean_of_the_last_states(planted, client):
     words = np.mean([state[0][0] for state in states], axis=0)
     documents = np.mean([state[0][1] + state[1][1] for state in states], axis=0)
     averaged = fitted(6, average=3)
-    np.testing.assert_allclose(averaged.topic_word("en"), normalised(words + 0.01))
+    np.testing.assert_allclose(
+        averaged.topic_word("en"), normalised(words + averaged.priors[1]["en"])
+    )
     np.testing.assert_allclose(averaged.doc_topics("en"), normalised(documents + 1 / 6))
 
 
