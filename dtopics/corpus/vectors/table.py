@@ -1,4 +1,7 @@
-"""The table of vectors: a part has a row for each of its documents that has one."""
+"""The table of vectors: a part has a row for each of its documents that has one.
+
+Each language's vectors are a column of their own, so that they can be read alone.
+"""
 
 import hashlib
 from collections import Counter
@@ -14,9 +17,7 @@ from dtopics.storage import Folder
 
 TABLE = "vectors"
 
-_SCHEMA = pa.schema(
-    {"language": pa.string(), "row": pa.int32(), "vector": pa.large_list(pa.float16())}
-)
+_KEYS = pa.schema({"language": pa.string(), "row": pa.int32()})
 
 
 class DocumentVectors(NamedTuple):
@@ -54,24 +55,25 @@ class Written(NamedTuple):
 
 def write_part(folder: Folder, part: int, sides: Mapping[str, DocumentVectors]) -> Written:
     """The rows count from the part's first."""
-    sides, tables = {k: v for k, v in sides.items() if len(v.rows)}, [_SCHEMA.empty_table()]
+    sides, tables = {k: v for k, v in sides.items() if len(v.rows)}, [_KEYS.empty_table()]
     digest = hashlib.sha256()
     for lang, (rows, vectors) in sides.items():
         starts = np.arange(len(rows) + 1) * vectors.shape[1]
         lists = pa.LargeListArray.from_arrays(starts, vectors.ravel())
-        tables.append(pa.table([[lang] * len(rows), rows.astype(np.int32), lists], schema=_SCHEMA))
+        keys = pa.table([[lang] * len(rows), rows.astype(np.int32)], schema=_KEYS)
+        tables.append(keys.append_column(f"vector_{lang}", lists))
         digest.update(lang.encode() + rows.astype("<i4").tobytes() + vectors.tobytes())
-    folder.write(TABLE, part, pa.concat_tables(tables), plain=True)
+    folder.write(TABLE, part, pa.concat_tables(tables, promote_options="default"), plain=True)
     counts = Counter({lang: len(own.rows) for lang, own in sides.items()})
     return Written(counts, {own.vectors.shape[1] for own in sides.values()}, digest.hexdigest())
 
 
 def read_part(folder: Folder, part: int, lang: str) -> DocumentVectors:
-    table = folder.read(TABLE, part)
-    if not len(table := table.filter(pc.equal(table["language"], lang))):
+    table = folder.read(TABLE, part, [*_KEYS.names, f"vector_{lang}"])
+    if not len(rows := table["row"].filter(pc.equal(table["language"], lang))):
         return DocumentVectors.joined([])
-    values = table["vector"].combine_chunks().flatten().to_numpy()
-    return DocumentVectors(np.array(table["row"], np.int64), values.reshape(len(table), -1))
+    values = table[f"vector_{lang}"].combine_chunks().flatten().to_numpy()
+    return DocumentVectors(np.array(rows, np.int64), values.reshape(len(rows), -1))
 
 
 def rows_with_vectors(

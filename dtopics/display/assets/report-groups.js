@@ -48,7 +48,8 @@ function drawShares() {
   put("shares", comparisons.flatMap((each, i) => [
     el("h3", {}, "Share of the average document, by ", el("bdi", {}, each.by),
       each.adjusted && ", adjusted for language"),
-    each.reasons[NUMBERS[chosen]] && el("p", { class: "faint" }, `No verdict, for some groups or all. ${each.reasons[NUMBERS[chosen]]}`),
+    NUMBERS[chosen] in each.reasons && el("p", { class: "faint" },
+      `No verdict, for some groups or all. ${each.reasons[NUMBERS[chosen]]}`),
     hosts[i],
   ]));
   comparisons.forEach((each, i) =>
