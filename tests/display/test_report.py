@@ -35,6 +35,7 @@ def shown_words(page, side):
 def test_the_page_works_offline_and_agrees_with_the_model(page, model, tmp_path):
     open_report(page, model, tmp_path)
     assert page.locator("#map circle").count() == 5
+    assert "undefined" not in page.inner_text("body")
     for topic in range(5):
         page.click(f"#map [data-topic='{topic}']")
         page.wait_for_selector(f"#topic-name:has-text('Topic {topic}:')")

@@ -29,7 +29,9 @@ def contrasted(theta, groups, clusters, languages=0):
     """The difference and the p value of each group and topic."""
     languages = np.broadcast_to(languages, len(theta))
     size = languages.max() + 1, languages.max() + 1, K
-    artefacts = Artefacts(np.ones(size), np.zeros(size, int))
+    artefacts = Artefacts(
+        np.ones(size), np.ones(size), np.zeros(size, int), np.zeros(size[1:], bool)
+    )
     found = Design(groups, languages, clusters).contrast(as_shares(theta), artefacts).estimates
     return found.values, found.spread.p_values(found.values)
 

@@ -81,7 +81,7 @@ def test_a_subject_that_one_language_lacks_is_found_with_a_dictionary(client, tm
     pairs = pairs[pairs["es"].isna() | (pairs.index % TOPICS != 3) | (pairs.index % 3 == 0)]
     lines = (f"{spelt('en', *word)} {spelt('es', *word)}\n" for word in words)
     (dictionary := tmp_path / "words.txt").write_text("".join(lines), "utf-8")
-    model = dtopics.TopicModel(n_topics=TOPICS, seed=2)
+    model = dtopics.TopicModel(n_topics=TOPICS)
     model.fit(prepare(pairs, None, client), 40, dictionary=dictionary, client=client)
     first = model.differences("language").query("finding").iloc[0]
     assert (first["language"], first["words"][0]) == ("en", "d")
