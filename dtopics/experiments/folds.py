@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
 
 from dtopics.corpus.subset import thinned
 from dtopics.corpus.tables import Corpus
@@ -65,7 +64,7 @@ def given_fold(corpus: Corpus, column: str, split: Split) -> Fold:
 
 def label_of(corpus: Corpus, lang: str, column: str) -> np.ndarray:
     """A column of one language's metadata as lower-case text, which is empty where it has none."""
-    given = pa.concat_tables(corpus.labels(lang, part).given for part in corpus.parts)
+    given = corpus.labels(lang).given
     names = {column_key(name): name for name in given.column_names}
     if column_key(column) not in names:
         raise InputError(
