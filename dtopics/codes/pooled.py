@@ -60,8 +60,7 @@ class Pooled:
 def spelling(corpus: Corpus, column: str) -> str:
     """The name of the column that the user means."""
     names = corpus.labels(corpus.langs[0], 0, 0).given.column_names
-    spelt = {cells.column_key(name): name for name in reversed(names)}
-    if (found := column if column in names else spelt.get(cells.column_key(column))) is None:
+    if (found := cells.find_column(column, names)) is None:
         raise InputError(f"`link_by` names no column of the corpus. {suggest(column, names)}")
     return found
 

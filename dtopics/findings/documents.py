@@ -57,9 +57,8 @@ class Observed:
     def spelling(self, name: str) -> str:
         """The name of the column that the user means."""
         known = self.labels.column_names
-        spelt = {cells.column_key(each): each for each in reversed(known)}
-        spelt.setdefault("lang", "language")
-        if (found := name if name in known else spelt.get(cells.column_key(name))) is None:
+        otherwise = "language" if cells.column_key(name) == "lang" else None
+        if (found := cells.find_column(name, known) or otherwise) is None:
             raise InputError(f"The documents have no column {name!r}. {suggest(name, known)}")
         return found
 

@@ -56,8 +56,10 @@ def keywords_table(model: FittedModel, listing: Listing) -> pd.DataFrame:
 
 def drifted(model: FittedModel) -> np.ndarray:
     """As (languages, topics): where a keyword topic is mostly about something else."""
-    found, entry = np.zeros(model.topic_totals.shape, bool), model.manifest["keywords"]
-    for i, lang in enumerate(model.langs if entry else ()):
+    found = np.zeros((len(model.langs), model.n_topics), bool)
+    if not (entry := model.manifest["keywords"]):
+        return found
+    for i, lang in enumerate(model.langs):
         shares, table = model.topic_totals[i] / model.topic_totals[i].sum(), model.word_topics(lang)
         for topic, (name, ids) in enumerate(
             zip(keyword_names(model), entry["words"][lang], strict=True)

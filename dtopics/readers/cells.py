@@ -55,6 +55,12 @@ def column_key(name: object) -> str:
     return str(name).strip().lstrip("\ufeff").casefold()
 
 
+def find_column(name: str, names: Sequence[str]) -> str | None:
+    """The column that a user means: the one spelt so, or else the first with that `column_key`."""
+    alike = (each for each in names if column_key(each) == column_key(name))
+    return name if name in names else next(alike, None)
+
+
 def require_columns(
     found: Iterable[object], wanted: Sequence[str], place: str, advice: str = ""
 ) -> None:

@@ -24,33 +24,26 @@ PLANTED = 0.7
 
 def languages(data: Path, model: truths.Models, seed: int) -> Iterator[Case]:
     """No topic should differ."""
-    europarl = partial(truths.passages, data, "europarl.en-fr", 60_000)
-    news = partial(truths.passages, data, "mixed.en-de", 34_000)
-    comments = partial(truths.collection, data, "xstance")
+
+    def europarl() -> pd.DataFrame:
+        return truths.by_coin(truths.passages(data, "europarl.en-fr", 60_000), seed)
+
+    def news() -> pd.DataFrame:
+        return truths.by_coin(truths.passages(data, "mixed.en-de", 34_000), seed)
+
+    def comments() -> pd.DataFrame:
+        return truths.matched_comments(truths.collection(data, "xstance"), seed)
+
     dictionary = data / "dictionaries/xling.en-fr.train.tsv"
     models = {
-        "Europarl by a coin": model(
-            "europarl", lambda: truths.by_coin(europarl(), seed), "en fr", 30, seed
-        ),
+        "Europarl by a coin": model("europarl", europarl, "en fr", 30, seed),
         "The same, with a dictionary": model(
-            "dictionary",
-            lambda: truths.by_coin(europarl(), seed),
-            "en fr",
-            30,
-            seed,
-            dictionary=dictionary,
+            "dictionary", europarl, "en fr", 30, seed, dictionary=dictionary
         ),
-        "News by a coin": model("news", lambda: truths.by_coin(news(), seed), "en de", 20, seed),
-        "x-stance, matched by question": model(
-            "matched", lambda: truths.matched_comments(comments(), seed), "de fr", 20, seed
-        ),
+        "News by a coin": model("news", news, "en de", 20, seed),
+        "x-stance, matched by question": model("matched", comments, "de fr", 20, seed),
         "The same, linked by question": model(
-            "linked",
-            lambda: truths.matched_comments(comments(), seed),
-            "de fr",
-            20,
-            seed,
-            link_by="question_id",
+            "linked", comments, "de fr", 20, seed, link_by="question_id"
         ),
         "Translations with music added": model(
             "music", partial(truths.with_music, data, seed), "en fr", 30, seed
