@@ -26,7 +26,9 @@ Model = Literal[
     "bilda", "segbilda-s", "segbilda-b", "lambda-bilda", "lambda-segbilda-s", "lambda-segbilda-b"
 ]
 Segmentation = Literal["token", "sentence", "bigram"]
-Format = Literal["jsonl", "csv", "tsv", "parquet", "xml", "lines", "mallet"]
+Format = Literal[
+    "csv", "tsv", "xlsx", "json", "jsonl", "parquet", "xml", "lines", "paragraphs", "mallet"
+]
 Layout = Literal["classic", "export", "cirrus"]
 Means = Literal["centred", "plain"]
 Metric = Literal["cosine", "euclidean"]
@@ -66,11 +68,14 @@ class Files(SettingsGroup):
 
 @dataclass(frozen=True)
 class Columns(SettingsGroup):
-    """How to read a table with a row per document."""
+    """Where in a table the documents are."""
 
+    sheet: Text | None = setting(
+        None, "The sheet of a workbook, or * for all.", metavar="NAME", unset="the one with texts"
+    )
     text_column: Text | None = setting(None, "The column of texts.", metavar="NAME", unset="text")
     lang_column: Text | None = setting(
-        None, "The column of language codes.", metavar="NAME", unset="language or lang"
+        None, "The column of language codes.", metavar="NAME", unset="language, lang or detected"
     )
     pair_column: Text | None = setting(
         None, "Rows with one value in this column form a pair.", metavar="NAME", unset="pair"
@@ -88,6 +93,9 @@ class Preparing(SettingsGroup):
     max_df: Number = setting(
         1.0, "Drop words in over this share of a language's texts.", gt=0, le=1
     )
+    drop_duplicates: Flag = setting(
+        False, "Keep only the first of texts that are exact or near copies."
+    )
     stem: Flag = setting(True, "Reduce words to their Snowball stems.")
     pretokenized: Flag = setting(
         False, "Split on white space, end sentences at line breaks, and change no token."
@@ -95,6 +103,17 @@ class Preparing(SettingsGroup):
     pretokenized_langs: Some[Text] | None = setting(
         None, "Treat only these languages as pretokenized.", metavar="CODES"
     )
+
+    def __post_init__(self) -> None:
+        if self.pretokenized and self.pretokenized_langs:
+            raise InputError(
+                "`pretokenized` applies to every language, and `pretokenized_langs` to some. "
+                "Give one."
+            )
+
+    def keeps(self, lang: str) -> bool:
+        """Whether a language's text is said to be split into tokens already."""
+        return self.pretokenized or lang in (self.pretokenized_langs or ())
 
 
 @dataclass(frozen=True)

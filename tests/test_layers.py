@@ -90,7 +90,8 @@ def test_dasks_internals_are_in_one_module():
 
 def test_what_is_imported_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    required = project["dependencies"] + project["optional-dependencies"]["encoder"]
+    extras = project["optional-dependencies"]
+    required = project["dependencies"] + extras["documents"] + extras["encoder"]
     declared = {re.split(r"[^\w-]", line)[0] for line in required}
     used = {name.split(".")[0] for uses in GRAPH.values() for name in uses}
     owners = packages_distributions()

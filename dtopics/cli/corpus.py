@@ -9,34 +9,35 @@ import dtopics
 from dtopics.cli.options import (
     CorpusPath,
     Json,
-    Langs,
     Overwrite,
     by_language,
     connected,
     options,
     run,
 )
-from dtopics.cli.output import print_json, print_table
+from dtopics.cli.output import print_json, print_table, print_text
 from dtopics.settings import Cluster, Columns, Files, Preparing, Vectorising
 
 commands = typer.Typer()
 
-_SOURCES = "JSON Lines, CSV, TSV, Parquet or XML; or one text file or folder per language."
-_STOPWORDS = "Use this stop list. Repeat for each language."
-_COLUMNS = {"tokens": "tokens", "words": "words", "sentences": "sentences", "empty": "empty sides"}
+_SOURCES = "Tables (CSV, Excel, JSON, Parquet), a folder of documents, or a file per language."
+_LANGS = "Language codes, such as en,es, or auto for those that have enough documents."
+_STOPWORDS = "Use this stop list in place of the built-in one. Repeat for each language."
+_EXTRA = "Add these stop words. Repeat for each language."
 
 
 @commands.command()
-@options(Preparing, "min_count", "max_df", "pretokenized", "pretokenized_langs")
+@options(Preparing, "min_count", "max_df", "drop_duplicates", "pretokenized", "pretokenized_langs")
 @options(Vectorising)
 @options(Columns)
 @options(Files)
 @options(Cluster)
 def prepare(
     sources: Annotated[list[str], Argument(metavar="SOURCE...", help=_SOURCES)],
-    langs: Langs,
     out: Annotated[str, Option(metavar="CORPUS", help="The folder to write.")],
+    langs: Annotated[str, Option(metavar="CODES|auto", help=_LANGS)] = "auto",
     stopwords: Annotated[list[str] | None, Option(metavar="LANG=FILE", help=_STOPWORDS)] = None,
+    extra_stopwords: Annotated[list[str] | None, Option(metavar="LANG=FILE", help=_EXTRA)] = None,
     no_stem: Annotated[bool, Option("--no-stem", help="Keep words whole.")] = False,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -44,7 +45,8 @@ def prepare(
 ) -> None:
     """Turn texts, in pairs or alone, into a corpus."""
     files = by_language(stopwords, "--stopwords", "en=stop.txt")
-    settings.update(stopwords=files, stem=not no_stem, overwrite=overwrite)
+    extra = by_language(extra_stopwords, "--extra-stopwords", "en=stop.txt")
+    settings.update(stopwords=files, extra_stopwords=extra, stem=not no_stem, overwrite=overwrite)
     corpus = run(dtopics.prepare, sources, langs, out, **settings)
     print_summary(corpus, json)
 
@@ -69,17 +71,20 @@ def print_summary(corpus: "dtopics.Corpus", as_json: bool = False) -> None:
     """Print a corpus's sizes, and what was left out of it."""
     summary = corpus.summary()
     sizes = summary["languages"]
-    lengths = corpus.lengths()
-    lone = int(((lengths > 0).sum(axis=0) == 1).sum()) * (len(sizes) > 1)
+    n_paired, lone = summary["paired"], corpus.n_pairs - summary["paired"]
     if as_json:
-        print_json({"corpus": corpus.url, **summary, **({"lone_documents": lone} if lone else {})})
+        alone = {"lone_documents": lone} if lone and len(sizes) > 1 else {}
+        print_json({"corpus": corpus.url, **summary, **alone})
         return
-    kinds = {"pair": corpus.n_pairs - lone, "lone document": lone}
+    kinds = {"pair": n_paired, "lone document" if n_paired else "document": lone}
     counted = (f"{n:,} {kind}{'s' * (n > 1)}" for kind, n in kinds.items() if n)
     print(" and ".join(counted), "in", corpus.url)
+    for own in sizes.values():
+        own["with no word"] = own["documents"] - (corpus.n_pairs - own["empty"])
+    columns = ["documents", "with no word", "tokens", "words", "sentences"]
     print_table(
-        ["language", *_COLUMNS.values()],
-        ([lang, *(f"{sizes[lang][key]:,}" for key in _COLUMNS)] for lang in sizes),
+        ["language", *columns],
+        ([lang, *(f"{sizes[lang][key]:,}" for key in columns)] for lang in sizes),
     )
     if entry := summary.get("vectors"):
         n_encoded = sum(entry["documents"].values())
@@ -90,6 +95,11 @@ def print_summary(corpus: "dtopics.Corpus", as_json: bool = False) -> None:
     }
     for key, reason in reasons.items():
         if counts := [f"{sizes[lang][key]:,} {lang}" for lang in sizes if sizes[lang][key]]:
-            print(f"Dropped {' and '.join(counts)} tokens of words {reason}.")
+            print_text(f"Dropped the tokens of words {reason}: {', '.join(counts)}.")
     for reason, count in summary["skipped"].items():
         print(f"Skipped {reason}: {count:,}.")
+    if any((copies := summary["copies"] or {}).values()):
+        print_text(
+            f"Kept {copies['exact']:,} exact and {copies['near']:,} near copies of earlier texts. "
+            "To drop them, add --drop-duplicates."
+        )

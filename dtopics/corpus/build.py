@@ -11,7 +11,7 @@ from distributed import Client, Future
 
 from dtopics import cluster
 from dtopics.cluster import FAN_IN, groups, merge_tree
-from dtopics.corpus import labels, learning, origin, staging
+from dtopics.corpus import intake, labels, learning, origin, review, staging
 from dtopics.corpus.phrases import with_phrases
 from dtopics.corpus.tables import Corpus, in_memory
 from dtopics.corpus.terms import find_terms, merge_spellings
@@ -21,8 +21,8 @@ from dtopics.corpus.vectors.table import describe
 from dtopics.corpus.writer import Provisional, Recipe, finish
 from dtopics.errors import InputError
 from dtopics.readers import metadata
-from dtopics.readers.batch import Reading
-from dtopics.readers.pairs import Source, map_batches
+from dtopics.readers.batch import AUTO, Reading
+from dtopics.readers.pairs import Source
 from dtopics.readers.wordlists import read_stop_list
 from dtopics.settings import Columns, Files, Preparing, Vectorising
 from dtopics.storage import Draft, Folder, Path
@@ -35,18 +35,21 @@ StopWords = Mapping[str, Path | Iterable[str]]
 @documented(Preparing, Vectorising, Columns, Files)
 def prepare(
     source: Source,
-    langs: Sequence[str],
+    langs: Sequence[str] = AUTO,
     out: Path | None = None,
     *,
     min_count: int = Preparing.min_count,
     max_df: float = Preparing.max_df,
     stopwords: StopWords | None = None,
+    extra_stopwords: StopWords | None = None,
+    drop_duplicates: bool = Preparing.drop_duplicates,
     stem: bool = Preparing.stem,
     pretokenized: bool = Preparing.pretokenized,
     pretokenized_langs: Sequence[str] | None = None,
     encoder: Given | None = None,
     embedding_column: str | None = None,
     max_encoded: int = Vectorising.max_encoded,
+    sheet: str | None = None,
     text_column: str | None = None,
     lang_column: str | None = None,
     pair_column: str | None = None,
@@ -63,17 +66,21 @@ def prepare(
     Parameters
     ----------
     source
-        JSON Lines, CSV, TSV, Parquet or linguatools XML (a file, a folder, a glob or a list), one
-        text file or folder per language, or a table in memory: pandas, Dask, Arrow, polars, a
-        Hugging Face dataset or a list of dicts. A text may be a list of tokens.
+        CSV, TSV, a workbook, JSON, Parquet or linguatools XML (a file, a folder, a glob or a list),
+        a folder of text, PDF or Word files, one text file or folder per language, or a table in
+        memory: pandas, Dask, Arrow, polars, a Hugging Face dataset or a list of dicts. A text may
+        be a list of tokens.
     langs
-        Language codes. They name the text columns of a table with a row per pair, or are the
-        values of the language column of one with a row per document.
+        Language codes, or ``"auto"`` for those that have enough documents. They name the text
+        columns of a table with a row per pair. In one with a row per document they are the values
+        of the language column, and with no such column they are detected.
     out
         The folder to write: a path or an fsspec URL that all workers reach. Without one, the corpus
         stays in memory.
     stopwords
         For any language, a file or a list of words to use in place of the built-in list.
+    extra_stopwords
+        The same, to add to that list. An entry may be a hashtag or a phrase.
     encoder
         Give the documents vectors, for better topics that agree between languages: ``"auto"``, the
         name or folder of a sentence-transformers model, a loaded one, or a function from a list of
@@ -98,15 +105,11 @@ def prepare(
         Columns.of(**locals()),
     )
     reading = Reading.of(langs, encoding, format, columns)
-    how = Preparing.of(
-        min_count=min_count,
-        max_df=max_df,
-        stem=stem,
-        pretokenized=pretokenized,
-        pretokenized_langs=pretokenized_langs or None,
-    )
-    as_is = _pretokenized(how, reading.langs)
-    _check_stop_lists(given := stopwords or {}, reading.langs, encoding)
+    pretokenized_langs = pretokenized_langs or None
+    how = Preparing.of(**locals())
+    reading.checks_language = not how.keeps(reading.langs[0])
+    lists = {"stopwords": stopwords or {}, "extra_stopwords": extra_stopwords or {}}
+    _check_languages(lists, how, reading)
     vectorising = Vectorising.of(
         encoder=None if encoder is None else "auto",  # a function is checked by `Encoder`
         embedding_column=embedding_column,
@@ -119,22 +122,24 @@ def prepare(
         Draft(place, "corpus", overwrite) as draft,
         cluster.connect(client, workers) as client,
     ):
-        folder, staged, done = draft.folder, [], 0
-        cluster.check_writable(client, folder.url)
+        cluster.check_writable(client, (folder := draft.folder).url)
         model = None if encoder is None else Encoder.of(encoder)
         reading.scratch, reading.progress = folder, progress or cluster.no_progress
-        staging_with = folder, as_is, vectorising.embedding_column
-        for batch in map_batches(client, staging.stage, source, reading, *staging_with):
-            staged.append(batch)
-            done += batch.size
-            reading.progress("Reading and tokenising", done, reading.estimate())
-        as_is = _with_token_lists(as_is, staged)
-        lists = {lang: _stop_list(own, encoding, lang in as_is) for lang, own in given.items()}
-        text = TextSettings.resolve(reading.langs, lists, stem=how.stem, pretokenized=as_is)
+        stage = intake.without_copies if how.drop_duplicates else intake.with_copies
+        staged, found = stage(client, source, reading, folder, how, vectorising.embedding_column)
+        _check_languages(lists, how, reading)
+        as_is = _with_token_lists(list(filter(how.keeps, reading.langs)), staged)
+        given, extra = (
+            {lang: _stop_list(words, encoding, lang in as_is) for lang, words in own.items()}
+            for own in lists.values()
+        )
+        text = TextSettings.resolve(reading.langs, given, stem=how.stem, pretokenized=as_is)
         samples = {k: learning.draw_sample(client, folder, staged, k) for k in reading.langs}
-        text = learning.learn(client, samples, text, given)
-        recipe = Recipe(reading.langs, text, how, origin.of_text(given, files, columns))
+        text = learning.learn(client, samples, text, given).with_stop_words(extra)
+        recipe = Recipe(reading.langs, text, how, origin.of_text(given, extra, how, files, columns))
         provisional = _provisional(client, folder, recipe, staged, samples, reading)
+        provisional.copies = found
+        provisional.orders = metadata.by_document(reading.orders, reading.langs)
         if model:
             has_text, most = [batch.has_text for batch in staged], vectorising.max_encoded
             parts = encode_corpus(
@@ -146,6 +151,9 @@ def prepare(
             provisional.vectors = _own_vectors(staged, reading.langs, vectorising.embedding_column)
         corpus = finish(client, draft, recipe, provisional, progress)
         forget_work(folder.url)
+        review.tell_small_languages(corpus)
+        for lang in (lang for lang in corpus.langs if lang not in as_is):
+            review.tell_other_languages(review.sampled_openings(corpus, lang), lang)
         return in_memory(corpus) if out is None else corpus
 
 
@@ -208,29 +216,17 @@ def _with_token_lists(named: Sequence[str], staged: list[staging.Staged]) -> lis
     return [*named, *lists]
 
 
-def _pretokenized(how: Preparing, langs: list[str]) -> Sequence[str]:
-    """The languages whose text is split into tokens already."""
-    named = how.pretokenized_langs or ()
-    if unknown := [lang for lang in named if lang not in langs]:
-        raise InputError(
-            f"`pretokenized_langs` names {unknown[0]!r}, which is not in {', '.join(langs)}."
-        )
-    if named and how.pretokenized:
-        raise InputError(
-            "`pretokenized` applies to every language, and `pretokenized_langs` to some. Give one."
-        )
-    return langs if how.pretokenized else named
-
-
-def _check_stop_lists(given: StopWords, langs: list[str], encoding: str) -> None:
-    """Before the long work. How a file is split is known only once the texts have been seen."""
-    if not isinstance(given, Mapping):
-        raise InputError(f"Give stop words by language, as in stopwords={{{langs[0]!r}: [...]}}.")
-    for lang, words in given.items():
-        if lang not in langs:
-            raise InputError(f"`stopwords` names {lang!r}, which is not in {', '.join(langs)}.")
-        if isinstance(words, str | os.PathLike):
-            read_stop_list(words, encoding, pretokenized=True)
+def _check_languages(lists: Mapping[str, StopWords], how: Preparing, reading: Reading) -> None:
+    """Before the long work, and again once `AUTO` is settled."""
+    langs = reading.langs
+    for name, given in lists.items():
+        if not isinstance(given, Mapping):
+            raise InputError(f"Give stop words by language, as in {name}={{'en': [...]}}.")
+        for path in (each for each in given.values() if isinstance(each, str | os.PathLike)):
+            read_stop_list(path, reading.encoding, pretokenized=True)
+    for name, named in (*lists.items(), ("pretokenized_langs", how.pretokenized_langs or ())):
+        if not reading.is_auto and (unknown := [lang for lang in named if lang not in langs]):
+            raise InputError(f"`{name}` names {unknown[0]!r}, which is not in {', '.join(langs)}.")
 
 
 def _stop_list(words: Path | Iterable[str], encoding: str, pretokenized: bool) -> list[str]:

@@ -34,6 +34,7 @@ def tokenise(
     as_is = settings.is_pretokenized(lang)
     words = split_words(texts, lang, pretokenized=as_is, exceptions=exceptions)
     words = words.abbreviated(settings.abbreviations.get(lang, ()))
+    words = words.without(settings.stop_phrases.get(lang, ()))
     kept = content_words(words.spellings, lang, settings)
     if exceptions:
         kept = kept | np.array([word in exceptions for word in words.spellings.to_pylist()], bool)

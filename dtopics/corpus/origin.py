@@ -9,13 +9,16 @@ from typing import Any
 import numpy as np
 
 from dtopics.errors import InputError
+from dtopics.settings import Preparing
 from dtopics.validation import SettingsGroup
 
 # Every task carries the manifest, so a long list of rows is not kept.
 _LONGEST_ROWS = 20_000
 
 
-def of_text(stop_lists: Iterable[str], *reading: SettingsGroup) -> dict[str, Any]:
+def of_text(
+    stop_lists: Iterable[str], extra_lists: Iterable[str], how: Preparing, *reading: SettingsGroup
+) -> dict[str, Any]:
     """The settings for reading that are not the defaults, and the languages with own stop words."""
     changed = {
         name: value
@@ -23,7 +26,8 @@ def of_text(stop_lists: Iterable[str], *reading: SettingsGroup) -> dict[str, Any
         for name, value in vars(group).items()
         if value != group.declared()[name].default
     }
-    return {"reading": changed, "stop_lists": list(stop_lists), "subsets": []}
+    lists = {"stop_lists": list(stop_lists), "extra_stop_lists": list(extra_lists)}
+    return {"reading": changed, **lists, "drop_duplicates": how.drop_duplicates, "subsets": []}
 
 
 def of_subset(whole: dict[str, Any], rows: np.ndarray | None) -> dict[str, Any]:

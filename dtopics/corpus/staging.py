@@ -5,7 +5,7 @@ a lost part without the input.
 """
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,20 +13,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dtopics.corpus import labels
+from dtopics.corpus import copies, labels
 from dtopics.corpus.parts import Part
 from dtopics.corpus.terms import Terms, look_up, merge_spellings
 from dtopics.corpus.vectors.column import split_off_vectors
 from dtopics.corpus.vectors.sample import scattered
 from dtopics.corpus.vectors.table import Written, write_part
-from dtopics.readers.batch import PairBatch
+from dtopics.readers.batch import Origin, PairBatch
 from dtopics.sampler.documents import Documents, ranges
+from dtopics.settings import Preparing
 from dtopics.storage import Folder
 from dtopics.text.analyzer import TextSettings
 from dtopics.text.tokens import is_packed, unpack
 from dtopics.text.words import Words, split_words
 
-_WORDS = "staged-words"
+_WORDS, _PARKED = "staged-words", "staged-parked"
 
 
 class Staged(NamedTuple):
@@ -45,11 +46,12 @@ def stage(
     number: int,
     batch: PairBatch,
     folder: Folder,
-    pretokenized: Collection[str],
+    how: Preparing,
     embedding_column: str | None,
 ) -> Staged:
     columns, tokens, lists, strings, has_text = {}, Counter[str](), set(), set(), {}
-    vectors = None
+    vectors, split = None, _split(batch, how)
+    copies.stage_sketches(folder, number, batch.texts, split)
     if embedding_column:
         batch, sides = split_off_vectors(batch, embedding_column)
         vectors = write_part(folder, number, sides)
@@ -60,7 +62,7 @@ def stage(
             lists.add(lang)
         if pc.and_not(is_filled, packed).true_count:
             strings.add(lang)
-        words = split_words(texts, lang, pretokenized=lang in {*pretokenized, *lists})
+        words = split[lang]
         counts = np.bincount(words.tokens, minlength=len(words.spellings))
         for name, array in {**words._asdict(), "counts": counts}.items():
             columns[f"{name}_{lang}"] = pa.LargeListArray.from_arrays([0, len(array)], array)
@@ -69,8 +71,32 @@ def stage(
     # Texts need no vocabulary, so they are written at once and never wait in memory.
     whole = {lang: unpack(texts).cast(pa.large_string()) for lang, texts in batch.texts.items()}
     folder.write("texts", number, pa.table(whole), plain=True)
-    labelled = labels.stage(number, batch, folder, {*pretokenized, *lists})
+    labelled = labels.stage(number, batch, folder, _as_is(batch, how))
     return Staged(batch.size, labelled, tokens, lists, strings, has_text, vectors)
+
+
+def park(number: int, batch: PairBatch, folder: Folder, how: Preparing) -> Origin:
+    """Keep a batch in files until its copies are known."""
+    copies.stage_sketches(folder, number, batch.texts, _split(batch, how))
+    folder.stage(_PARKED, 2 * number, batch.labels)
+    folder.stage(_PARKED, 2 * number + 1, pa.table(batch.texts))
+    return batch.origin
+
+
+def unpark(number: int, origin: Origin, rows: np.ndarray, folder: Folder) -> PairBatch:
+    given, texts = (folder.staged(_PARKED, 2 * number + half).take(rows) for half in (0, 1))
+    sides = {lang: texts[lang].combine_chunks() for lang in texts.column_names}
+    return PairBatch(given, sides, origin.take(rows))
+
+
+def _as_is(batch: PairBatch, how: Preparing) -> list[str]:
+    """The languages whose texts are split into tokens already."""
+    return [k for k, own in batch.texts.items() if how.keeps(k) or is_packed(own).true_count]
+
+
+def _split(batch: PairBatch, how: Preparing) -> dict[str, Words]:
+    as_is = _as_is(batch, how)
+    return {k: split_words(own, k, pretokenized=k in as_is) for k, own in batch.texts.items()}
 
 
 def count_spellings(numbers: Sequence[int], folder: Folder, lang: str) -> pa.Table:
@@ -117,7 +143,9 @@ def load_part(
     sides = {}
     for lang, by_batch in ids.items():
         words = _words(folder, number, lang).abbreviated(text.abbreviations.get(lang, ()))
-        sides[lang] = Documents(words.tokens, words.starts, words.sentences).remap(by_batch[number])
+        words = words.without(text.stop_phrases.get(lang, ()))
+        term_ids = np.append(by_batch[number], np.int32(-1))  # for the spelling that this adds
+        sides[lang] = Documents(words.tokens, words.starts, words.sentences).remap(term_ids)
     return Part(pairs, sides)
 
 

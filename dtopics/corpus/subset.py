@@ -75,6 +75,7 @@ def thinned(
         words = {lang: client.submit(_words, corpus, lang, pure=False) for lang in corpus.langs}
         provisional = Provisional(parts, list(map(len, runs)), words)
         provisional.document_columns = corpus.manifest["document_columns"]
+        provisional.orders = corpus.manifest["orders"]
         provisional.whole_texts = corpus.manifest["whole_texts"]
         if entry := corpus.manifest["vectors"]:
             copy = partial(_copy_vectors, corpus, draft.folder)

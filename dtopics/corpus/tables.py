@@ -88,7 +88,9 @@ class Corpus(PairFolder):
         return self._sizes(lang)["words"]
 
     def summary(self) -> dict[str, Any]:
-        """The number of pairs, each language's sizes, and the input rows skipped, by reason.
+        """The sizes of the corpus and of each language, its copies, and what was skipped.
+
+        ``pairs`` counts its rows, and ``paired`` those that have more than one document.
 
         Examples
         --------
@@ -97,6 +99,7 @@ class Corpus(PairFolder):
         """
         sizes = {lang: dict(self._sizes(lang)) for lang in self.langs}
         found = {"pairs": self.n_pairs, "languages": sizes, "skipped": {**self.manifest["skipped"]}}
+        found |= {"paired": self.manifest["paired"], "copies": self.manifest["copies"]}
         return found | ({"vectors": {**entry}} if (entry := self.manifest["vectors"]) else {})
 
     def pairs(
@@ -219,7 +222,8 @@ class Corpus(PairFolder):
         return bags, gensim_dictionary(self.vocabulary(lang), self.n_pairs)
 
     def __repr__(self) -> str:
-        return f"<Corpus of {self.n_pairs:,} {'-'.join(self.langs)} pairs in {self.url}>"
+        kind = "pairs" if self.manifest["paired"] else "documents"
+        return f"<Corpus of {self.n_pairs:,} {'-'.join(self.langs)} {kind} in {self.url}>"
 
     def _repr_html_(self) -> str:
         import pandas as pd

@@ -51,6 +51,8 @@ class Provisional:
     rare_tokens: dict[str, int] = field(default_factory=dict)  #: dropped already, by language
     skipped: dict[str, int] = field(default_factory=dict)  #: input rows, by reason
     document_columns: list[str] = field(default_factory=list)
+    copies: dict[str, int] | None = None  #: the exact and the near ones among the pairs, if known
+    orders: dict[str, list[str]] = field(default_factory=dict)  #: of ordered categories
     whole_texts: bool = True  #: whether `texts`, which the caller writes, has more than openings
     vectors: dict[str, Any] | None = None  #: the manifest's entry, if the caller has written any
 
@@ -59,6 +61,12 @@ class _Numbering(NamedTuple):
     new_ids: NDArray[np.int32]
     words: pa.Table  #: term, spelling, variants, phrases, count, document_count
     dropped: dict[str, int]
+
+
+class _Written(NamedTuple):
+    hash: int
+    sizes: dict[str, dict[str, int]]
+    paired: int  #: the rows that have more than one document
 
 
 def finish(
@@ -85,15 +93,18 @@ def finish(
     del parts
     *written, (terms_hash, sizes) = cluster.gather(client, writes, "Writing the corpus", progress)
     for lang in recipe.langs:
-        for key in ("sentences", "empty"):
-            sizes[lang][key] = sum(part_sizes[lang][key] for _, part_sizes in written)
+        for key in ("documents", "sentences", "empty"):
+            sizes[lang][key] = sum(each.sizes[lang][key] for each in written)
     deciding = recipe.to_json()
     for means in ("stemmer", "segmenter", "abbreviations"):  # they count by what they give
         deciding["text"].pop(means, None)
-    content = [deciding, terms_hash, sum(part_hash for part_hash, _ in written)]
+    content = [deciding, terms_hash, sum(each.hash for each in written)]
     manifest = {
         "fingerprint": hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest(),
         "sizes": sizes,
+        "paired": sum(each.paired for each in written),
+        "copies": provisional.copies,
+        "orders": provisional.orders,
         "skipped": provisional.skipped,
         "document_columns": provisional.document_columns,
         "whole_texts": provisional.whole_texts,
@@ -118,12 +129,18 @@ def _count(part: Part) -> Tallies:
     return tallies
 
 
+def _present(part: Part) -> np.ndarray:
+    """Which pairs have a document in each language, as (languages, pairs)."""
+    return np.array(
+        [
+            Labels(part.pairs, part.pairs[f"opening_{lang}"], np.diff(starts)).is_there
+            for lang, (_, starts, _) in part.sides.items()
+        ]
+    )
+
+
 def _count_documents(part: Part) -> dict[str, int]:
-    """A lone document's pair has none in the other languages."""
-    return {
-        lang: int(Labels(part.pairs, part.pairs[f"opening_{lang}"], np.diff(starts)).is_there.sum())
-        for lang, (_, starts, _) in part.sides.items()
-    }
+    return dict(zip(part.sides, _present(part).sum(axis=1).tolist(), strict=True))
 
 
 def _number(
@@ -175,8 +192,13 @@ def _renumber(part: Part, numberings: dict[str, _Numbering]) -> Part:
 
 def _write_part(
     part: Part, number: int, first_row: int, folder: Folder, bigrams: Tallies
-) -> tuple[int, dict[str, dict[str, int]]]:
+) -> _Written:
     pairs, tokens, segments, sizes = part.pairs, {}, {}, {}
+    present = _present(part)
+    # A row of a table of documents is one even if nothing of its text is shown, such as a link.
+    is_given = np.array([pairs[f"opening_{lang}"].is_valid() for lang in part.sides])
+    present |= is_given & (is_given.sum(axis=0) == 1)
+    documents = dict(zip(part.sides, present.sum(axis=1).tolist(), strict=True))
     for place, (lang, side) in enumerate(part.sides.items(), 2 + len(part.sides)):
         lengths = np.diff(side.starts)
         pairs = pairs.add_column(place, f"tokens_{lang}", pa.array(lengths))
@@ -184,11 +206,15 @@ def _write_part(
         segments[f"sentences_{lang}"] = segment_lists(side)
         by_bigram = resegment(side, "bigram", word_ids(bigrams[lang]))
         segments[f"bigrams_{lang}"] = segment_lists(by_bigram)
-        sizes[lang] = {"sentences": len(side.segments) - 1, "empty": int((lengths == 0).sum())}
+        sizes[lang] = {
+            "documents": documents[lang],
+            "sentences": len(side.segments) - 1,
+            "empty": int((lengths == 0).sum()),
+        }
     folder.write("pairs", number, pairs)
     folder.write("tokens", number, pa.table(tokens), plain=True)
     folder.write("segments", number, pa.table(segments), plain=True)
-    return _hash_pairs(part, first_row), sizes
+    return _Written(_hash_pairs(part, first_row), sizes, int((present.sum(axis=0) > 1).sum()))
 
 
 def _hash_pairs(part: Part, first_row: int) -> int:

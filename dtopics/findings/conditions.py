@@ -154,7 +154,12 @@ class _Reader:
         if is_equality and not pc.any(pc.equal(column, wanted)).as_py():
             values = column.unique().drop_null().to_pylist()[:1000]
             notice(f"No document has {text!r} as its {name}. {suggest(text, values, '')}".strip())
-        return [column, wanted]
+        if is_equality:
+            return [column, wanted]
+        order = self._documents.in_order(
+            name, pa.concat_arrays([column, pa.array([wanted])]), self._langs
+        )
+        return [pc.index_in(column, order), pc.index_in(wanted, order)]
 
     def _column(self, node: ast.Name, may_be_text: bool = False) -> pa.Array:
         try:

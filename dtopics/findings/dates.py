@@ -110,6 +110,17 @@ def shortest_period(column: pa.Array, langs: Sequence[str]) -> Period:
     return next((every for every in shorter if all(d.is_within(every) for d in found)), "decade")
 
 
+def calendar_places(texts: Sequence[str], langs: Sequence[str]) -> dict[str, int]:
+    """The place of each month or each day of the week, if most of the texts are such names."""
+    months = {word: _MONTHS.index(month) for word, month in _month_names(tuple(langs)).items()}
+    found = [
+        {text: names[word] for text in texts if (word := " ".join(_words(text))) in names}
+        for names in (months, _weekday_names(tuple(langs)))
+    ]
+    places = {text: n for text, n in max(found, key=len).items() if not re.search(r"\d", text)}
+    return places if 2 * len(places) > len(texts) else {}
+
+
 def _floor(days: np.ndarray, every: Period) -> np.ndarray:
     if months := MONTHS[every]:
         own, origin = days.astype("M8[M]"), np.datetime64("2000-01")
@@ -186,6 +197,18 @@ def _month_names(langs: tuple[str, ...]) -> dict[str, str]:
                 if not re.search(r"\d", text := form.format({"d": datetime.date(2001, month, 15)})):
                     names |= dict.fromkeys(_words(text), english)
     return {word: month for word, month in names.items() if word not in ("de", "d")}
+
+
+@cache
+def _weekday_names(langs: tuple[str, ...]) -> dict[str, int]:
+    names: dict[str, int] = {}
+    for lang in reversed([*langs, *_LANGS]):
+        with suppress(Exception):  # as for months
+            form = MessageFormat("{d,date,EEEE}|{d,date,EEE}", f"{lang}@calendar=gregorian")
+            for day in range(7):  # from a Monday, at noon so that no time zone changes the day
+                written = form.format({"d": datetime.datetime(2024, 1, 1 + day, 12)}).split("|")
+                names |= {" ".join(_words(text)): day for text in written}
+    return names
 
 
 def _words(text: str) -> list[str]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dtopics.errors import InputError, LeftOut, notice
+from dtopics.findings.order import in_order
 from dtopics.findings.shares import Shares
 from dtopics.findings.statistics import members
 from dtopics.model.collection import Collection
@@ -34,6 +35,7 @@ class Observed:
     tokens: np.ndarray
     are_of_training: bool
     linked_by: str | None = None  #: the column by whose values training drew them together
+    orders: dict[str, list[str]] = field(default_factory=dict)  #: of ordered categories
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -51,8 +53,16 @@ class Observed:
         return replace(self, theta=self.theta.in_clusters(members(clusters)))
 
     def column(self, name: str) -> pa.Array:
-        """Whatever the letter case of its name, with null for blank text and for NaN."""
-        return plain_values(self.labels[self.spelling(name)])
+        """Whatever the letter case of its name, with null for blank text, NA and NaN."""
+        own = self.spelling(name)
+        values = plain_values(self.labels[own])
+        # One of a user's own categories may be called None.
+        is_stated = own in self.orders or own in ("id", "title", "language")
+        return values if is_stated or values.type != pa.string() else cells.without_missing(values)
+
+    def in_order(self, name: str, values: pa.Array, langs: Sequence[str]) -> pa.Array:
+        """The distinct ones of some values of a column."""
+        return in_order(values, self.orders.get(self.spelling(name), ()), langs)
 
     def spelling(self, name: str) -> str:
         """The name of the column that the user means."""
@@ -103,6 +113,7 @@ def observe(model: FittedModel, collections: Path | Sequence[Path] = ()) -> Obse
         tokens,
         not paths,
         None if paths else model.manifest["link_by"],
+        _orders(model, paths),
     )
     return replace(everything, texts=_number_texts(runs)).take(np.flatnonzero(tokens))
 
@@ -121,6 +132,13 @@ def plain_values(column: pa.ChunkedArray) -> pa.Array:
     texts = pc.utf8_trim(pc.replace_substring_regex(texts, r"[\pZ\p{Cc}]+", " "), " ")
     texts = pc.utf8_normalize(texts, "NFC")  # macOS writes é as two characters
     return pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.string())
+
+
+def _orders(model: FittedModel, collections: Sequence[Path]) -> dict[str, list[str]]:
+    if not collections:
+        return dict(model.corpus.manifest["orders"])
+    each = (Collection.open(path, model).orders() for path in collections)
+    return {name: order for own in each for name, order in own.items()}
 
 
 def _of_training(model: FittedModel) -> Iterator[_Run]:

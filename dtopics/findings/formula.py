@@ -91,10 +91,7 @@ def build(
     langs: Sequence[str],
 ) -> Predictors:
     """The documents must have a value in each of the formula's columns."""
-    values = {
-        name: _values(name, each, documents.column(each.column), langs)
-        for name, each in variables.items()
-    }
+    values = {name: _values(name, each, documents, langs) for name, each in variables.items()}
     widths = {name: _width(variables[name], own) for name, own in values.items()}
     width = sum(int(np.prod([widths[name] for name in term], dtype=float)) for term in terms)
     if width > MOST_COLUMNS or width * len(documents) > MOST_CELLS:
@@ -162,9 +159,9 @@ def _variable(factor: Factor) -> Variable:
     return Variable(found[2] or found[3], function, argument)
 
 
-def _values(name: str, variable: Variable, column: pa.Array, langs: Sequence[str]) -> pd.Series:
+def _values(name: str, variable: Variable, documents: Observed, langs: Sequence[str]) -> pd.Series:
     """Dates count in years."""
-    if len(column.unique()) < 2:
+    if len((column := documents.column(variable.column)).unique()) < 2:
         raise InputError(
             f"All the documents have one {variable.column}, so leave it out of the formula."
         )
@@ -175,7 +172,8 @@ def _values(name: str, variable: Variable, column: pa.Array, langs: Sequence[str
     if not is_number and variable.function != "C":
         _refuse_spoilt_numbers(variable.column, column)
     if variable.function == "C" or not (is_number or variable.function):
-        return _categories(name, column, variable.argument)
+        levels = documents.in_order(variable.column, column, langs)
+        return _categories(name, column, levels, variable.argument)
     if not is_number:
         raise InputError(
             f"{name} needs numbers or dates, and {variable.column} has {column[0].as_py()!r}."
@@ -205,9 +203,8 @@ def _refuse_spoilt_numbers(name: str, column: pa.Array) -> None:
         )
 
 
-def _categories(name: str, column: pa.Array, baseline: str | None) -> pd.Series:
+def _categories(name: str, column: pa.Array, distinct: pa.Array, baseline: str | None) -> pd.Series:
     """The first level is the one that the others are compared with."""
-    distinct = column.unique().sort()
     levels = [str(label(value)) for value in distinct.to_pylist()]
     values = pd.Categorical.from_codes(np.array(pc.index_in(column, distinct)), levels)
     if baseline is not None:

@@ -68,7 +68,7 @@ def group(documents: Observed, how: Comparing, langs: Sequence[str]) -> Groups:
             raise InputError(f"No document has a value in the column {name!r}. Choose another.")
         if column.null_count:
             notice(f"Left out documents that have no {name}: {column.null_count:,}.", LeftOut)
-        order = pa.array(langs) if name == "language" else column.unique().drop_null().sort()
+        order = pa.array(langs) if name == "language" else documents.in_order(name, column, langs)
         keys = keys * len(order) + np.array(pc.index_in(column, order).fill_null(0))
         kept &= np.array(column.is_valid())
     if not kept.any():

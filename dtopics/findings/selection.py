@@ -75,9 +75,9 @@ def _with_metadata(documents: Observed, source: Any) -> Observed:
     if replaced:
         notice(f"The values of {table.name} replace the documents' own {', '.join(replaced)}.")
     joined = added.take(pa.array(rows, mask=rows < 0))
-    return replace(
-        documents, labels=metadata.beside(documents.labels.drop_columns(replaced), joined)
-    )
+    labels = metadata.beside(documents.labels.drop_columns(replaced), joined)
+    orders = {name: own for name, own in documents.orders.items() if name not in replaced}
+    return replace(documents, labels=labels, orders=orders | table.orders)
 
 
 def _given_keys(table: Table, name: str, kind: pa.DataType) -> np.ndarray:

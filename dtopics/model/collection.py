@@ -17,6 +17,7 @@ from dtopics.lexicon.bags import SCHEMA as BAGS
 from dtopics.lexicon.bags import Bags
 from dtopics.model.fitted import BLOCK_CELLS, FittedModel
 from dtopics.readers import metadata
+from dtopics.readers.frames import Orders
 from dtopics.storage import FORMAT_VERSION, Path, exists, is_file, locate, open_file, refuse_newer
 
 #: The key, in the file's metadata, of the model and the language that its rows belong to.
@@ -55,10 +56,13 @@ def topic_columns(
     return table if bags is None else metadata.beside(table, bags.to_table())
 
 
-def labelled(labels: pa.Table, columns: pa.Table, model: FittedModel, lang: str) -> pa.Table:
+def labelled(
+    labels: pa.Table, columns: pa.Table, model: FittedModel, lang: str, orders: Orders | None = None
+) -> pa.Table:
     """A collection's rows, from their id, title and metadata, and their `topic_columns`."""
     about = {"format_version": FORMAT_VERSION, "model": model.fingerprint, "lang": lang}
     about |= {"names": model.names.to_json()} if model.names else {}
+    about |= {"orders": orders} if orders else {}
     table = metadata.around(labels, columns)
     return table.replace_schema_metadata({METADATA_KEY: json.dumps(about)})
 
@@ -122,6 +126,10 @@ class Collection:
             names = file.schema_arrow.names
         ours = SCHEMA.names + BAGS.names * self.has_bags
         return self.table(["id", "title", *(name for name in names if name not in ours)])
+
+    def orders(self) -> Orders:
+        with _reading(self.url) as file:
+            return dict(json.loads(file.schema_arrow.metadata[METADATA_KEY]).get("orders", {}))
 
     def blocks(
         self, start: int = 0, stop: int | None = None, with_bags: bool = False

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from distributed import Client
 
 from dtopics import cluster
+from dtopics.corpus.review import some_of, tell_other_languages
 from dtopics.errors import InputError
 from dtopics.model.collection import labelled, topic_columns
 from dtopics.model.inference import Inference
@@ -63,6 +64,8 @@ def write_collection(
     with tempfile.TemporaryDirectory(prefix="dtopics-") as scratch:
         waiting = Folder(scratch, 0)
         for number, (batch, rows) in enumerate(batches):
+            if not number and not model.text.is_pretokenized(lang):
+                tell_other_languages(batch.texts[lang], lang)
             ids.add(batch)
             types.append(batch.labels.schema)
             waiting.stage(_LABELS, number, batch.labels)
@@ -72,11 +75,12 @@ def write_collection(
                 progress("Inferring topics", summary.documents, reading.estimate())
         schema = metadata.common_types(types)
         own = [] if reading.is_long else metadata.document_columns(schema, model.langs)
+        orders = metadata.by_document(reading.orders, model.langs)
 
         def block(number: int, names: pa.Array) -> pa.Table:
             given = metadata.conform(waiting.staged(_LABELS, number), schema)
             labels = metadata.of_side(given.set_column(0, "id", names), lang, model.langs, own)
-            return labelled(labels, waiting.staged(_ROWS, number), model, lang)
+            return labelled(labels, waiting.staged(_ROWS, number), model, lang, orders)
 
         write_parquet(out, starmap(block, enumerate(ids.distinct())))
     summary.skipped = dict(reading.skipped)
@@ -84,8 +88,9 @@ def write_collection(
 
 
 def _infer_rows(
-    _: int, batch: PairBatch, inference: Inference, lang: str
+    number: int, batch: PairBatch, inference: Inference, lang: str
 ) -> tuple[PairBatch, pa.Table]:
     found, bags = inference.with_bags(batch.texts[lang].fill_null(""), lang)
     (theta,), (known,), (unknown,) = found
-    return batch._replace(texts={}), topic_columns(theta, known, unknown, bags)
+    sample = {lang: some_of(batch.texts[lang])} if number == 0 else {}
+    return batch._replace(texts=sample), topic_columns(theta, known, unknown, bags)

@@ -18,13 +18,17 @@ from dtopics.text.languages import check_langs
 BATCH_CHARACTERS = 4_000_000
 BATCH_ROWS = 50_000
 
+#: As `langs`, it leaves them to the source. Until then, it stands for a document's language.
+AUTO = "auto"
+
 
 class Long(NamedTuple):
     """The columns of a long table, which has a row per document. A wide one has a row per pair."""
 
     text: str
-    lang: str | None  #: None if the whole table is in one language
+    lang: str | None  #: None if there is no such column
     pair: str | None
+    detect: bool = False  #: whether the texts must then tell, since the file has no one language
 
 
 class Origin(NamedTuple):
@@ -44,6 +48,10 @@ class Origin(NamedTuple):
         """A `place` without its number."""
         return f"{self.name}, {self.unit}"
 
+    @property
+    def size(self) -> int:
+        return len(self.rows)
+
     def place(self, row: int) -> str:
         return f"{self.source} {self.numbers[row]}"
 
@@ -58,6 +66,7 @@ class PairBatch(NamedTuple):
     texts: dict[str, pa.Array]  #: strings by language, which are null where a pair has no document
     origin: Origin
     pairs: pa.Array | None = None  #: the values of a long table's pair column
+    tags: pa.Array | None = None  #: those of its language column, if the language is `AUTO`
 
     @property
     def size(self) -> int:
@@ -94,10 +103,12 @@ class Reading:
     scratch: Folder | None = None  #: a draft that the workers share, for grouping documents
     progress: OnStage = no_progress
     file_lang: str | None = None  #: the language of the file now being read, if it has only one
+    checks_language: bool = False  #: whether to detect languages even if only one is wanted
     is_long: bool | None = None  #: None until the first table is seen
     rows: int = 0
     passed_over: int = 0  #: how many of those rows were in other languages
     skipped: Counter[str] = field(default_factory=Counter)  #: input that held no pair, by reason
+    orders: dict[str, list[str]] = field(default_factory=dict)  #: of columns of ordered categories
     files: int = 1
     files_done: int = 0
     share_of_file: Callable[[], float] = float
@@ -117,6 +128,19 @@ class Reading:
     @property
     def unpaired(self) -> bool:
         return bool(self.columns and self.columns.unpaired)
+
+    @property
+    def sheet(self) -> str | None:
+        return self.columns.sheet if self.columns else None
+
+    @property
+    def is_auto(self) -> bool:
+        return self.langs == [AUTO]
+
+    @property
+    def must_detect(self) -> bool:
+        """Whether documents that come with no language have theirs detected."""
+        return self.file_lang is None or (len(self.langs) == 1 and self.checks_language)
 
     @property
     def by_document(self) -> bool:
@@ -142,7 +166,9 @@ class Reading:
         """Count a batch of rows as the next of the source."""
         rows = range(self.rows, self.rows + len(numbers))
         self.rows = rows.stop
-        langs = [str(self.file_lang)] if long and not long.lang else self.langs
+        langs = self.langs
+        if long and not long.lang:
+            langs = [AUTO if long.detect else str(self.file_lang)]
         return Origin(name, unit, numbers, rows, langs, long, self.ignored)
 
 

@@ -113,6 +113,12 @@ def labels(column: Column, name: str, place: Place) -> pa.Array:
     return _strings([(cell or "").strip() or None for cell in cells], name, place)
 
 
+def as_written(column: Column) -> list[str]:
+    """Any cells as text, which is empty where they have no value."""
+    values = (v.decode(errors="replace") if isinstance(v, bytes) else v for v in _values(column))
+    return [_label(value) or "" for value in values]
+
+
 def metadata(column: Column, name: str, place: Place) -> pa.Array:
     """Values of one type, or else text."""
     if isinstance(column, pa.Array):
@@ -146,6 +152,8 @@ def _python(value: Any) -> Any:
         value = value.tolist()
     if type(value).__name__ in ("NAType", "NaTType") or (type(value) is float and value != value):
         return None
+    if type(value).__name__ == "Period":
+        return str(value).partition("/")[0]  # a week is written as its first and last day
     return value.to_pydatetime(warn=False) if hasattr(value, "to_pydatetime") else value
 
 

@@ -19,6 +19,7 @@ from fsspec.compression import compr
 from fsspec.utils import compressions
 
 from dtopics.errors import InputError
+from dtopics.readers.kinds import refuse_other_kinds
 from dtopics.settings import Files
 from dtopics.storage import Path, filesystem
 
@@ -28,7 +29,7 @@ MAX_CHARACTERS = 50_000_000
 #: A callback that is given a function, which tells how much of a file has been read, from 0 to 1.
 Watch = Callable[[Callable[[], float]], None]
 
-_READ_BYTES = 2**20
+_READ_BYTES, _HEAD_BYTES = 2**20, 2**13
 _SYSTEM_FILES = ("thumbs.db", "desktop.ini", "__macosx")
 _CODECS = compressions | {"gzip": "gzip", "zst": "zstd"}
 
@@ -62,7 +63,9 @@ def list_files(folder: str) -> dict[str, int]:
 
 
 def _is_hidden(name: str) -> bool:
-    return any(part[0] == "." or part.lower() in _SYSTEM_FILES for part in name.split("/"))
+    return any(
+        part.startswith((".", "~$")) or part.lower() in _SYSTEM_FILES for part in name.split("/")
+    )
 
 
 def in_language_order(paths: list[str], langs: Sequence[str]) -> list[str]:
@@ -137,26 +140,49 @@ def read_lines(
     `encoding` is the user's setting, or None for a file that no setting applies to, which must be
     UTF-8. `newline` and `errors` mean what they do in `open`.
     """
-    codec, number = check_encoding(encoding), 0
+    number = 0
+    with _open_text(path, encoding, watch, newline, errors, lambda: number) as text:
+        while line := text.readline(MAX_CHARACTERS + 1):
+            number += 1
+            if len(line) > MAX_CHARACTERS:
+                raise too_long(f"{path}, line {number}")
+            yield line
+
+
+def read_text(path: Path, encoding: str | None, most: int) -> str:
+    """A file's text, up to `most` characters."""
+    with _open_text(path, encoding) as text:
+        return text.read(most)
+
+
+@contextmanager
+def _open_text(
+    path: Path,
+    encoding: str | None,
+    watch: Watch | None = None,
+    newline: str | None = None,
+    errors: str = "strict",
+    lines_read: Callable[[], int] = int,
+) -> Iterator[IO[str]]:
+    codec = check_encoding(encoding)
     with open_bytes(path, watch=watch) as file:
-        text = io.TextIOWrapper(file, codec, errors, newline)
         # Each read waits for the GIL behind the workers' threads, so reads must be few.
+        buffered = io.BufferedReader(file, _READ_BYTES)  # type: ignore[type-var]
+        head = buffered.peek()[:_HEAD_BYTES]
+        refuse_other_kinds(path, extension(path), head)
+        # UTF-16 without a byte order mark passes for UTF-8, with a zero between letters.
+        if "\0" in head.decode(codec, "ignore").partition("\n")[0]:
+            raise _not_text(path, 1, encoding)
+        text = io.TextIOWrapper(buffered, codec, errors, newline)
         text._CHUNK_SIZE = _READ_BYTES  # type: ignore[attr-defined]
         try:
-            while line := text.readline(MAX_CHARACTERS + 1):
-                number += 1
-                if len(line) > MAX_CHARACTERS:
-                    raise too_long(f"{path}, line {number}")
-                # UTF-16 without a byte order mark passes for UTF-8, with a zero between letters.
-                if number == 1 and "\0" in line:
-                    raise _not_text(path, number, encoding)
-                yield line
+            yield text
         except UnicodeDecodeError as error:
             # The decoder fails on a block that starts within the first line not yet given out.
             before = error.object[: error.start].count(b"\n")
-            raise _not_text(path, number + before + 1, encoding) from None
+            raise _not_text(path, lines_read() + before + 1, encoding) from None
         except UnicodeError:
-            raise _not_text(path, number + 1, encoding) from None
+            raise _not_text(path, lines_read() + 1, encoding) from None
 
 
 def check_encoding(encoding: str | None) -> str:

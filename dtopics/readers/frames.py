@@ -18,6 +18,11 @@ from dtopics.readers.cells import column_key, require_columns
 #: Each column's name and values. Names may repeat.
 Columns: TypeAlias = list[tuple[str, Sequence[Any] | pa.ChunkedArray]]
 
+#: For each column of ordered categories, those categories as text.
+Orders: TypeAlias = dict[str, list[str]]
+
+#: More categories than this are put in the order of their names.
+MOST_ORDERED = 10_000
 _DATASET_ROWS = 1000
 
 
@@ -47,8 +52,21 @@ def columns_of(frame: Any) -> Columns:
         batches = list(record_batches(frame))
         frame = pa.Table.from_batches(batches) if batches else pa.table({})
     # pandas stores an unnamed index as __index_level_0__.
-    columns = zip(frame.column_names, frame.columns, strict=True)
-    return [(name, values) for name, values in columns if not name.startswith("__")]
+    places = [i for i, name in enumerate(frame.column_names) if not name.startswith("__")]
+    return [(frame.column_names[place], _of_arrow(frame, place)) for place in places]
+
+
+def orders_of(frame: Any) -> Orders:
+    """Of a pandas, Dask or Arrow table."""
+    found: dict[str, cells.Column] = {}
+    if is_pandas(frame):
+        for name, kind in frame.dtypes.items():
+            found |= {str(name): list(kind.categories)} if getattr(kind, "ordered", False) else {}
+    elif isinstance(frame, pa.Table):
+        for name, column in zip(frame.column_names, frame.columns, strict=True):
+            if getattr(column.type, "ordered", False) and column.num_chunks:
+                found[name] = column.unify_dictionaries().chunk(0).dictionary
+    return {name: cells.as_written(own) for name, own in found.items() if len(own) <= MOST_ORDERED}
 
 
 def record_batches(frame: Any) -> Iterator[pa.RecordBatch]:
@@ -126,8 +144,18 @@ def _of_dict(lists: Mapping[str, Any]) -> Columns:
     return columns
 
 
+def _of_arrow(table: pa.Table, place: int) -> Sequence[Any] | pa.ChunkedArray:
+    """pandas stores its periods and intervals in Arrow as numbers that only it can read."""
+    field = table.field(place)
+    stored = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
+    if getattr(field.type, "extension_name", stored).startswith("pandas."):
+        return _of_series(table.select([place]).to_pandas().reset_index()[field.name])
+    return table.column(place)
+
+
 def _of_series(values: Any) -> Sequence[Any] | pa.ChunkedArray:
-    if values.dtype != object:
+    kind = str(getattr(values.dtype, "categories", values).dtype)
+    if values.dtype != object and not kind.startswith(("period", "interval")):
         # Arrow has no type for some, such as sparse columns and categories of mixed types.
         with suppress(pa.ArrowException):
             return _as_column(pa.array(values, from_pandas=True))

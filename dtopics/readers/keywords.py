@@ -13,13 +13,13 @@ from dtopics.errors import InputError, notice
 from dtopics.readers.cells import MISSING, column_key, unguarded
 from dtopics.readers.files import extension, read_lines
 from dtopics.readers.frames import is_frame
-from dtopics.readers.layouts import language_of
 from dtopics.readers.names import LONGEST_NAME
-from dtopics.readers.tables import read_table
+from dtopics.readers.tables import STRUCTURED, read_table
+from dtopics.text.languages import language_of
 
 MOST_TOPICS, MOST_KEYWORDS, MOST_NESTING = 1000, 100_000, 10
 
-_SUFFIXES = ("csv", "tsv", "parquet", "yml", "yaml", "dic")
+_SUFFIXES = ("csv", "tsv", *STRUCTURED, "yml", "yaml", "dic")
 _ADVICE = "Keywords need the columns topic and keywords, and language if there are several."
 _QUOTED_OR_WORD = re.compile(r'"([^"]*)"|([^\s"]+)')
 

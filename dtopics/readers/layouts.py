@@ -2,7 +2,6 @@
 and making batches of their rows."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -15,6 +14,7 @@ import pyarrow.compute as pc
 from dtopics.errors import InputError, notice
 from dtopics.readers import cells, metadata
 from dtopics.readers.batch import (
+    AUTO,
     DocumentBatch,
     Loaded,
     Loader,
@@ -27,7 +27,7 @@ from dtopics.readers.batch import (
 )
 from dtopics.readers.cells import Column, column_key, require_columns
 from dtopics.settings import Columns
-from dtopics.text.languages import base_code
+from dtopics.text.languages import language_of
 
 Record = tuple[int, Mapping[str, Any]]
 
@@ -47,15 +47,14 @@ def wanted_columns(reading: Reading) -> list[tuple[list[str], Long | None]]:
     named = [given.pair_column] if given.pair_column else []
     names = [given.lang_column] if given.lang_column else ["language", "lang"]
     long: list[Any] = [([text, lang, *named], Long(text, lang, pair)) for lang in names]
-    if own and not given.lang_column:
-        long.append(([text, *named], Long(text, None, pair)))
-    if given.text_column or given.lang_column or given.pair_column:
-        return long
+    bare = [([text, *named], Long(text, None, pair, reading.must_detect))] * (not given.lang_column)
+    if given.text_column or given.lang_column or given.pair_column or reading.is_auto:
+        return long + bare
     wide: list[Any] = [(reading.langs, None)]
     if own and given.unpaired:
         wide.append(([own], Long(own, None, None)))
     # In a long table, a column named id is never Indonesian text.
-    return long + wide if "id" in map(column_key, reading.langs) else wide + long
+    return long + bare + wide if "id" in map(column_key, reading.langs) else wide + long + bare
 
 
 def choose_layout(names: Collection[object], place: str, reading: Reading) -> Long | None:
@@ -99,9 +98,10 @@ def _closest(
     wanted, long = max(wanted_columns(reading), key=share)
     if long and not long.lang and (likely := sorted(filter(_LANGUAGE_COLUMN.search, keys))):
         fix = "name it with `lang_column`" if reading.columns else "call it language"
+        how = "has its language detected" if long.detect else f"is read as {reading.file_lang}"
         notice(
-            f"Every row of {place} is read as {reading.file_lang}. If the column {likely[0]!r} "
-            f"gives each row's language, {fix}."
+            f"Every row of {place} {how}. If the column {likely[0]!r} gives each row's language, "
+            f"{fix}."
         )
     if not long and "id" in map(column_key, wanted) and keys & {"ind", "indonesian"}:
         raise InputError(f"{place}: id would be read as Indonesian text. In `langs`, write ind.")
@@ -150,9 +150,11 @@ def text_key(lang: str) -> str:
 
 def _documents(columns: list[tuple[str, Column]], origin: Origin, long: Long) -> DocumentBatch:
     rows, others = {origin.langs[0]: np.arange(len(origin.rows))}, Counter[str]()
+    tags = None
     if long.lang:
         tags = cells.without_missing(_role(columns, long.lang, cells.labels, origin))
-        rows, others = _by_language(tags.fill_null(""), origin.langs)
+        if AUTO not in rows:
+            (rows, others), tags = _by_language(tags.fill_null(""), origin.langs), None
         columns = [each for each in columns if column_key(each[0]) != column_key(long.lang)]
     sides = []
     for lang, own in rows.items():
@@ -163,7 +165,7 @@ def _documents(columns: list[tuple[str, Column]], origin: Origin, long: Long) ->
         if long.pair and column_key(long.pair) in (column_key(name) for name, _ in columns):
             pairs = cells.without_missing(_role(taken, long.pair, cells.labels, place))
             pairs = pairs.cast(pa.string())
-        sides.append(PairBatch(labels.set_column(0, "id", ids), texts, place, pairs))
+        sides.append(PairBatch(labels.set_column(0, "id", ids), texts, place, pairs, tags))
     return DocumentBatch(sides, others)
 
 
@@ -177,19 +179,6 @@ def _by_language(
     rows = {lang: np.flatnonzero((meant == lang)[codes]) for lang in langs if lang in meant}
     counted = zip(distinct, meant, np.bincount(codes).tolist(), strict=True)
     return rows, Counter({tag: count for tag, lang, count in counted if lang is None})
-
-
-def language_of(tag: str, langs: Sequence[str]) -> str | None:
-    """The wanted language that a cell names: en for EN, en-GB or English, but not pt-BR for pt."""
-    wanted = {lang.lower().replace("_", "-"): lang for lang in langs}
-    key = unicodedata.normalize("NFKC", tag).lower().replace("_", "-").rstrip(".")
-    primary = re.split("[- ]", key)[0]
-    if found := wanted.get(key) or wanted.get(primary):
-        return found
-    same = [lang for code, lang in wanted.items() if "-" not in code and code != primary]
-    # Two short codes, such as nb and nn, are two languages, even if they share their rules.
-    same = [x for x in same if base_code(x) == base_code(primary) and len(x + primary) > 4]
-    return same[0] if len(same) == 1 else None
 
 
 def _batch(columns: list[tuple[str, Column]], origin: Origin, texts: dict[str, str]) -> PairBatch:
@@ -222,12 +211,14 @@ def _role(columns: list[tuple[str, Column]], role: str, read: Any, origin: Origi
 
 
 def _advice(reading: Reading) -> str:
-    advice = (
-        f"A table needs a column named after each of {', '.join(reading.langs)}, or else a row per "
-        "document, with the columns text and language."
+    wide = (
+        "for each language in `langs`"
+        if reading.is_auto
+        else f"named after each of {', '.join(reading.langs)}"
     )
+    advice = f"A table needs a column called text, or else one {wide}."
     if reading.columns is None:
         return advice
     if reading.columns.pair_column:
         return f"{advice} Check `text_column`, `lang_column` and `pair_column`."
-    return f"{advice} Give their names with `text_column` and `lang_column`."
+    return f"{advice} Give other names with `text_column` and `lang_column`."

@@ -1,9 +1,8 @@
-"""Cutting a table of texts into batches: CSV, JSON Lines, Parquet, or a table in memory.
+"""Cutting a table of texts into batches: CSV, a workbook, JSON, Parquet, or a table in memory.
 
 The client finds the layout and the cuts. It yields a *loader* for each batch, which a worker calls.
 """
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from functools import partial
@@ -17,19 +16,25 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from distributed import Client
 
-from dtopics.errors import InputError
 from dtopics.readers import batch, cells, frames, layouts
 from dtopics.readers.batch import Loaded, Loader, Origin, Reading, in_batches
 from dtopics.readers.cells import column_key
-from dtopics.readers.files import read_lines
-from dtopics.readers.tables import EMPTY_ROWS, Delimited, open_parquet
+from dtopics.readers.delimited import read_delimited
+from dtopics.readers.files import extension, read_lines
+from dtopics.readers.grids import (
+    EMPTY_ROWS,
+    EXTRA_HEADERS,
+    ROWS_UNDER_HEADER,
+    Grid,
+    count_extra_headers,
+)
+from dtopics.readers.objects import objects, read_array
+from dtopics.readers.tables import open_parquet
+from dtopics.readers.workbooks import ALL_SHEETS, read_sheets
 from dtopics.storage import locate
 from dtopics.text.languages import stop_list
 
 _LANGUAGE_CODE = re.compile(r"[a-z]{2,3}([-_][a-z]{2,4})?")
-
-# It allows raw tabs in strings. NaN is how pandas and Python write a missing value.
-_JSON = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
 
 # Parquet cannot seek within a row group, so each task that shares one decodes it from its start.
 # Few may share, and a group too large for that is streamed once, through the client.
@@ -41,22 +46,32 @@ _FRAME, _LIST = "The DataFrame", "The list"
 
 def read_csv(path: str, reading: Reading) -> Iterator[Loader]:
     choices = [wanted for wanted, _ in layouts.wanted_columns(reading)]
-    table = Delimited(path, choices, reading.encoding, reading.watch)
+    return _read_grid(read_delimited(path, choices, reading.encoding, reading.watch), reading, {})
+
+
+def read_workbook(path: str, reading: Reading) -> Iterator[Loader]:
+    choices = [wanted for wanted, _ in layouts.wanted_columns(reading)]
+    advice = f"Name one with `sheet`, or give it '{ALL_SHEETS}' for all of them."
+    advice = advice if reading.columns else "Save the right one as a file of its own."
+    for name, grid in read_sheets(path, choices, reading.sheet, advice).items():
+        yield from _read_grid(grid, reading, {"sheet": name} if reading.sheet == ALL_SHEETS else {})
+
+
+def _read_grid(table: Grid, reading: Reading, shared: dict[str, str]) -> Iterator[Loader]:
+    """`shared` has more cells, which every row gets."""
     header = table.header
     if _is_a_document(table, reading.langs):
         # The true header lacks some column, and the error should show that header.
-        above = (
-            row for row in table.top_rows()[: header.line - 1] if sum(map(bool, row.cells)) > 1
-        )
+        above = (row for row in table.top if row < header and sum(map(bool, row.cells)) > 1)
         alike = (row for row in above if len(row.cells) == len(table.names))
         header = next(alike, header._replace(cells=[]))
-    long = layouts.choose_layout(header.cells, f"{path}, line {header.line}", reading)
-    wanted = filter(None, long) if long else reading.langs
-    records = table.records([*wanted, "id"], reading.skipped)
-    return layouts.record_loaders(records, path, reading, long, is_text=True)
+    long = layouts.choose_layout(header.cells, f"{table.name}, {table.unit} {header.line}", reading)
+    wanted = filter(None, (long.text, long.lang, long.pair)) if long else reading.langs
+    records = ((n, shared | row) for n, row in table.records([*wanted, "id"], reading.skipped))
+    return layouts.record_loaders(records, table.name, reading, long, table.unit, is_text=True)
 
 
-def _is_a_document(table: Delimited, langs: Sequence[str]) -> bool:
+def _is_a_document(table: Grid, langs: Sequence[str]) -> bool:
     """Whether what seems to be a wide table's header is a row of a long one.
 
     A cell "es" may name a column of texts, or give a row's language. If it does the latter, the
@@ -66,7 +81,7 @@ def _is_a_document(table: Delimited, langs: Sequence[str]) -> bool:
     named = [keys.index(key) for key in map(column_key, langs) if key in keys and key != "id"]
     if not named or len(named) == len(keys):
         return False
-    below = [row.cells for row in table.top_rows()[line:] if len(row.cells) == len(keys)]
+    below = [row.cells for row in table.top if row.line > line and len(row.cells) == len(keys)]
     codes = {column_key(row[named[0]]) for row in below} - {""}
     if not codes or not all(map(_LANGUAGE_CODE.fullmatch, codes)):
         return False
@@ -74,14 +89,20 @@ def _is_a_document(table: Delimited, langs: Sequence[str]) -> bool:
     return keys[named[0]] in codes or (line > 1 and all(map(stop_list, codes)))
 
 
-def read_jsonl(path: str, reading: Reading) -> Iterator[Loader]:
+def read_json(path: str, reading: Reading) -> Iterator[Loader]:
+    by_line = (reading.format or extension(path)) in ("jsonl", "ndjson")
+    rows = None if by_line else read_array(path, reading.encoding)
+    return _read_jsonl(path, reading) if rows is None else _read_dicts(rows, reading, path, 1)
+
+
+def _read_jsonl(path: str, reading: Reading) -> Iterator[Loader]:
     """The client cuts the lines into batches, and workers parse them."""
     lines = _filled_lines(path, reading)
     if not (top := list(islice(lines, layouts.ROWS_TO_JUDGE))):
         return
-    keys = layouts.RowKeys(_objects(top, path), path, reading)
+    keys = layouts.RowKeys(objects(top, path), path, reading)
     for run in in_batches(chain(top, lines), lambda row: len(row[1])):
-        keys.see(_objects(run, path))
+        keys.see(objects(run, path))
         numbers, texts = zip(*run, strict=True)
         yield partial(_load_jsonl, texts, reading.claim(path, "line", numbers, keys.long))
     keys.check()
@@ -97,33 +118,14 @@ def _filled_lines(path: str, reading: Reading) -> Iterator[tuple[int, str]]:
 
 def _load_jsonl(lines: Sequence[str], origin: Origin) -> Loaded:
     numbered = zip(origin.numbers, lines, strict=True)
-    return layouts.from_rows(list(_objects(numbered, origin.name)), origin)
-
-
-def _objects(lines: Iterable[tuple[int, str]], path: str) -> Iterator[dict[str, Any]]:
-    for number, line in lines:
-        try:
-            # Joining files with `cat` leaves a byte order mark at the start of each.
-            row = _JSON.decode(line.removeprefix("\ufeff"))
-        except json.JSONDecodeError as error:
-            why = f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
-        except (ValueError, RecursionError):
-            why = "it is nested too deeply, or a number is too long"
-        else:
-            if isinstance(row, dict):
-                yield row
-                continue
-            why = f"it is a {type(row).__name__}"
-        raise InputError(
-            f"{path}, line {number} is not a JSON object: {why}. "
-            "JSON Lines has one whole object on each line, with no array around them."
-        )
+    return layouts.from_rows(list(objects(numbered, origin.name)), origin)
 
 
 def read_parquet(path: str, reading: Reading) -> Iterator[Loader]:
     """The client reads the footer, and workers read the rows."""
     with open_parquet(path) as file:
         long = layouts.choose_layout(file.schema_arrow.names, path, reading)
+        reading.orders |= _parquet_orders(file)
         groups = [file.metadata.row_group(group) for group in range(file.num_row_groups)]
         before = reading.rows
         reading.expect(file.metadata.num_rows)
@@ -146,6 +148,11 @@ def read_parquet(path: str, reading: Reading) -> Iterator[Loader]:
                     yield partial(_load_parquet, locate(path), run, step, start // step, origin)
 
 
+def _parquet_orders(file: pq.ParquetFile) -> frames.Orders:
+    names = [field.name for field in file.schema_arrow if getattr(field.type, "ordered", False)]
+    return frames.orders_of(file.read(names)) if names else {}
+
+
 def _load_parquet(url: str, groups: list[int], step: int, piece: int, origin: Origin) -> Loaded:
     with open_parquet(url) as file:
         return _load_frame(next(islice(_parquet_pieces(file, groups, step), piece, None)), origin)
@@ -165,13 +172,13 @@ def _parquet_pieces(file: pq.ParquetFile, groups: list[int], step: int) -> Itera
 def read_in_memory(source: Any, reading: Reading, client: Client) -> Iterator[Any]:
     """Loaders, or for a Dask frame delayed batches."""
     if not frames.is_frame(source):
-        return _read_dicts(source, reading)
+        return _read_dicts(source, reading, _LIST, 0)
     if dask.is_dask_collection(source):
         return _read_dask(source, reading, client)
     return _read_frame(source, reading)
 
 
-def _read_dicts(rows: Any, reading: Reading) -> Iterator[Loader]:
+def _read_dicts(rows: Any, reading: Reading, name: str, first: int) -> Iterator[Loader]:
     def checked(row: Any) -> Mapping[str, Any]:
         if not isinstance(row, Mapping):
             raise frames.not_a_table([row])
@@ -187,9 +194,9 @@ def _read_dicts(rows: Any, reading: Reading) -> Iterator[Loader]:
         reading.expect(len(rows))
     rest = map(checked, rows)
     if top := list(islice(rest, layouts.ROWS_TO_JUDGE)):
-        keys = layouts.RowKeys(top, _LIST, reading)
-        records = enumerate(map(seen, chain(top, rest)))
-        yield from layouts.record_loaders(records, _LIST, reading, keys.long, "item")
+        keys = layouts.RowKeys(top, name, reading)
+        records = enumerate(map(seen, chain(top, rest)), first)
+        yield from layouts.record_loaders(records, name, reading, keys.long, "item")
         keys.check()
 
 
@@ -201,8 +208,11 @@ def _read_frame(frame: Any, reading: Reading) -> Iterator[Loader]:
         limits = 8 * batch.BATCH_CHARACTERS, batch.BATCH_ROWS
         runs = in_batches(frames.record_batches(frame), lambda rows: rows.nbytes, limits)
         pieces = map(pa.Table.from_batches, runs)
-    for number, columns in enumerate(map(frames.columns_of, pieces)):
+    for number, piece in enumerate(pieces):
+        columns = frames.columns_of(piece)
         if not number:
+            reading.orders |= frames.orders_of(piece)
+            columns = _without_extra_headers(columns, reading)
             long = layouts.choose_layout([own for own, _ in columns], name, reading)
             if isinstance(frame, Sized):
                 reading.expect(len(columns[0][1] if isinstance(frame, Mapping) else frame))
@@ -213,10 +223,20 @@ def _read_frame(frame: Any, reading: Reading) -> Iterator[Loader]:
             yield partial(layouts.from_columns, rows, reading.claim(name, "row", numbers, long))
 
 
+def _without_extra_headers(columns: frames.Columns, reading: Reading) -> frames.Columns:
+    """A library that read a survey's export has taken those for rows, and all cells for text."""
+    tops = [cells.plain(values[:ROWS_UNDER_HEADER]) for _, values in columns]
+    rows = zip(*map(cells.as_written, tops), strict=True)
+    if extra := count_extra_headers([name for name, _ in columns], list(rows)):
+        reading.skipped[EXTRA_HEADERS] += extra
+    return [(name, values[extra:]) for name, values in columns]
+
+
 def _read_dask(frame: Any, reading: Reading, client: Client) -> Iterator[Any]:
     """Workers compute the frame twice: once to cut it, and once to read it."""
     names = [*frame.columns, *filter(None, getattr(frame.index, "names", [frame.index.name]))]
     long, partitions = layouts.choose_layout(names, _FRAME, reading), frame.to_delayed()
+    reading.orders |= frames.orders_of(frame)
     cut = dask.delayed(lambda partition: _cuts(frames.columns_of(partition)))
     all_cuts = dask.compute(*map(cut, partitions), scheduler=client)
     reading.expect(sum(cuts[-1] for cuts in all_cuts))

@@ -8,7 +8,7 @@ Each batch records the notations that fit it, and `common_types` finds those tha
 """
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 
 import pyarrow as pa
@@ -110,6 +110,12 @@ def document_columns(schema: pa.Schema, langs: Sequence[str], with_ids: bool = F
         if (set(own) == {types[name]}) if name in types else len(own) == len(langs):
             names.append(name)
     return [name for name in names if name not in others]
+
+
+def by_document(orders: Mapping[str, list[str]], langs: Sequence[str]) -> dict[str, list[str]]:
+    """With the order of ``wave_en`` as that of ``wave`` too."""
+    stems = {name.removesuffix(f"_{lang}"): own for name, own in orders.items() for lang in langs}
+    return stems | dict(orders)
 
 
 def of_side(pairs: pa.Table, lang: str, langs: Sequence[str], names: Collection[str]) -> pa.Table:

@@ -17,14 +17,13 @@ from dtopics.errors import ClusterError, InputError
 from dtopics.readers import grouping
 from dtopics.readers.batch import DocumentBatch, Loaded, Loader, Reading
 from dtopics.readers.files import check_encoding
+from dtopics.readers.languages import count_others
 from dtopics.readers.loaders import read_in_memory
 from dtopics.readers.sources import read_paths
 from dtopics.storage import Folder
 
 #: A path, URL or glob, or a list of them; or a table in memory, of a kind that `frames` reads.
 Source = Any
-
-_NAMED_LANGUAGES = 12
 
 
 def map_batches(
@@ -35,7 +34,9 @@ def map_batches(
     Only a few batches are under way at once, so no process holds the whole input.
     """
     check_encoding(reading.encoding)
-    reading.file_lang = reading.langs[0] if len(reading.langs) == 1 else None
+    reading.file_lang = (
+        reading.langs[0] if len(reading.langs) == 1 and not reading.is_auto else None
+    )
     paths = _paths(source)
     name = ", ".join(paths) or "The table"
     loaders = (
@@ -49,8 +50,10 @@ def map_batches(
     with ExitStack() as stack:
         if reading.by_document and (reading.scratch or len(reading.langs) > 1):
             loaders = _grouped(client, loaders, reading, name, stack)
-        for result in _run(client, _of_pairs, loaders, reading, name, function, *arguments):
+        seen, others = set[str](), Counter[str]()
+        for result in _run(client, _of_pairs, loaders, reading, seen, others, function, *arguments):
             yield from result
+        count_others(reading, name, seen, others)
 
 
 def _paths(source: Source) -> list[str]:
@@ -75,14 +78,18 @@ def _grouped(
             cluster.check_writable(client, folder.url)
         except ClusterError:
             grouper = stack.enter_context(cluster.connect())
-    staged, done = [], 0
-    for batch in _run(grouper, grouping.stage, loaders, reading, name, folder, reading.langs):
+    staged, done, others = [], 0, Counter[str]()
+    for batch in _run(
+        grouper, grouping.stage, loaders, reading, set(), others, folder, reading.langs
+    ):
         staged.append(batch)
         done += batch.sizes.total()
         reading.progress("Reading documents", done, max(done, reading.estimate()))
-    if not done:
+    if not done and not others:
         raise InputError(f"{name} holds no documents. Check the input.")
-    for loader in grouping.group(grouper, staged, folder, reading):
+    seen, languages = grouping.settle_languages(grouper, staged, folder, reading, others)
+    count_others(reading, name, seen, others)
+    for loader in grouping.group(grouper, staged, languages, folder, reading):
         yield loader if grouper is client else partial(_itself, loader())
 
 
@@ -91,34 +98,21 @@ def _run(
     function: Callable[..., Any],
     loaders: Iterator[Any],
     reading: Reading,
-    name: str,
+    seen: set[str],
+    others: Counter[str],
     *arguments: Any,
 ) -> Iterator[Any]:
-    """The function's result for each batch. Rows in other languages are counted here."""
+    """The function's result for each batch. It notes the languages `seen`, and the `others`."""
 
     def submit(number: int, loader: Any) -> Future:
         load = client.compute(loader) if dask.is_dask_collection(loader) else _Sealed(loader)
         return client.submit(_read, function, number, load, *arguments, pure=False)
 
-    seen, others = set[str](), Counter[str]()
     for result, langs, passed in cluster.in_order(client, starmap(submit, enumerate(loaders))):
         seen.update(langs)
         others.update(passed)
         reading.passed_over += passed.total()
         yield result
-    _count_others(reading, name, seen, others)
-
-
-def _count_others(reading: Reading, name: str, seen: set[str], others: Counter[str]) -> None:
-    if missing := [lang for lang in reading.langs if lang not in seen]:
-        tags = [*seen, *(tag[:20] or "blank" for tag, _ in others.most_common(_NAMED_LANGUAGES))]
-        raise InputError(
-            f"{name} holds no documents in {missing[0]}. Its languages include: "
-            f"{', '.join(sorted(tags))}. Ask for them as the table writes them."
-        )
-    unnamed = others.pop("", 0)
-    counts = {"rows in other languages": others.total(), "rows with no language": unnamed}
-    reading.skipped.update(+Counter(counts))
 
 
 class _Sealed:

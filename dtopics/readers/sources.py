@@ -9,25 +9,32 @@ from distributed import Client
 
 from dtopics.cluster import check_readable
 from dtopics.errors import InputError
-from dtopics.readers.batch import Loader, Reading
+from dtopics.readers.batch import Loader, Long, Reading
+from dtopics.readers.documents import DOCUMENTS
 from dtopics.readers.files import (
     extension,
     in_language_order,
     list_files,
     matches,
     open_bytes,
+    read_text,
     split_compression,
 )
-from dtopics.readers.layouts import record_loaders
+from dtopics.readers.folders import by_id, read_files, read_folders
+from dtopics.readers.layouts import record_loaders, text_key
+from dtopics.readers.lines import read_line_files, read_mallet, refuse_wrapped
 from dtopics.readers.linguatools import read_linguatools
-from dtopics.readers.loaders import read_csv, read_jsonl, read_parquet
-from dtopics.readers.parallel import read_folders, read_line_files, read_mallet
+from dtopics.readers.loaders import read_csv, read_json, read_parquet, read_workbook
+from dtopics.readers.objects import JSON
 from dtopics.readers.tables import PARQUET
+from dtopics.readers.workbooks import WORKBOOKS
 from dtopics.storage import Path, filesystem, is_folder, locate, names_in
+from dtopics.text.languages import is_known
 
 #: The reader of each suffix or `format`. It is given a file, and yields its batches' loaders.
 _TABLES: dict[str, Callable[[str, Reading], Iterator[Loader]]] = {
-    **dict.fromkeys(["jsonl", "ndjson", "json"], read_jsonl),
+    **dict.fromkeys(JSON, read_json),
+    **dict.fromkeys(WORKBOOKS, read_workbook),
     **dict.fromkeys(["csv", "tsv", "tab"], read_csv),
     **dict.fromkeys(PARQUET, read_parquet),
     "xml": read_linguatools,
@@ -35,18 +42,27 @@ _TABLES: dict[str, Callable[[str, Reading], Iterator[Loader]]] = {
 
 
 def read_paths(given: Sequence[Path], reading: Reading, client: Client | None) -> Iterator[Loader]:
-    langs, format, paths = reading.langs, reading.format, _expand(given)
-    if folders := _language_folders(paths, langs, format):
+    format, paths = reading.format, _expand(given)
+    if reading.is_auto and format is None and (named := _languages_inside(paths)):
+        reading.langs = named
+    langs = reading.langs
+    if not reading.is_auto and (folders := _language_folders(paths, langs, format)):
         _check_shared(client, folders)
         yield from _by_language(read_folders, folders, reading)
         return
+    if format is None and (documents := _documents(paths, reading)):
+        _check_shared(client, paths[:1])
+        yield from read_files(by_id(*documents), paths[0], reading)
+        return
     files = [(file, path) for path in paths for file in _files(path)]
     readers = [_TABLES.get(format or _suffix(file)) for file, _ in files]
+    if reading.sheet and read_workbook not in readers:
+        raise InputError(f"`sheet` names the sheet of a workbook, and {files[0][0]} is none.")
     if all(readers):
         if read_parquet in readers:
             _check_shared(client, [files[readers.index(read_parquet)][0]])
         own = {}
-        if reading.unpaired and len(paths) == len(langs):
+        if reading.unpaired and len(paths) == len(langs) > 1:
             own = dict(zip(in_language_order(paths, langs), langs, strict=True))
         reading.files = len(files)
         for number, ((file, path), reader) in enumerate(zip(files, readers, strict=True)):
@@ -56,10 +72,13 @@ def read_paths(given: Sequence[Path], reading: Reading, client: Client | None) -
         ordered = in_language_order([file for file, _ in files], langs)
         yield from _by_language(_read_lines, ordered, reading)
     else:
+        unknown = files[readers.index(None)][0]
+        read_text(unknown, reading.encoding, 1)  # which says what it is, if it is not text
+        each = "each language in `langs`" if reading.is_auto else f"each of {', '.join(langs)}"
         raise InputError(
-            f"Cannot tell how to read {files[readers.index(None)][0]}. Give tables (.jsonl, .csv, "
-            f".tsv, .parquet, .xml), or one text file or folder for each of {', '.join(langs)}. "
-            "If a table has another suffix, name its format with `format`."
+            f"Cannot tell how to read {unknown}. Give tables (.csv, .xlsx, .jsonl, .parquet), a "
+            f"folder of documents, or one text file for {each}. If a table has another suffix, "
+            "name its format with `format`."
         )
 
 
@@ -67,7 +86,7 @@ def _by_language(
     read: Callable[[list[str], Reading], Iterator[Loader]], paths: list[str], reading: Reading
 ) -> Iterator[Loader]:
     """Read a path for each language: in step, or if they are unpaired, one after another."""
-    if not reading.unpaired:
+    if not reading.unpaired or reading.is_auto:
         yield from read(paths, reading)
         return
     reading.files = len(paths)
@@ -81,8 +100,14 @@ def _by_language(
 
 
 def _read_lines(paths: list[str], reading: Reading) -> Iterator[Loader]:
-    read = read_mallet if reading.format == "mallet" else read_line_files
-    return record_loaders(read(paths, reading), paths[0], reading)
+    if reading.format is None and len(paths) == 1:  # files in step show by that what a line is
+        refuse_wrapped(paths[0], reading)
+    records = (read_mallet if reading.format == "mallet" else read_line_files)(paths, reading)
+    if not reading.is_auto:
+        return record_loaders(records, paths[0], reading)
+    reading.is_long, [column] = True, reading.langs
+    column = text_key(column) if reading.format == "mallet" else column
+    return record_loaders(records, paths[0], reading, Long(column, None, None, detect=True))
 
 
 def _check_shared(client: Client | None, paths: Sequence[str]) -> None:
@@ -122,10 +147,38 @@ def _language_folders(paths: list[str], langs: list[str], format: str | None) ->
         inside = [f"{paths[0].rstrip('/')}/{names.get(lang.lower(), lang)}" for lang in langs]
         if all(map(is_folder, inside)):
             return inside
-    if len(paths) != len(langs):
+    if len(paths) != len(langs) or _holds_tables(paths[0]):
         return []
-    tables = [extension(name) in _TABLES for name in list_files(paths[0]) if _base(name)[0] != "_"]
-    return [] if 2 * sum(tables) >= len(tables) else in_language_order(paths, langs)
+    return in_language_order(paths, langs)
+
+
+def _languages_inside(paths: list[str]) -> list[str]:
+    """The languages of one folder that holds only a folder for each, such as en/ and es/."""
+    if len(paths) > 1 or not is_folder(paths[0]):
+        return []
+    names = {name.rpartition("/")[0].partition("/")[0] for name in list_files(paths[0])}
+    return sorted(names) if all(map(is_known, names)) else []
+
+
+def _documents(paths: list[str], reading: Reading) -> tuple[str, dict[str, int]] | None:
+    """A folder and the sizes of its files, if the paths are documents of no stated language."""
+    if len(paths) == 1 and is_folder(paths[0]):
+        sizes = list_files(paths[0])
+        by_line = len(sizes) == len(reading.langs) > 1 and not {*map(extension, sizes)} & {
+            *DOCUMENTS
+        }
+        return None if _holds_tables(paths[0]) or by_line else (paths[0], sizes)
+    if any(extension(path) not in DOCUMENTS or is_folder(path) for path in paths):
+        return None
+    urls = list(map(locate, paths))
+    folder = "/".join(os.path.commonprefix([url.split("/")[:-1] for url in urls]))  # noqa: RUF071
+    fs, _ = filesystem(folder)
+    return folder, {url[len(folder) + 1 :]: fs.size(url) for url in urls}
+
+
+def _holds_tables(folder: str) -> bool:
+    tables = [extension(name) in _TABLES for name in list_files(folder) if _base(name)[0] != "_"]
+    return 2 * sum(tables) >= len(tables)
 
 
 def _files(path: str) -> list[str]:

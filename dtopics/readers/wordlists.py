@@ -7,7 +7,11 @@ from itertools import pairwise
 
 from dtopics.errors import InputError, notice
 from dtopics.readers.cells import decimal
-from dtopics.readers.tables import Row, list_lines, read_list
+from dtopics.readers.delimited import list_lines
+from dtopics.readers.files import extension
+from dtopics.readers.grids import Row
+from dtopics.readers.tables import read_list
+from dtopics.readers.workbooks import WORKBOOKS
 from dtopics.storage import Path, locate
 
 #: Pairs must start within this many rows of the top.
@@ -18,6 +22,8 @@ _NUMBER = re.compile(r"#?[-+]?[\d.．]+([eE][-+]?\d+)?[:)]?|\+")
 
 
 def read_stop_list(path: Path, encoding: str | None, pretokenized: bool) -> list[str]:
+    if extension(path) in WORKBOOKS:
+        return [cell for row in read_list(path) for cell in row.cells if cell]
     # Snowball's own lists put comments after a bar.
     words = [word for _, line in list_lines(path, encoding) for word in line.split("|")[0].split()]
     if pretokenized:

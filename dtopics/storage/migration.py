@@ -105,8 +105,9 @@ def migrate(facts: Facts, kind: str, read: Read) -> tuple[Facts, OlderTables | N
     _fill_in_text(facts)
     if stored_kind == "corpus":
         facts.update(whole_texts=False, has_sentences=True)
+        _count_documents(facts, read)
     elif kind == "corpus":
-        facts = _corpus_in_model(facts, read)
+        _count_documents(facts := _corpus_in_model(facts, read), read)
     else:
         _fill_in_model(facts, read)
     return facts, OlderTables(tuple(facts["langs"]), stored_kind != kind)
@@ -117,10 +118,24 @@ def _fill_in_text(facts: Facts) -> None:
     unrecorded: Facts = {"stemmer": None, "rules": 1, "segmenter": None, "abbreviations": {}}
     for key, value in unrecorded.items():
         facts["text"].setdefault(key, value)
+    facts["text"]["stop_phrases"] = {}
     facts.setdefault("document_columns", [])
     facts["vectors"] = None
     unknown: Facts = {"reading": None, "stop_lists": facts["langs"], "subsets": []}
+    unknown |= {"extra_stop_lists": [], "drop_duplicates": False}
     facts["origin"] = unknown | (facts.get("origin") or {})
+
+
+def _count_documents(facts: Facts, read: Read) -> None:
+    """Of those that have a word. Their copies were not counted, and no categories had an order."""
+    present = {
+        k: _column(facts, read, "pairs", f"tokens_{k}").to_numpy() > 0 for k in facts["langs"]
+    }
+    for lang, own in present.items():
+        facts["sizes"][lang]["documents"] = int(own.sum())
+    facts.update(
+        paired=int((np.sum([*present.values()], axis=0) > 1).sum()), copies=None, orders={}
+    )
 
 
 def _fill_in_model(facts: Facts, read: Read) -> None:

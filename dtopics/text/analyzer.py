@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dtopics.settings import Preparing
-from dtopics.text import languages
+from dtopics.text import languages, rewriting
 from dtopics.text.languages import RULES, Language
 from dtopics.text.spelling import fold, spell
+from dtopics.text.stop_words import analyse_entries
 from dtopics.text.unspaced import segmenter_version
 
 #: Longer runs of letters are data, not words.
@@ -21,6 +22,7 @@ MAX_WORD_LENGTH = 100
 
 # Only a character that stands for a word or a closed syllable means something alone: 水 and 물.
 _ONE_LETTER = r"^[^\p{Han}\p{Hangul}\p{Yi}]$"
+_HASHTAG_OR_CODE = r"^#..|^\d\p{Lu}"
 _STEMS_AT_ONCE = 20_000
 
 
@@ -35,6 +37,7 @@ class TextSettings:
     rules: int = RULES  #: the version of the rules that made the stored terms
     segmenter: str | None = None  #: the name and version of what cut unspaced scripts into words
     abbreviations: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  #: learned ones
+    stop_phrases: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     @classmethod
     def resolve(
@@ -49,16 +52,22 @@ class TextSettings:
         given = stopwords or {}
         chosen = pretokenized if isinstance(pretokenized, Collection) else [*langs] * pretokenized
         as_is = tuple(lang for lang in langs if lang in chosen)
-        lists = {}
-        for lang in langs:
-            default = [] if lang in as_is else languages.stop_list(lang)
-            words = given.get(lang, default)
-            spellings = words if lang in as_is else spell(words, Language.of(lang))
-            lists[lang] = tuple(sorted(set(spellings) - {""}))
+        lists = {lang: () if lang in as_is or lang in given else _built_in(lang) for lang in langs}
         everything = len(as_is) == len(langs)
         stem = stem and not everything
         stemmer = languages.stemmer_version() if stem else None
-        return cls(stem, everything or as_is or False, lists, stemmer, RULES, segmenter_version())
+        text = cls(stem, everything or as_is or False, lists, stemmer, RULES, segmenter_version())
+        return text.with_stop_words(given)
+
+    def with_stop_words(self, more: Mapping[str, Iterable[str]]) -> "TextSettings":
+        """With a user's entries added to the stop lists."""
+        lists, phrases = dict(self.stopwords), dict(self.stop_phrases)
+        for lang in (lang for lang in lists if lang in more):
+            as_is = self.is_pretokenized(lang)
+            words, longer = (set(more[lang]), ()) if as_is else analyse_entries(more[lang], lang)
+            lists[lang] = tuple(sorted({*lists[lang], *words} - {""}))
+            phrases[lang] = tuple(sorted({*phrases.get(lang, ()), *longer}))
+        return replace(self, stopwords=lists, stop_phrases=phrases)
 
     def is_pretokenized(self, lang: str) -> bool:
         some = self.pretokenized
@@ -88,16 +97,20 @@ class TextSettings:
             rules=stored["rules"],
             segmenter=stored["segmenter"],
             abbreviations=_tuples(stored["abbreviations"]),
+            stop_phrases=_tuples(stored["stop_phrases"]),
         )
 
 
 def content_words(spellings: pa.Array, lang: str, settings: TextSettings) -> NDArray[np.bool_]:
     """Which spellings count: not stop words, numbers or single letters."""
     listed = pa.array(settings.stopwords.get(lang, ()), pa.string())
-    stopped = pc.is_in(_keys(spellings, lang, settings), _keys(listed, lang, settings))
-    kept = ~stopped.to_numpy(zero_copy_only=False)
+    keys, listed = _keys(spellings, lang, settings), _keys(listed, lang, settings)
+    kept = ~pc.is_in(keys, listed).to_numpy(zero_copy_only=False)
     if not settings.is_pretokenized(lang):
-        kept &= pc.utf8_is_alpha(pc.utf8_slice_codeunits(spellings, 0, 1)).to_numpy(False)
+        is_odd = ~pc.utf8_is_alpha(pc.utf8_slice_codeunits(spellings, 0, 1)).to_numpy(False)
+        odd = keys.filter(is_odd)
+        is_word = pc.match_substring_regex(odd, _HASHTAG_OR_CODE)
+        kept[is_odd] &= np.asarray(pc.and_not(is_word, pc.is_in(_bare(odd), listed)))
         kept &= pc.utf8_length(spellings).to_numpy() <= MAX_WORD_LENGTH
         kept &= ~pc.match_substring_regex(spellings, _ONE_LETTER).to_numpy(False)
     return np.asarray(kept)
@@ -105,7 +118,7 @@ def content_words(spellings: pa.Array, lang: str, settings: TextSettings) -> NDA
 
 def numbers(spellings: pa.Array, lang: str, settings: TextSettings) -> NDArray[np.bool_]:
     """Which spellings do not count because they start with a digit. Search still uses them."""
-    form = rf"^\p{{Nd}}.{{0,{MAX_WORD_LENGTH - 1}}}$"
+    form = rf"^\p{{Nd}}\P{{Lu}}{{0,{MAX_WORD_LENGTH - 1}}}$"
     found = pc.match_substring_regex(spellings, form).to_numpy(False)
     return np.asarray(found & (not settings.is_pretokenized(lang)))
 
@@ -115,7 +128,8 @@ def to_terms(spellings: pa.Array, lang: str, settings: TextSettings) -> pa.Array
 
     For words that are to meet a stored vocabulary, use `Vocabulary.recognise`.
     """
-    return stemmed(_keys(spellings, lang, settings), lang, settings)
+    words = spellings if settings.is_pretokenized(lang) else _bare(spellings)
+    return stemmed(_keys(words, lang, settings), lang, settings)
 
 
 def stemmed(words: pa.Array, lang: str, settings: TextSettings) -> pa.Array:
@@ -129,6 +143,19 @@ def stemmed(words: pa.Array, lang: str, settings: TextSettings) -> pa.Array:
         chunks.append(pa.array(stemmer.stemWords(some), pa.string()))
     stems = pa.concat_arrays(chunks)
     return pc.if_else(pc.equal(stems, ""), words, stems)
+
+
+def _bare(spellings: pa.Array) -> pa.Array:
+    """Hashtags and acronyms count as the words that they hold."""
+    return rewriting.where(
+        spellings,
+        r"^#.|\p{Lu}",
+        lambda found: pc.utf8_lower(pc.replace_substring_regex(found, "^#|_", "")),
+    )
+
+
+def _built_in(lang: str) -> tuple[str, ...]:
+    return tuple(sorted(set(spell(languages.stop_list(lang), Language.of(lang)))))
 
 
 def _keys(spellings: pa.Array, lang: str, settings: TextSettings) -> pa.Array:

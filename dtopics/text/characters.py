@@ -6,6 +6,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from dtopics.text.joining import SIGNS
+
 # Ordered, so that one comparison finds all the rare kinds.
 OTHER, WORD, APOSTROPHE, PAUSE, FULL_STOP, EXCLAMATION, BREAK, _NOT_ASCII = range(8)
 
@@ -21,6 +23,7 @@ _KINDS = {
     **dict.fromkeys(_LINE_BREAKS + "。！？।॥؟۔։።", BREAK),
     # The soft hyphen, the joiners and the Hebrew gershayim sit inside words.
     **dict.fromkeys("\xad\u200c\u200d\u2060״", WORD),
+    **dict.fromkeys(SIGNS + "₀₁₂₃₄₅₆₇₈₉", WORD),
     # Unicode calls the variation selectors marks, but they follow emoji.
     **dict.fromkeys(map(chr, range(0xFE00, 0xFE10)), OTHER),
     # Unicode calls these letters, but they mark a word as repeated or shortened.

@@ -1,12 +1,5 @@
-"""What exports and scrapers leave in a text besides whole markup, as rules for `rewriting`."""
+"""What exports, scrapers and social media leave in a text, as rules for `rewriting`."""
 
-# A wiki's names for its categories, and those for its files that hold a space.
-_NAMESPACES = (
-    "categor(?:y|ies|[iíî]a|ie)|catégorie|kategor(?:i|ie|i[aj]a?|ija|ooria)|kategória|luokka|jamii"
-    "|thể loại|tập tin|категория|категорія|κατηγορία|קטגוריה|تصنيف|رده|زمرہ|श्रेणी|বিষয়শ্রেণী"
-    "|หมวดหมู่|ចំណាត់ថ្នាក់ក្រុម|분류|分类|分類|カテゴリ"
-)
-_ATTRIBUTE = r"(?:colspan|rowspan|style|class|v?align|bgcolor|width|height|scope|border)\s*="
 _FORUM_TAG = "b|i|u|url|img|quote|code|color|size|font|center|list|spoiler|caption"
 # A list, since "Node.js/React" and a missing space before "and/or" look like links too.
 _DOMAINS = "com|org|net|edu|gov"
@@ -19,15 +12,19 @@ _MORE_DOMAINS = (
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Khmer}\x{3000}-\x{303f}\x{ff00}-\x{ffef}"
 _PATH = rf"[^\s\pZ<>\]{_UNSPACED}]*[^\s\pZ<>\]{_UNSPACED}.,;:!?)]"
 
-#: Every text that a rule below would change holds this, or else whole markup.
+_NAME = r"[\p{Latin}\p{Cyrillic}\p{Greek}\d_]+"
+# Chinese sites allow any letters in a name, and end it with a colon or a space.
+_HANDLE = rf"[@＠](?:{_NAME}(?:\.[a-z\d_]+)*|\p{{Han}}[\pL\d_-]{{0,19}}[ :：])"
+
+#: Every text that a rule below would change holds this, or else an entity or a tag.
 SUSPECT = (
-    rf"_x[0-9A-F]{{4}}_|\\[nrt]|__\p{{Lu}}|WWW\.|(?m:^[ \t]*[|!#])|{_ATTRIBUTE}"
-    rf"|\.[a-z]{{2,4}}/|\.(?:{_DOMAINS})\b|(?im:^(?:{_NAMESPACES}):)"
+    rf"_x[0-9A-F]{{4}}_|\\[nrt]|\x1b|://|(?i:www\.)|[@＠]|\bu/|\.[a-z]{{2,4}}/|\.(?:{_DOMAINS})\b"
     rf"|(?i:\[/?(?:{_FORUM_TAG})[\]= ])"
 )
 
 #: These bring back the markup that an export wrote as text.
 ESCAPES = [
+    (r"\x1b\[[0-9;]*m", ""),  # a terminal's colours
     ("_x000D_", "\r"),
     ("_x000A_", "\n"),
     ("_x00[0-7][0-9A-F]_", " "),
@@ -40,21 +37,13 @@ ESCAPES = [
     (r"<!\[CDATA\[", " "),
 ]
 
-#: Links that put a page in a category or redirect it, and are not part of its text.
-PAGE_LINKS = [
-    (rf"(?i)\[\[[ :]*(?:{_NAMESPACES}) *:[^\[\]]*\]\]", " "),
-    (rf"(?im)^(?:{_NAMESPACES}):\S.*|^#(?:redirect|redirección|weiterleitung)\b", ""),
-]
-
 #: For what is left once whole markup has gone.
 LEFT_OVER = [
-    (r"__\p{Lu}[\p{Lu}_]*__", " "),
-    # The rows of a wiki table whose start or end was cut off.
-    (r"(?m)^[ \t]*(?:\{\||\|[-+])(?:[^|\n]*|-*)$(?:\n[ \t]*[|!].*)*", ""),
-    (rf"(?m)^[ \t]*[|!](?:.*(?:\|\||[ \t]!![ \t]|{_ATTRIBUTE})|[ \t]*[\w-]+[ \t]*=).*", ""),
-    (rf"""\b{_ATTRIBUTE}(?:\s*"[^"\n]*"|[\w#%]+)""", " "),
     (rf"(?i)\[/?(?:{_FORUM_TAG})(?:=[^\[\]]*| \w+=[^\[\]]*)?\]", " "),
-    (rf"(?i)(?:\b(?:https?|ftp)://|\bwww\.){_PATH}|[\w.+-]+@[\w-]+(?:\.[\w-]+)+", " "),
+    (rf"(?i)(?:\b(?:https?|ftp)://|\bwww\.){_PATH}|@?[\w.+-]*\w@[\w-]+(?:\.[\w-]+)+", " "),
+    # Handles, with the mark of a retweet. A sign within a word, as in amig@s, is none.
+    (rf"(^|[^\p{{Latin}}\d])(?:(?:[RM]T|rt)[ :]*[\"“]?)?(?:{_HANDLE})+", r"\1 "),
+    (r"(^|[\s(])/?u/[\w-]{3,20}", r"\1 "),
     (rf"\b(?:[\w-]+\.)+(?:{_DOMAINS}|{_MORE_DOMAINS})/(?:{_PATH})?", " "),
     # A site's name stays, as in Amazon.com.
     (rf"(\w)\.(?:{_DOMAINS})(?:\.[a-z]{{2}})?\b", r"\1"),

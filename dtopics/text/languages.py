@@ -1,6 +1,7 @@
 """What is known of each language: its codes, stop words, stemmer and elisions."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import version
@@ -14,7 +15,7 @@ from dtopics.validation import split
 
 #: The version of the rules that turn text into terms. Raise it with any change that gives some text
 #: other terms. Corpora and models store it, and `text.drift` serves those that have another.
-RULES = 2
+RULES = 3
 
 #: The languages that have a stop list, each with its English name and its other ISO 639 codes.
 _ALIASES = {
@@ -32,7 +33,7 @@ _ALIASES = {
     "fa": "persian fas per pes",
     "fi": "finnish fin",
     "fr": "french fra fre",
-    "he": "hebrew heb iw",
+    "he": "hebrew heb",
     "hi": "hindi hin",
     "hr": "croatian hrv",
     "hu": "hungarian hun",
@@ -61,6 +62,8 @@ _ALIASES = {
     "zh": "chinese zho chi cmn",
 }
 _CODES = {alias: code for code, aliases in _ALIASES.items() for alias in aliases.split()}
+#: Codes that ISO withdrew, and that Twitter and Java still write.
+WITHDRAWN = {"in": "id", "iw": "he", "ji": "yi", "jw": "jv", "mo": "ro"}
 
 # Words that lose their vowel and lean on the next word, as in l'eau.
 _ELISIONS = {
@@ -113,12 +116,31 @@ def two_langs(langs: Sequence[str]) -> list[str]:
 def base_code(lang: str) -> str:
     """The language that a code stands for: "pt" for "pt-BR", "PT" or "por"."""
     code = re.split("[-_]", lang.lower())[0]
-    return _CODES.get(code, code)
+    return _CODES.get(code) or WITHDRAWN.get(code, code)
 
 
 def is_known(lang: str) -> bool:
     """Whether it is the code or the English name of a language that has a stop list."""
-    return base_code(lang) in _ALIASES
+    return base_code(lang) in _ALIASES and lang.lower() not in WITHDRAWN
+
+
+def listed_languages() -> list[str]:
+    """The codes of the languages that have a stop list."""
+    return list(_ALIASES)
+
+
+def language_of(tag: str, langs: Sequence[str]) -> str | None:
+    """The wanted language that a cell names: en for EN, en-GB or English, but not pt-BR for pt."""
+    wanted = {lang.lower().replace("_", "-"): lang for lang in langs}
+    key = unicodedata.normalize("NFKC", tag).lower().replace("_", "-").rstrip(".")
+    primary = re.split("[- ]", key)[0]
+    if found := wanted.get(key) or wanted.get(primary):
+        return found
+    same = [lang for code, lang in wanted.items() if "-" not in code and code != primary]
+    same = [lang for lang in same if base_code(lang) == base_code(primary)]
+    # Two short codes, such as nb and nn, are two languages, even if they share their rules.
+    same = [lang for lang in same if len(lang + primary) > 4 or {lang, primary} & WITHDRAWN.keys()]
+    return same[0] if len(same) == 1 else None
 
 
 def stop_list(lang: str) -> list[str]:

@@ -11,18 +11,23 @@ import pyarrow.compute as pc
 
 #: Patterns and their replacements, which apply in order.
 Rules: TypeAlias = Sequence[tuple[str, str]]
+Change: TypeAlias = Callable[[pa.Array], pa.Array | Sequence[str]]
 
 
 def where(
-    strings: pa.Array, pattern: str, change: Callable[[pa.Array], pa.Array | Sequence[str]]
+    strings: pa.Array, pattern: str, change: Change, otherwise: Change | None = None
 ) -> pa.Array:
     """The strings, with `change` made to those that hold the pattern."""
     found = pc.match_substring_regex(strings, pattern)
-    if not found.true_count:
+    strings = _changed(strings, found, change)
+    return _changed(strings, pc.invert(found), otherwise) if otherwise else strings
+
+
+def _changed(strings: pa.Array, chosen: pa.Array, change: Change) -> pa.Array:
+    if not chosen.true_count:
         return strings
-    return pc.replace_with_mask(
-        strings, found, pa.array(change(strings.filter(found)), strings.type)
-    )
+    changed = pa.array(change(strings.filter(chosen)), strings.type)
+    return pc.replace_with_mask(strings, chosen, changed)
 
 
 def replace(strings: pa.Array, rules: Rules) -> pa.Array:

@@ -26,7 +26,7 @@ _ABBREVIATIONS = {
 _DOTTED_ORDINALS = "cs da de et fi hr hu is lv no pl sk sl sr tr"
 
 #: The characters in a line that was cut to fit a page or a screen.
-_WRAPPED_LINE = (40, 140)
+WRAPPED_LINE = (40, 140)
 
 
 class Scan(NamedTuple):
@@ -113,10 +113,10 @@ def _wraps(
     single = (np.diff(word, prepend=0) > 0) & (np.diff(word, append=len(scan.tokens)) > 0)
     single = np.flatnonzero(single & (feeds + 1 != scan.text_starts[text + 1]))
     lines = np.bincount(text[single], minlength=n_texts)
-    single = single[feeds[single] - feeds[single - 1] <= 4 * _WRAPPED_LINE[1]]
+    single = single[feeds[single] - feeds[single - 1] <= 4 * WRAPPED_LINE[1]]
     widths = pc.utf8_length(slices(scan.text, feeds).take(single - 1)).to_numpy()
     word, text = word[single], text[single]
-    full = (widths >= _WRAPPED_LINE[0]) & (widths <= _WRAPPED_LINE[1])
+    full = (widths >= WRAPPED_LINE[0]) & (widths <= WRAPPED_LINE[1])
     runs_on = full & no_capital[scan.tokens[word]] & ~np.isin(word, after[~is_break])
     wrapped = 3 * np.bincount(text[runs_on], minlength=n_texts) >= lines
     wrapped &= cased & (np.bincount(texts[~is_break], minlength=n_texts) > 0)

@@ -1,7 +1,8 @@
 """From a word as it was typed to its spelling, and from that to its key.
 
-A spelling is a correct word in lower case, fit to be shown. A key is for comparing: it lacks what
-some writers put and others leave out, so that Straße and STRASSE share one.
+A spelling is a correct word, fit to be shown, and in lower case unless it is one of the `acronyms`.
+A key is for comparing: it lacks what some writers put and others leave out, so that Straße and
+STRASSE share one.
 """
 
 import re

@@ -10,6 +10,7 @@ import pyarrow as pa
 from icu4py.breakers import WordBreaker
 
 from dtopics.text import rewriting
+from dtopics.text.joining import HASH, UNDERSCORE
 from dtopics.text.languages import Language
 from dtopics.text.spelling import as_listed, normalise
 
@@ -27,7 +28,8 @@ LETTER = f"[{_HAN}{_KANA}{_THAI}{_LAO}{_KHMER}{_BURMESE}]"
 _GAP = "\u200b"
 _RUN = re.compile(f"({LETTER}+(?:[{_GAP}\u200c\u200d]+{LETTER}+)*)")
 # All that stands between two spaces or marks of punctuation.
-_WRITTEN = re.compile(rf"(?:[^\W_]|{LETTER})+")
+_WRITTEN = rf"(?:[^\W_]|{LETTER})+"
+_WRITTEN_OR_HASHTAG = re.compile(rf"{HASH}(?:[^\W_]|{LETTER}|{UNDERSCORE})+|{_WRITTEN}")
 _UNSEEN = re.compile(f"[{_GAP}\u200c\u200d]")
 # ICU loads a dictionary at the first letter of its script, and until then misreads a leading ー.
 _OPENING = "日本"
@@ -36,7 +38,7 @@ _OPENING = "日本"
 def space_out(texts: pa.Array, language: Language, exceptions: Collection[str] = ()) -> pa.Array:
     """The texts with a gap around each word of an unspaced script, whatever their language.
 
-    The `exceptions` are spellings that stay whole wherever they stand by themselves.
+    Hashtags stay whole, as do the spellings among the `exceptions` that stand by themselves.
     """
     return rewriting.where(texts, LETTER, lambda found: _spaced(found, language, exceptions))
 
@@ -65,8 +67,8 @@ def _spaced(texts: pa.Array, language: Language, exceptions: Collection[str]) ->
 def _find_runs(text: str, language: Language, exceptions: Collection[str]) -> list[str]:
     """The text in pieces, of which every second one is a run of letters to cut into words."""
     pieces, start = [""], 0
-    found = _WRITTEN.finditer(text) if exceptions else ()
-    whole = [word.span() for word in found if as_listed(word[0], language, exceptions)]
+    found = _WRITTEN_OR_HASHTAG.finditer(text) if exceptions or HASH in text else ()
+    whole = [w.span() for w in found if w[0][0] == HASH or as_listed(w[0], language, exceptions)]
     for begin, end in [*whole, (len(text), len(text))]:
         before, *others = _RUN.split(text[start:begin])
         pieces[-1] += before

@@ -1,4 +1,4 @@
-"""Splitting texts into sentences of lower-case spellings.
+"""Splitting texts into sentences of spellings.
 
 A whole batch is split at once by array operations, which release the GIL, and anything that needs
 Python is done once per distinct word. A text's result never depends on the rest of its batch.
@@ -12,7 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dtopics.text import characters, gaps, rewriting, variants
+from dtopics.text import characters, gaps, joining, rewriting, variants
+from dtopics.text.acronyms import with_capitals
 from dtopics.text.languages import Language
 from dtopics.text.markup import SUSPECT, strip_markup
 from dtopics.text.sentences import Scan, by_line, by_sentence, slices
@@ -46,6 +47,23 @@ class Words(NamedTuple):
         joined[stops[is_short[self.tokens[stops]]]] = gaps.INNER_STOP
         return self._replace(gaps=joined)
 
+    def without(self, phrases: Sequence[str]) -> "Words":
+        """With a spelling that is no word for each token of these phrases, such as "e mail"."""
+        if not phrases or not len(self.tokens):
+            return self
+        ids = {spelling: row for row, spelling in enumerate(self.spellings.to_pylist())}
+        known = [[ids[w] for w in own] for own in map(str.split, phrases) if ids.keys() >= {*own}]
+        opening = np.flatnonzero(np.isin(self.tokens, [own[0] for own in known]))
+        tokens, firsts = self.tokens.copy(), self.tokens[opening]
+        for first, *others in known:
+            ends = opening[firsts == first]
+            for word in others:
+                ends = ends[self.gaps[ends] < len(gaps.JOINTS)] + 1
+                ends = ends[self.tokens[ends] == word]
+            tokens[ends[:, None] - np.arange(len(others) + 1)] = len(ids)
+        spellings = pa.concat_arrays([self.spellings, pa.array(["…"], self.spellings.type)])
+        return self._replace(spellings=spellings, tokens=tokens)
+
 
 def split_words(
     texts: Texts, lang: str, *, pretokenized: bool = False, exceptions: Collection[str] = ()
@@ -64,9 +82,10 @@ def split_words(
     if pretokenized or not len(scan.tokens):
         return Words(unpack(scan.written), scan.tokens, starts, by_line(scan))
     spellings = _spellings(scan.written, language, exceptions)
+    after = by_sentence(scan, spellings, language)
+    spellings, tokens = with_capitals(scan, spellings, after, language)
     merged = spellings.dictionary_encode()
-    tokens = merged.indices.to_numpy().take(scan.tokens)
-    return Words(merged.dictionary, tokens, starts, by_sentence(scan, spellings, language))
+    return Words(merged.dictionary, merged.indices.to_numpy().take(tokens), starts, after)
 
 
 def _spellings(written: pa.Array, language: Language, exceptions: Collection[str]) -> pa.Array:
@@ -93,9 +112,11 @@ def _cleaned(strings: pa.Array, language: Language, exceptions: Collection[str])
     repairs = variants.repairs(language)
 
     def clean(texts: pa.Array) -> pa.Array:
-        return space_out(rewriting.rewrite(strip_markup(texts), repairs), language, exceptions)
+        repaired = rewriting.rewrite(strip_markup(texts), repairs)
+        return space_out(joining.hold_together(repaired), language, exceptions)
 
-    return rewriting.where(strings, "|".join([SUSPECT, LETTER, rewriting.any_of(repairs)]), clean)
+    suspects = [SUSPECT, joining.SUSPECT, LETTER, rewriting.any_of(repairs)]
+    return rewriting.where(strings, "|".join(suspects), clean)
 
 
 def _join(strings: pa.Array) -> tuple[bytes, NDArray[np.int64]]:

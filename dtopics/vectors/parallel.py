@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from dtopics.errors import InputError
 from dtopics.kernels.links import UNLINKED
 from dtopics.readers.batch import Reading, in_batches
-from dtopics.readers.parallel import in_step
+from dtopics.readers.lines import in_step
 from dtopics.sampler.documents import offsets
 from dtopics.settings import Embedding, Files
 from dtopics.text.words import Words, split_words

@@ -48,7 +48,7 @@ class Synthetic:
     def write_corpus(self, out: Path) -> Corpus:
         """Write the documents as word ids, which is far quicker than preparing texts."""
         text = TextSettings.resolve(LANGS, pretokenized=True)
-        recipe = Recipe(LANGS, text, Preparing(min_count=1), of_text([]))
+        recipe = Recipe(LANGS, text, (how := Preparing(min_count=1)), of_text([], [], how))
         with Draft(out, "corpus", overwrite=False) as draft, cluster.connect() as client:
             parts = client.map(self._part, range(len(self._rows)), folder=draft.folder, pure=False)
             words = dict(zip(LANGS, client.map(self._words, self.n_words, pure=False), strict=True))

@@ -150,7 +150,7 @@ def test_three_languages_and_one_notice_for_that_with_no_stop_list(prepare_rows)
     row = {"en": "Cats", "xx": "Miaus", "zh": "猫在睡觉"}
     with pytest.warns(DtopicsWarning, match="'xx' has no stemmer.*no stop list") as notices:
         corpus = prepare_rows([row], list(row), min_count=1)
-    assert len(notices) == 1
+    assert sum("stop list" in str(each.message) for each in notices) == 1
     assert [texts_of(corpus, lang) for lang in row] == [[["cat"]], [["miaus"]], [["猫 睡觉"]]]
 
 

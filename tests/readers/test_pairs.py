@@ -181,7 +181,7 @@ def test_linguatools_xml_is_routed(read, write):
 GOOD = json.dumps({"en": "a", "es": "b"}) + "\n"
 BROKEN = [
     ("p.jsonl", GOOD + '\n{"en": "a', "p.jsonl, line 3 is not a JSON object"),
-    ("p.json", f"[{GOOD.strip()}]", "line 1 is not a JSON object: it is a list"),
+    ("p.jsonl", f"[{GOOD.strip()}]", "line 1 is not a JSON object: it is a list"),
     ("p.jsonl", GOOD + "[" * 100_000, "line 2 .* nested too deeply"),
     ("p.jsonl", GOOD + '{"en": 3}', "line 2: 'en' holds 3"),
     ("p.jsonl", GOOD + '{"es": "\\ud800"}', "line 2: 'es' is not valid Unicode"),
@@ -201,7 +201,10 @@ BROKEN = [
     ("p.parquet", FRAME.to_parquet()[:-9], "not a whole Parquet file"),
     ("p.parquet", FRAME[["en"]].to_parquet(), "no column 'es'"),
     ("p.parquet", FRAME.assign(es=[None, 1, 2]).to_parquet(), "row 2: 'es' holds 1"),
-    ("p.xlsx", "", "Cannot tell how to read p.xlsx"),
+    ("p.xlsx", "", "p.xlsx is not a whole workbook"),
+    ("p.dat", "", "Cannot tell how to read p.dat"),
+    ("p.json", f"[{GOOD}, 3]", "p.json, item 2 is not a JSON object: it is a int"),
+    ("p.json", f"[\n{GOOD}{GOOD}]", "p.json, line 3 is not a JSON object: Expecting ','"),
 ]
 
 

@@ -57,7 +57,7 @@ def test_spellings(lang, text, expected):
     ("text", "expected"),
     [
         ('<p class="x">caf&eacute; <b>bold</b></p><!-- hidden -->', "café bold"),
-        ("<script>var x</script>kept<style>p {}</style><table><td>cell</td></table>", "kept"),
+        ("<script>var x</script>kept<style>p {}</style><table><td>cell</td></table>", "kept cell"),
         ("[[Paris]] [[Big apple|city]] '''bold'''{{cite|a={{b}}}}", "paris city bold"),
         ("[[File:a.png|thumb|a [[b]]]]fact<ref name=a/> and<ref>source</ref>", "fact and"),
         ("see https://example.org/a?b=c, or me@example.org", "see or"),
@@ -151,7 +151,7 @@ def test_a_text_is_split_the_same_in_any_batch(texts, lang):
 def test_words_match_a_regular_expression(text):
     found = regex.findall(r"[\p{L}\p{M}\p{Nd}]+(?:['’][\p{L}\p{M}\p{Nd}]+)*", text)
     expected = [unicodedata.normalize("NFKC", word).replace("’", "'").lower() for word in found]
-    assert spell(text, "en") == expected
+    assert [word.lower() for word in spell(text, "en")] == expected
 
 
 def test_the_quick_lower_case_is_pythons():
@@ -165,8 +165,13 @@ def test_the_quick_lower_case_is_pythons():
 def test_sentences_mostly_agree_with_sentencex_on_wikipedia(data, lang):
     with gzip.open(data / "wikipedia/en-es.jsonl.gz") as file:
         texts = [json.loads(line)[lang] for line in itertools.islice(file, 400)]
-    ours = split_words(texts, lang).sentences
-    theirs = np.unique(split_words([s for t in texts for s in sentencex.segment(lang, t)], lang)[2])
-    shared = len(np.intersect1d(ours, theirs))
-    assert shared / len(theirs) > 0.98
-    assert shared / len(ours) > 0.95
+    ours, theirs = [], []
+    for text in texts:
+        whole, cut = split_words([text], lang), split_words(sentencex.segment(lang, text), lang)
+        if len(whole.tokens) == len(cut.tokens):  # unless it has cut a word, such as U.S.
+            ours.append(whole.sentences)
+            theirs.append(np.unique(cut.starts))
+    shared = sum(map(len, map(np.intersect1d, ours, theirs)))
+    assert len(ours) > 380
+    assert shared / sum(map(len, theirs)) > 0.98
+    assert shared / sum(map(len, ours)) > 0.95

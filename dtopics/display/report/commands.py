@@ -43,7 +43,9 @@ def _prepare(model: FittedModel, origin: dict[str, Any]) -> list[str]:
     text, reading = model.text, origin["reading"] or {}
     words = ["--langs", ",".join(model.langs), *["--no-stem"] * (not text.stem)]
     words += _flags(Files, **Files.among(reading)) + _flags(Columns, **Columns.among(reading))
-    words += _flags(Preparing, **model.manifest["pruning"])
+    words += _flags(
+        Preparing, **model.manifest["pruning"], drop_duplicates=origin["drop_duplicates"]
+    )
     if isinstance(text.pretokenized, tuple):
         words += _flags(Preparing, pretokenized_langs=",".join(text.pretokenized))
     else:
@@ -64,6 +66,8 @@ def _prepare(model: FittedModel, origin: dict[str, Any]) -> list[str]:
         words += _flags(Vectorising, **{name: each for name, each in given.items() if each})
     for lang in origin["stop_lists"]:
         words += ["--stopwords", f"{lang}=STOPWORDS_{lang.upper()}"]
+    for lang in origin["extra_stop_lists"]:
+        words += ["--extra-stopwords", f"{lang}=EXTRA_STOPWORDS_{lang.upper()}"]
     return words
 
 

@@ -9,7 +9,7 @@ import html
 import re
 from collections.abc import Collection
 
-from dtopics.text.markup import BLOCKS
+from dtopics.text.html import BLOCKS
 
 #: Twice what MediaWiki lets an editor save.
 MAX_CHARACTERS = 4 * 2**20

@@ -1,27 +1,19 @@
-"""One file or folder per language: a document on each line, or a document in each file."""
+"""A text file per language, with a document on each line or in each paragraph."""
 
-import os
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import zip_longest
-from typing import Any
+from itertools import groupby, islice, pairwise, zip_longest
 
 from dtopics.errors import InputError, notice
-from dtopics.readers.batch import Loaded, Loader, Origin, Reading, in_batches
-from dtopics.readers.files import (
-    MAX_CHARACTERS,
-    list_files,
-    read_lines,
-    split_compression,
-    too_long,
-)
-from dtopics.readers.layouts import Record, from_columns, text_key
-from dtopics.readers.tables import EMPTY_ROWS
-from dtopics.storage import locate
+from dtopics.readers.batch import Reading
+from dtopics.readers.files import read_lines
+from dtopics.readers.grids import EMPTY_ROWS
+from dtopics.readers.layouts import Record, text_key
+from dtopics.text.sentences import WRAPPED_LINE
 
-_TEXT_SUFFIXES = ("txt", "text", "md", "htm", "html", "wiki")
+_LINES_TO_JUDGE, _FEWEST_WRAPPED = 500, 5
+_ENDS_SENTENCE = re.compile(r"""[.!?…:。！？।؟۔]["'”’»)\]]*$""")
+_INNER_STOP = re.compile(r"\w[.!?] +[^\W\da-z]|[。।]\s*\w")
 _MALLET_LINE = re.compile(r"\s*([^\s,]+)[\s,]+([^\s,]+)[\s,]*(.*)", re.DOTALL)
 
 
@@ -54,6 +46,29 @@ def read_line_files(paths: Sequence[str], reading: Reading) -> Iterator[Record]:
             waiting += 1
     if waiting:
         reading.skipped[EMPTY_ROWS] += waiting
+
+
+def refuse_wrapped(path: str, reading: Reading) -> None:
+    """Refuse prose that was cut into lines of one width, in the middle of its sentences."""
+    lines = [line.rstrip() for line in islice(read_lines(path, reading.encoding), _LINES_TO_JUDGE)]
+    widths = sorted(len(line) for line in lines if line)
+    width = widths[len(widths) * 19 // 20] if widths else 0
+    cut = [
+        number
+        for number, (line, after) in enumerate(pairwise(lines), 1)
+        if after
+        and len(line) + len(after.split()[0][:20]) >= 0.85 * width
+        and not (_ENDS_SENTENCE.search(line) or after.lstrip()[0].isupper())
+    ]
+    is_prose = 20 * sum(bool(_INNER_STOP.search(line)) for line in lines) >= len(widths)
+    is_narrow = WRAPPED_LINE[0] / 2 <= width <= WRAPPED_LINE[1]
+    if is_prose and is_narrow and len(cut) >= max(_FEWEST_WRAPPED, len(widths) / 4):
+        raise InputError(
+            f"{path} looks hard-wrapped: its sentences run on from line to line, as at line "
+            f"{cut[0]}, so each line would be a document. Give a folder with a file for each "
+            "document. Or pass `format=paragraphs` if blank lines part the documents, or "
+            "`format=lines` if each line really is one."
+        )
 
 
 def read_mallet(paths: Sequence[str], reading: Reading) -> Iterator[Record]:
@@ -96,65 +111,12 @@ def _mallet_fields(line: str, path: str, number: int) -> tuple[str, str, str]:
 
 def _lines(path: str, reading: Reading) -> Iterator[str]:
     """Lines as `wc -l` counts them: a stray carriage return must not shift the later documents."""
+    if reading.format == "paragraphs":
+        blocks = groupby(read_lines(path, reading.encoding, reading.watch), str.isspace)
+        yield from ("".join(lines).rstrip() for is_blank, lines in blocks if not is_blank)
+        return
     for number, line in enumerate(read_lines(path, reading.encoding, reading.watch, "\n")):
         if number or line.endswith("\n"):
             yield line.rstrip("\r\n")
         else:
             yield from line.removesuffix("\r").split("\r")
-
-
-def read_folders(folders: Sequence[str], reading: Reading) -> Iterator[Loader]:
-    """Files with the same name are a pair, whose id is that name. Workers read the files."""
-    sides = [_documents(*side) for side in zip(folders, reading.langs, strict=True)]
-    names = sorted(set().union(*sides))
-    alone = [name for name in names if not all(name in side for side in sides)]
-    if alone and len(alone) == len(names):
-        raise InputError(
-            f"No file name occurs in each of {', '.join(folders)}. "
-            "Give the documents of a pair the same name."
-        )
-    if alone:
-        notice(f"{len(alone):,} pairs, such as {alone[0]!r}, lack a file. Those sides are empty.")
-    reading.expect(len(names))
-    for run in in_batches(names, lambda name: sum(side[name][1] for side in sides if name in side)):
-        files = [[side[name][0] if name in side else None for name in run] for side in sides]
-        numbers = range(reading.rows + 1, reading.rows + len(run) + 1)
-        origin = reading.claim(folders[0], "file", numbers)
-        yield partial(_load_files, run, files, reading.encoding, origin)
-
-
-def _documents(folder: str, lang: str) -> dict[str, tuple[str, int]]:
-    """The path and size of each file, by the id of its pair."""
-    root = locate(folder)
-    documents: dict[str, tuple[str, int]] = {}
-    for file, size in list_files(folder).items():
-        # macOS and Linux spell accents in file names differently.
-        name = unicodedata.normalize("NFC", split_compression(file)[0])
-        for suffixes in (_TEXT_SUFFIXES, (lang.lower(),)):
-            stem, suffix = os.path.splitext(name)
-            name = stem if suffix[1:].lower() in suffixes else name
-        if name in documents:
-            raise InputError(
-                f"{documents[name][0]} and {root}/{file} would both be pair {name!r}. Rename one."
-            )
-        documents[name] = (f"{root}/{file}", size)
-    return documents
-
-
-def _load_files(
-    names: list[str], files: list[list[Any]], encoding: str | None, origin: Origin
-) -> Loaded:
-    texts = ([_read_document(url, encoding) for url in urls] for urls in files)
-    return from_columns(
-        [("id", names), *zip(map(text_key, origin.langs), texts, strict=True)], origin
-    )
-
-
-def _read_document(url: str | None, encoding: str | None) -> str:
-    lines, size = [], 0
-    for line in read_lines(url, encoding) if url else ():
-        lines.append(line)
-        size += len(line)
-        if size > MAX_CHARACTERS:
-            raise too_long(str(url))
-    return "".join(lines)
