@@ -11,8 +11,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from dtopics.sampler.documents import owners
 from dtopics.storage import Folder
@@ -72,16 +70,14 @@ def find_copies(folder: Folder, n_batches: int) -> Copies:
     sketches = table["sketch"].combine_chunks().values.to_numpy().reshape(-1, _BINS)
     exact = digests > 0
     exact[np.unique(digests, return_index=True)[1]] = False
-    edges = [_alike(sketches, band, ~exact) for band in sketches.view(np.uint64).T]
-    later, earlier = np.concatenate(edges, axis=1)
-    graph = coo_array((np.ones(len(later), bool), (later, earlier)), (len(exact),) * 2)
-    near = np.ones(len(exact), bool)
-    near[np.unique(connected_components(graph, directed=False)[1], return_index=True)[1]] = False
+    near = np.zeros(len(exact), bool)
+    for band in sketches.view(np.uint64).T:
+        near[_alike(sketches, band, ~exact)] = True
     return Copies(exact, near)
 
 
 def _alike(sketches: np.ndarray, band: np.ndarray, counted: np.ndarray) -> np.ndarray:
-    """Couples of alike rows. Each is tried with the first and the last that share its band."""
+    """Rows that are like the first or the latest of the earlier ones that share their band."""
     rows = np.flatnonzero(counted & (band > 0))
     rows = rows[np.argsort(band[rows], kind="stable")]
     places = np.flatnonzero(np.diff(band[rows]) == 0) + 1
@@ -91,8 +87,8 @@ def _alike(sketches: np.ndarray, band: np.ndarray, counted: np.ndarray) -> np.nd
     for some in np.array_split(tried, tried.shape[1] // _ROWS_AT_ONCE + 1, axis=1):
         one, other = sketches[some]
         is_used = (one > 0) | (other > 0)
-        found.append(some[:, (is_used & (one == other)).sum(1) >= LIKENESS * is_used.sum(1)])
-    return np.concatenate(found, axis=1)
+        found.append(some[0, (is_used & (one == other)).sum(1) >= LIKENESS * is_used.sum(1)])
+    return np.concatenate(found)
 
 
 def _digest(texts: list[bytes]) -> int:

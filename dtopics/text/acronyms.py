@@ -11,8 +11,9 @@ from dtopics.text import gaps
 from dtopics.text.languages import Language, stop_list
 from dtopics.text.sentences import Scan
 
-_ACRONYM = r"^(?P<letters>\p{Lu}{2,3})(?:['’]s)?$"
-_CODE = r"^(?:\d\p{Lu}{1,3}|[3-6]g|3d)$"
+_CAPITAL, _MOST_BYTES = "[A-ZÀ-ÞĄĆČĘĚŁŃŘŚŠŹŻŽΑ-ΩЁ-Я]", 7
+_ACRONYM = rf"^(?P<letters>{_CAPITAL}{{2,3}})(?:['’]s)?$"
+_CODE = r"^(?:\d[A-Z]{1,3}|[3-6]g|3d)$"
 _ORDINAL_OR_TIME = r"^\d(?:ST|ND|RD|TH|ER|RE|EME|E|H|[AP]M|KM|KG|BN)$"
 
 # In capitals, these are stressed or part of a heading far more often than they are acronyms.
@@ -43,9 +44,14 @@ def with_capitals(
 ) -> tuple[pa.Array, NDArray[np.int32]]:
     """More spellings, and each token's, given one for each written word and the tokens' gaps."""
     written, tokens = scan.written, scan.tokens
-    if (codes := _matching(written, _CODE) & ~_matching(written, _ORDINAL_OR_TIME)).any():
-        spellings = pc.if_else(codes, pc.utf8_upper(spellings), spellings)
-    rows = np.flatnonzero(_matching(written, _ACRONYM))
+    short = np.flatnonzero(pc.binary_length(written).to_numpy() <= _MOST_BYTES)
+    few, is_code = written.take(short), np.zeros(len(written), bool)
+    is_code[short] = _matching(few, _CODE) & ~_matching(few, _ORDINAL_OR_TIME)
+    if is_code.any():
+        spellings = pc.replace_with_mask(
+            spellings, is_code, pc.utf8_upper(spellings.filter(is_code))
+        )
+    rows = short[_matching(few, _ACRONYM)]
     letters = pc.struct_field(pc.extract_regex(written.take(rows), _ACRONYM), "letters")
     collides = pc.is_in(pc.utf8_lower(letters), _like_acronyms(language))
     if not collides.true_count:
@@ -71,10 +77,9 @@ def _is_shouted(
             # The last token's gap is an end, so neither side runs past the batch.
             goes_on &= after.take(beside - (step > 0), mode="wrap") == gaps.SPACE
             words = scan.written.take(scan.tokens.take(beside, mode="wrap"))
-            goes_on &= _matching(words, r"^\p{Lu}[\p{Lu}'’]+$")
-            is_word = _matching(words, ".{5}") | np.asarray(
-                pc.is_in(pc.utf8_lower(words), stop_words)
-            )
+            letters = np.array(pc.utf8_length(words))
+            goes_on &= np.array(pc.utf8_is_upper(words)) & (letters > 1)
+            is_word = (letters > 4) | np.asarray(pc.is_in(pc.utf8_lower(words), stop_words))
             shouted |= goes_on & is_word
             neighbours += goes_on
     return shouted | (neighbours > 1)

@@ -12,9 +12,9 @@ _MORE_DOMAINS = (
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Khmer}\x{3000}-\x{303f}\x{ff00}-\x{ffef}"
 _PATH = rf"[^\s\pZ<>\]{_UNSPACED}]*[^\s\pZ<>\]{_UNSPACED}.,;:!?)]"
 
-_NAME = r"[\p{Latin}\p{Cyrillic}\p{Greek}\d_]+"
+_NAME = r"[\wÀ-ÖØ-öø-ɏΆ-ӿ]+"
 # Chinese sites allow any letters in a name, and end it with a colon or a space.
-_HANDLE = rf"[@＠](?:{_NAME}(?:\.[a-z\d_]+)*|\p{{Han}}[\pL\d_-]{{0,19}}[ :：])"
+_HANDLE = rf"[@＠](?:{_NAME}(?:\.[a-z\d_]+)*|[一-鿿][一-鿿\w-]{{0,19}}[ :：])"
 
 #: Every text that a rule below would change holds this, or else an entity or a tag.
 SUSPECT = (
@@ -42,7 +42,7 @@ LEFT_OVER = [
     (rf"(?i)\[/?(?:{_FORUM_TAG})(?:=[^\[\]]*| \w+=[^\[\]]*)?\]", " "),
     (rf"(?i)(?:\b(?:https?|ftp)://|\bwww\.){_PATH}|@?[\w.+-]*\w@[\w-]+(?:\.[\w-]+)+", " "),
     # Handles, with the mark of a retweet. A sign within a word, as in amig@s, is none.
-    (rf"(^|[^\p{{Latin}}\d])(?:(?:[RM]T|rt)[ :]*[\"“]?)?(?:{_HANDLE})+", r"\1 "),
+    (rf"(^|[^a-zA-Z\dÀ-ɏ])(?:(?:[RM]T|rt)[ :]*[\"“]?)?(?:{_HANDLE})+", r"\1 "),
     (r"(^|[\s(])/?u/[\w-]{3,20}", r"\1 "),
     (rf"\b(?:[\w-]+\.)+(?:{_DOMAINS}|{_MORE_DOMAINS})/(?:{_PATH})?", " "),
     # A site's name stays, as in Amazon.com.

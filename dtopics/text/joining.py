@@ -1,7 +1,8 @@
 """Holding together the words that a sign or the end of a line would part."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import pyarrow as pa
 
@@ -10,28 +11,19 @@ from dtopics.text import rewriting
 #: Small forms of # + and _, which count as letters. NFKC later makes the usual signs of them.
 SIGNS = HASH, PLUS, UNDERSCORE = "﹟﹢﹍"
 
-_LETTERS = r"[\pL\pM\p{Nd}]"
-_SIGNED = [
-    # Chinese sites close a hashtag too, and the sentence goes on right after it.
-    (r"[#＃]([^\s#＃]{0,30}\p{Han}[^\s#＃]{0,30})[#＃]", r"#\1 "),
-    (r"[#＃](\p{Nd}*\pL)", rf"{HASH}\1"),
-    *[(f"({HASH}(?:{_LETTERS}|{UNDERSCORE})*)_+({_LETTERS})", rf"\1{UNDERSCORE}\2")] * 8,
-    (HASH, f" {HASH}"),
-    (r"\b([Cc])\+\+", rf"\1{PLUS}{PLUS}"),
-    (r"\b([CFcf])#", rf"\1{HASH}"),
-]
-_HAS_SIGN = rf"[#＃]|[Cc]\+\+|{HASH}"
+# Chinese sites close a hashtag too, and the sentence goes on right after it.
+_HASHTAG = re.compile(
+    r"[#＃](?:([^\s#＃]{0,30}[一-鿿][^\s#＃]{0,30})[#＃]|(\d*[^\W\d_][^\s!-/:-@[-^`{-~＃]*))"
+)
+_PROGRAMMING = re.compile(r"\+(?<=\b[Cc]\+)\+|#(?<=\b[CFcf]#)")
+_HAS_SIGN = r"[#＃]|[Cc]\+\+"
 
-# U.S.A. is USA. The longest come first.
-_DOTTED = [
-    (r"(^|[^\pL\pN.])" + r"\.".join([r"(\p{Lu})"] * n) + r"(?:\.|\b)", "".join(groups) + " ")
-    for n in range(6, 1, -1)
-    for groups in [[rf"\{number}" for number in range(1, n + 2)]]
-]
-_HAS_DOTS = r"\p{Lu}\.\p{Lu}"
+# From the first full stop of U.S.A., which the search finds far sooner than a first letter.
+_DOTTED = re.compile(r"\.(?<=(?<![\w.])[^\W\da-z_]\.)(?:[^\W\da-z_](?:\.|\b))+")
+_HAS_DOTS = r"[A-ZÀ-ÞΑ-ΩА-Я]\.[A-ZÀ-ÞΑ-ΩА-Я]"
 
 _BREAK = r"[-‐¬][ \t]*\r?\n[ \t]*"
-_HAS_BREAK = rf"\pL{_BREAK}\pL"
+_HAS_BREAK = _BREAK
 _BROKEN = re.compile(rf"(?<![^\W\d_])([^\W\d_]++){_BREAK}(?=([^\W\d_]+))")
 # A hyphen before these stands for the end of a later word, as in "Ein- und Ausgang".
 _CONJUNCTIONS = {"and", "or", "und", "oder", "bzw", "sowie", "och", "og", "eller", "és"}
@@ -43,13 +35,27 @@ SUSPECT = "|".join([_HAS_SIGN, _HAS_DOTS, _HAS_BREAK])
 
 def hold_together(texts: pa.Array) -> pa.Array:
     """Make one run of letters of a hashtag, C++, U.S. and a word that is broken over two lines."""
-    texts = rewriting.where(texts, _HAS_BREAK, _unbroken)
-    texts = rewriting.where(texts, _HAS_DOTS, lambda found: rewriting.rewrite(found, _DOTTED))
-    return rewriting.where(texts, _HAS_SIGN, lambda found: rewriting.rewrite(found, _SIGNED))
+    steps = {_HAS_BREAK: _join_halves, _HAS_DOTS: _join_initials, _HAS_SIGN: _join_signs}
+    for pattern, step in steps.items():
+        texts = rewriting.where(texts, pattern, partial(_each, step))
+    return texts
 
 
-def _unbroken(texts: pa.Array) -> Sequence[str]:
-    return [_join_halves(text) for text in texts.to_pylist()]
+def _each(step: Callable[[str], str], texts: pa.Array) -> Sequence[str]:
+    return list(map(step, texts.to_pylist()))
+
+
+def _join_initials(text: str) -> str:
+    return _DOTTED.sub(lambda m: f"{m[0].replace('.', '')} " if m[0].isupper() else m[0], text)
+
+
+def _join_signs(text: str) -> str:
+    def hashtag(found: re.Match[str]) -> str:
+        word = found[1] or found[2]
+        return f" {HASH}{word.rstrip('_').replace('_', UNDERSCORE)}" + " " * bool(found[1])
+
+    text = _HASHTAG.sub(hashtag, text)
+    return _PROGRAMMING.sub(lambda found: HASH if found[0] == "#" else 2 * PLUS, text)
 
 
 def _join_halves(text: str) -> str:

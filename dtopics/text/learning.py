@@ -10,7 +10,7 @@ from dtopics.text.words import Words
 
 #: Punkt sees at most this many of each word's tokens. Its score grows with a word's dotted tokens
 #: and vanishes with a few bare ones, so on a large sample it would be wrong both ways.
-_PUNKT_TOKENS = 20
+_PUNKT_TOKENS, _PUNKT_LEAST = 20, 0.3
 # An abbreviation plainly ends sentences at under this share of the usual rate, and by a margin
 # that chance would give less often than this.
 _MOST_ENDINGS, _CHANCE = 1 / 3, 0.01
@@ -45,13 +45,14 @@ def find_abbreviations(sample: Words, is_stop_word: NDArray[np.bool_]) -> tuple[
     share = np.maximum(plain[rows] / ending[rows], 1e-9)
     divergence = share * np.log(share / usual) + (1 - share) * np.log((1 - share) / (1 - usual))
     rows = rows[ending[rows] * divergence > -np.log(_CHANCE)]
-    shown: list[str] = []
-    for row, word in zip(rows, sample.spellings.take(rows).to_pylist(), strict=True):
-        if word[0].isalpha():
-            seen = min(count[row], _PUNKT_TOKENS)
-            with_stop = round(seen * dotted[row] / count[row])
-            shown += [f"{word}."] * with_stop + [word] * (seen - with_stop)
-    return _punkt(shown, len(stops) / len(sample.tokens)) if shown else ()
+    rows = rows[
+        np.array(pc.utf8_is_alpha(pc.utf8_slice_codeunits(sample.spellings.take(rows), 0, 1)))
+    ]
+    seen = count[rows].clip(max=_PUNKT_TOKENS)
+    with_stop, words = np.round(seen * dotted[rows] / count[rows]), sample.spellings.take(rows)
+    stop_rate = len(stops) / max(len(sample.tokens), 1)
+    scores = _punkt_scores(with_stop, seen - with_stop, np.array(pc.utf8_length(words)), stop_rate)
+    return tuple(sorted(words.filter(scores >= _PUNKT_LEAST).to_pylist()))
 
 
 def find_function_words(sample: Words) -> tuple[str, ...]:
@@ -75,11 +76,11 @@ def find_function_words(sample: Words) -> tuple[str, ...]:
     return tuple(found.sort_by([("count", "descending"), ("word", "ascending")])[0].to_pylist())
 
 
-def _punkt(tokens: list[str], stop_rate: float) -> tuple[str, ...]:
-    from nltk.tokenize.punkt import PunktTrainer  # nltk is slow to import
-
-    # Punkt weighs a word's full stops against their rate in the text, which numbers make up here.
-    n_stops = sum(token.endswith(".") for token in tokens)
-    trainer = PunktTrainer()
-    trainer.train_tokens([*tokens, *["0"] * round(n_stops / stop_rate - n_stops)], finalize=False)
-    return tuple(sorted(trainer.get_params().abbrev_types))
+def _punkt_scores(
+    dotted: np.ndarray, bare: np.ndarray, letters: np.ndarray, stop_rate: float
+) -> np.ndarray:
+    """Kiss and Strunk's (2006): how much likelier the counts are if a full stop nearly always
+    follows than at its usual rate, with a penalty for each letter and each bare token."""
+    rate = np.clip(stop_rate, 1e-8, 1 - 1e-8)
+    likelihood = 2 * (dotted * np.log(0.99 / rate) + bare * np.log(0.01 / (1 - rate)))
+    return np.asarray(likelihood * np.exp(-letters) * letters**-bare)

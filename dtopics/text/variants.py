@@ -20,6 +20,7 @@ def _toned(letters: str) -> list[str]:
     return [unicodedata.normalize("NFC", letters.replace("*", tone)) for tone in tones]
 
 
+_SMALL = "[a-zß-ž]"  # far quicker to compile than all small letters
 _FEMININE = "(?:[lnt]?e|ère|t?rice|euse|i?ve|fe|se|ale)s?"
 _HEBREW = r"[\x{5d0}-\x{5ea}]"
 
@@ -38,20 +39,20 @@ _REPAIRS: Mapping[str, Rules] = {
         ("l[·‧∙]l", "ŀl"),
         ("L[·‧∙]L", "ĿL"),
         # An ending that may be left out, as in worker(s), salarié(e)s and student/-ka.
-        (r"(\p{Ll}{3})\(-?\p{Ll}{1,2}\)(?:s\b)?", r"\1"),
+        (rf"({_SMALL}{{3}})\(-?{_SMALL}{{1,2}}\)(?:s\b)?", r"\1"),
     ],
     # Endings for both genders. German's stay, since its stemmer knows them.
     "de": [
-        (r"(\p{Ll})(?:[*:_·/]|/-|\(-?)[iI]n(?:(n)\)?(en)|\b)\)?", r"\1in\2\3"),
-        (r"(\p{Ll}{3})(?:[*:_]|/-)(?:e[mnrs]?|[mnr])\b", r"\1"),
+        (rf"({_SMALL})(?:[*:_·/]|/-|\(-?)[iI]n(?:(n)\)?(en)|\b)\)?", r"\1in\2\3"),
+        (rf"({_SMALL}{{3}})(?:[*:_]|/-)(?:e[mnrs]?|[mnr])\b", r"\1"),
     ],
     "fr": [
-        (rf"(\p{{Ll}})(?:[·‧∙•⋅/]|/-){_FEMININE}(?:[·‧∙•⋅./-]?s)?\b", r"\1"),
-        (rf"(\p{{Ll}})(?:[.-]{_FEMININE}[.-]s\b|\.(?:t?rices?|euses?)\b|\({_FEMININE}\)s?)", r"\1"),
+        (rf"({_SMALL})(?:[·‧∙•⋅/]|/-){_FEMININE}(?:[·‧∙•⋅./-]?s)?\b", r"\1"),
+        (rf"({_SMALL})(?:[.-]{_FEMININE}[.-]s\b|\.(?:t?rices?|euses?)\b|\({_FEMININE}\)s?)", r"\1"),
     ],
-    "es pt gl ca": [(r"(\p{Ll})@(s?)\b", r"\1o\2"), (r"(\p{Ll}{3})/-?[aeo]s?\b", r"\1")],
-    "it": [(r"(\p{Ll}{3})/-?(?:ess[ae]|t?ric[ei])\b", r"\1")],
-    "cs pl sk sl": [(r"(\p{Ll}{3})(?:[*_:]|/-?)(?:t?k[aiy]|yn[ěi]|ice)\b", r"\1")],
+    "es pt gl ca": [(rf"({_SMALL})@(s?)\b", r"\1o\2"), (rf"({_SMALL}{{3}})/-?[aeo]s?\b", r"\1")],
+    "it": [(rf"({_SMALL}{{3}})/-?(?:ess[ae]|t?ric[ei])\b", r"\1")],
+    "cs pl sk sl": [(rf"({_SMALL}{{3}})(?:[*_:]|/-?)(?:t?k[aiy]|yn[ěi]|ice)\b", r"\1")],
     "es": [(r"\bEE\. ?UU\b\.?", "EEUU")],
     "ca": [
         ("([aeiouàèéíòóú])l[.•]l([aeiouàèéíòóú])", r"\1ŀl\2"),
