@@ -1,5 +1,6 @@
 """The look of all figures, and saving them."""
 
+import io
 import os
 import warnings
 from collections.abc import Callable, Iterator
@@ -63,8 +64,11 @@ def save(figure: Figure, file: IO[bytes], name: str | os.PathLike[str], dpi: int
             f"No installed font has {''.join(sorted(lacking)[:5])}, so {name} shows boxes. "
             "Install one such as Noto, or write .svg, which uses its viewer's fonts."
         )
+    # In memory first: after a failed write, the PDF writer's own tidying raises another error.
+    drawn = io.BytesIO()
     with styled(), warnings.catch_warnings(action="ignore", category=UserWarning):
-        figure.savefig(file, format=format, dpi=dpi, metadata=_UNDATED[format])
+        figure.savefig(drawn, format=format, dpi=dpi, metadata=_UNDATED[format])
+    file.write(drawn.getvalue())
 
 
 def _fonts_for(signs: set[str]) -> tuple[list[str], set[str]]:
