@@ -47,6 +47,24 @@ def test_the_reason_names_what_decided(changes, topics, reason):
     assert reason in found[1]
 
 
+@pytest.mark.parametrize(
+    ("surviving", "topics", "advice"),
+    [
+        ([0.4, 0.3, 0.2], 20, "Try fewer topics, or more sweeps."),
+        ([0.3, 0.4, 0.2], 50, "Try more sweeps."),
+        ([0.2, 0.3, 0.4], 100, "Try more sweeps."),
+        ([0.0, 0.0, 0.0], 100, "Try more sweeps."),
+        ([0.2, 0.3, 0.6], 100, "It is the largest number tried, so try a larger one too."),
+    ],
+)
+def test_advice_points_one_way(surviving, topics, advice):
+    columns = {"topics": [20, 50, 100], "perplexity": [900, 850, 800], "coherence": 0.1}
+    chosen, reason = recommend(pd.DataFrame(columns | {"aligned": True, "surviving": surviving}))
+    assert chosen == topics
+    assert reason.endswith(advice)
+    assert reason.lower().count("try ") == 1
+
+
 def test_refusals_come_before_any_work(planted, tmp_path):
     for settings, message in [
         ({"seeds": 0}, "`seeds`"),

@@ -28,11 +28,12 @@ def recommend(table: pd.DataFrame) -> tuple[int, str]:
         "At no number are the languages aligned in every seed, so do not compare them.",
         left["aligned"],
     )
+    unstable = left["surviving"] < _LEAST_SURVIVING
+    which = "number" if len(left) == len(table) else "aligned number"
     rule_out(
-        left["surviving"] < _LEAST_SURVIVING,
+        unstable,
         "under half of them survive another seed",
-        "No number has topics of which half survive another seed, so this is the most stable: "
-        "try fewer topics, or more sweeps.",
+        f"No {which} has topics of which half survive another seed, so this is the most stable.",
         left["surviving"],
     )
     coherence = left["coherence"]
@@ -45,9 +46,17 @@ def recommend(table: pd.DataFrame) -> tuple[int, str]:
         reasons.append(f"Going to {_listed(close.index[1:])} lowers perplexity by under 1%.")
     if len(worse := left.index.difference(close.index)):
         reasons.append(f"With {_listed(worse)} topics, held-out text is predicted worse.")
-    if len(table) > 1 and chosen == table["topics"].max():
-        reasons.append("It is the largest number tried, so try a larger one too.")
-    return chosen, " ".join([_describe(chosen, own), *reasons])
+    advice = _what_to_try(chosen, table["topics"], is_stable=not unstable.all())
+    return chosen, " ".join(filter(None, [_describe(chosen, own), *reasons, advice]))
+
+
+def _what_to_try(chosen: int, tried: pd.Series, is_stable: bool) -> str | None:
+    """All advice comes from here, so that it points one way. Stability comes before fit."""
+    if not is_stable:
+        return "Try fewer topics, or more sweeps." if chosen == tried.min() else "Try more sweeps."
+    if len(tried) > 1 and chosen == tried.max():
+        return "It is the largest number tried, so try a larger one too."
+    return None
 
 
 def _describe(topics: int, own: pd.Series) -> str:
