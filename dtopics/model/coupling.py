@@ -32,8 +32,10 @@ LAMBDA_BINS = 20
 
 
 def histogram(lambdas: np.ndarray) -> np.ndarray:
-    """Pairs by their λ, in equal steps from 0 to 1."""
-    return np.histogram(lambdas, LAMBDA_BINS, (0, 1))[0]
+    """Pairs by their λ, in equal steps from 0 to 1. A step holds its lower edge."""
+    # Rounded, since a binary 0.7 is a little under the edge that it stands for.
+    steps = np.round(np.asarray(lambdas, np.float64) * LAMBDA_BINS, 5).astype(np.intp)
+    return np.bincount(np.minimum(steps, LAMBDA_BINS - 1), minlength=LAMBDA_BINS)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 import dtopics
 from dtopics import DtopicsWarning, TopicModel
 from dtopics.kernels.counts import Counts, add
+from dtopics.model.coupling import histogram
 from dtopics.sampler.agreement import agreement
 from dtopics.sampler.foldin import FixedTopics
 from dtopics.sampler.run import COUPLE_AT
@@ -93,3 +94,9 @@ def test_a_list_says_nothing_of_new_pairs(planted, client):
     with pytest.warns(DtopicsWarning, match="they get auto λ"):
         found = model.transform_pairs(NEW)["en"]
     np.testing.assert_array_equal(found, model.transform_pairs(NEW, "auto")["en"])
+
+
+@pytest.mark.parametrize("kind", [np.float32, np.float64])
+def test_a_round_lambda_is_in_the_bar_that_it_begins(kind):
+    typed = np.array([f"0.{hundredths:02}" for hundredths in range(100)] + ["1"], kind)
+    assert histogram(typed).tolist() == [5] * 19 + [6]
