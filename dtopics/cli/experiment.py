@@ -32,7 +32,7 @@ def experiment(
     """Train and score a grid of corpora, models, topics, folds and seeds."""
     names = [] if only is None else split(only)
     chosen: Any = {"data": data, "only": names, "overwrite": overwrite}
-    with with_dashboard(settings) as client, dtopics.stage_progress() as progress:
+    with with_dashboard("experiment", **settings) as client, dtopics.stage_progress() as progress:
         done = dtopics.run_experiment(config, out, **chosen, client=client, progress=progress)
     if json:
         print_json({**vars(done), "results": records(done.results)})

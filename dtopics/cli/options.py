@@ -80,14 +80,27 @@ def run(function: Callable[..., T], *arguments: Any, scheduler: str | None, **na
 
 
 @contextmanager
-def with_dashboard(settings: dict[str, Any]) -> Iterator[Any]:
-    """A client of the cluster that the options name, whose dashboard's URL has been printed."""
+def with_dashboard(command: str, scheduler: str | None, workers: int | None) -> Iterator[Any]:
+    """A client of the cluster that the options name, whose dashboard follows the command."""
     from dtopics import cluster
 
-    where = Cluster.of(**settings)
-    with connected(where.scheduler) as given, cluster.connect(given, where.workers) as client:
-        announce_dashboard(client)
+    where = Cluster.of(scheduler=scheduler, workers=workers)
+    with (
+        connected(where.scheduler) as given,
+        cluster.connect(given, where.workers) as client,
+        followed(command, client),
+    ):
         yield client
+
+
+@contextmanager
+def followed(command: str, client: Any) -> Iterator[None]:
+    """Print the URL of the command's page, and tell that page how the command ends."""
+    from dtopics.cluster import event_log
+
+    with event_log.command(client, f"dtopics {command}"):
+        announce_dashboard(client)
+        yield
 
 
 def announce_dashboard(client: Any) -> None:

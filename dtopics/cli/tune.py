@@ -4,7 +4,14 @@ import typer
 from typer import Argument, Option
 
 import dtopics
-from dtopics.cli.options import CorpusPath, Json, KeywordFiles, keyword_sources, options, run
+from dtopics.cli.options import (
+    CorpusPath,
+    Json,
+    KeywordFiles,
+    keyword_sources,
+    options,
+    with_dashboard,
+)
 from dtopics.cli.output import print_json, print_table, records
 from dtopics.settings import Bridging, Cluster, Coupled, Sampling, Training, Tuning
 
@@ -40,7 +47,10 @@ def tune(
 ) -> None:
     """Try several numbers of topics and seeds, and recommend a number."""
     settings["keywords"] = keyword_sources(keywords)
-    found = run(dtopics.tune, corpus, out=out, overwrite=overwrite, **settings)
+    where = {name: settings.pop(name) for name in Cluster.declared()}
+    with with_dashboard("tune", **where) as client, dtopics.stage_progress() as progress:
+        how = {"out": out, "overwrite": overwrite, "client": client, "progress": progress}
+        found = dtopics.tune(corpus, **how, **settings)
     if as_json:
         print_json(vars(found) | {"table": records(found.table), "models": records(found.models)})
     else:

@@ -1,11 +1,12 @@
 """`dtopics wikipedia`."""
 
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 from typer import Option, Typer
 
 import dtopics
-from dtopics.cli.options import Json, announce_dashboard, connected, options
+from dtopics.cli.options import Json, announce_dashboard, connected, followed, options
 from dtopics.cli.output import print_json, print_table
 from dtopics.settings import Cluster, Selection, Training, Wikipedia
 
@@ -32,9 +33,11 @@ def wikipedia(
     **settings: Any,
 ) -> None:
     """Go from Wikipedia dumps to trained and scored models. Finished stages are skipped."""
-    with connected(settings.pop("scheduler")) as client, dtopics.stage_progress() as progress:
-        if client is not None and not dry_run:
-            announce_dashboard(client)
+    with (
+        connected(settings.pop("scheduler")) as client,
+        nullcontext() if client is None or dry_run else followed("wikipedia", client),
+        dtopics.stage_progress() as progress,
+    ):
         result = dtopics.run_wikipedia(
             out,
             config=config,

@@ -1,6 +1,7 @@
 """Messages to the scheduler's event log, which the dashboard reads. None of it can stop a run."""
 
 import logging
+import math
 import queue
 import threading
 import uuid
@@ -8,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from contextvars import ContextVar
+from itertools import groupby
 from typing import Any
 
 from distributed import Client
@@ -19,6 +21,9 @@ TOPIC = "dtopics"
 
 #: The grid, the index and the name of the cell that this thread is working on.
 CELL: ContextVar[tuple[str, int, str] | None] = ContextVar("cell", default=None)
+
+#: Of a run's history, in a message or on the dashboard.
+MOST_ROWS = 400
 
 _BACKLOG = 256
 # The longest wait for the last message to be sent. After a failure the scheduler may well be gone.
@@ -50,8 +55,30 @@ def valid_unicode(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def thinned(rows: Sequence[Message]) -> list[Message]:
+    """At most `MOST_ROWS` evenly spread rows of a history, with the first and the last.
+
+    Of neighbouring rows, one that has a log-likelihood is kept before one that has none. What is
+    not a number becomes None, which JSON can hold.
+    """
+    if len(rows) > MOST_ROWS:
+        # A power of two, so that thinning a longer history again keeps to the same rows.
+        stride = 2 ** math.ceil(math.log2(rows[-1]["sweep"] / (MOST_ROWS - 3)))
+        spans = groupby(rows[1:-1], lambda row: row["sweep"] // stride)
+        rows = [rows[0], *(max(span, key=_has_likelihood) for _, span in spans), rows[-1]]
+    return [{name: finite(value) for name, value in row.items()} for row in rows]
+
+
+def finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
+
+
+def _has_likelihood(row: Message) -> bool:
+    return finite(row.get("log_likelihood")) is not None
+
+
 def outcome(error: BaseException | None) -> Message:
-    """How a run, a cell or a grid ended, and why."""
+    """How a run, a cell, a grid or a command ended, and why."""
     if error is None:
         return {"state": "done"}
     if isinstance(error, KeyboardInterrupt):
@@ -100,6 +127,20 @@ class EventSender:
         while compose := self._queue.get():
             with ignore_errors():
                 self._client.log_event(TOPIC, {**self._heading, **compose()})
+
+
+@contextmanager
+def command(client: Client, name: str) -> Iterator[None]:
+    """Tell of a command and of its end, which may come before it has a run or a grid to show."""
+    sender, failure = EventSender(client, {"command": name}), None
+    sender.post()
+    try:
+        yield
+    except BaseException as error:
+        failure = error
+        raise
+    finally:
+        sender.close(failure)
 
 
 class Grid:

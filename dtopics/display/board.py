@@ -1,180 +1,17 @@
-"""What the dashboard remembers of a cluster's runs and grids, in bounded memory.
+"""What the dashboard remembers of a cluster's runs, grids and commands, in bounded memory."""
 
-The `state` of each is what its client has said: running, then done, stopped or failed. Its `status`
-is what the page shows, and also takes in what the scheduler sees.
-"""
-
-from collections import deque
-from dataclasses import dataclass, field
-from typing import Any
-
+from dtopics.cluster.event_log import Message
 from dtopics.cluster.health import Health
+from dtopics.display.states import CommandState, GridState, RunState
 
-#: Finished runs and grids beyond these numbers are forgotten, oldest first.
+#: Finished runs, grids and commands beyond these numbers are forgotten, oldest first.
 MOST_RUNS = 200
 MOST_GRIDS = 8
-#: A longer history keeps every second sweep, then every fourth, and so on.
-MOST_ROWS = 400
-MOST_NOTES = 100
+MOST_COMMANDS = 200
 #: When the scheduler closes, an open page is sent this many runs in full.
 MOST_FINAL_RUNS = 50
 
-# A run's next message is late, or overdue, after both (so many seconds, so many usual waits).
-# When it is late, the run is stalled if the cluster shows a cause. When overdue, even with none.
-_LATE = 2.0, 2
-_OVERDUE = 30.0, 10
-
 _CLIENT_LEFT = "The process that started it has disconnected. It may have been killed."
-
-Message = dict[str, Any]
-
-
-def _status(status: str, reason: str | None = None, since: float | None = None) -> Message:
-    return {"status": status, "reason": reason, "since": since}
-
-
-@dataclass
-class RunState:
-    id: str
-    client: str
-    about: Message
-    began: float
-    changed: float
-    state: str = "running"
-    error: str | None = None
-    saving: str | None = None  # what is being written
-    pace: float | None = None  # seconds per sweep, over the last few
-    wait: float = 0.0  # the usual seconds between two messages of sweeps
-    rows: list[Message] = field(default_factory=list)
-    stride: int = 1
-    spent: dict[str, float] = field(default_factory=dict)
-    partitions: Message | None = None
-    topics: Message | None = None
-    notes: deque[Message] = field(default_factory=lambda: deque(maxlen=MOST_NOTES))
-    # Apart from the notes, where checkpoints would push them out.
-    lost: deque[Message] = field(default_factory=lambda: deque(maxlen=MOST_NOTES))
-    n_lost: int = 0
-
-    @property
-    def sweep(self) -> int:
-        return self.rows[-1]["sweep"] if self.rows else 0
-
-    def note(self, kind: str, text: str, sweep: int | None = None) -> None:
-        self.notes.append({"kind": kind, "text": text, "sweep": sweep or self.sweep})
-
-    def update(self, message: Message, now: float) -> None:
-        self.changed = now
-        if "rows" in message or "checkpoint" in message:
-            self.saving = None
-        for name in ("state", "error", "saving", "pace", "partitions", "topics"):
-            setattr(self, name, message.get(name, getattr(self, name)))
-        if "state" in message:
-            self.error = message.get("error")
-        if "pace" in message:
-            self.wait = message["pace"] * (message["rows"][-1]["sweep"] - self.sweep)
-        for row in message.get("rows", ()):
-            self._add_row(row)
-            if "threads" in message:
-                self._add_time(row, message["threads"])
-        if message.get("resumed"):
-            self.note("resume", "Resumed")
-        if saved := message.get("checkpoint"):
-            text = f"Checkpoint written in {saved['seconds']:.2f} s"
-            self.note("checkpoint", text, saved["sweep"])
-
-    def stop(self, reason: str, now: float) -> None:
-        if self.state == "running":
-            self.update({"state": "stopped", "error": reason}, now)
-
-    def status(self, health: Health, now: float) -> Message:
-        if self.state != "running":
-            return _status(self.state, self.error, self.changed)
-        late, overdue = (
-            now - self.changed > max(seconds, times * self.wait)
-            for seconds, times in (_LATE, _OVERDUE)
-        )
-        if stall := health.stall_of(self.client, late):
-            return _status("stalled", stall.reason, max(stall.since, self.changed))
-        if health.compiling and (late or self.pace is None):
-            reason = "The sampler is being compiled for this machine. Later runs will reuse it."
-            return _status("compiling", reason, self.changed)
-        if self.saving:
-            return _status("saving", f"Writing {self.saving}.", self.changed)
-        if self.pace is None:
-            return _status("starting", "Loading the corpus and warming up.", self.began)
-        if overdue:
-            reason = "No sweep has ended for far longer than usual, though the cluster answers."
-            return _status("stalled", reason, self.changed)
-        return _status("running", since=self.began)
-
-    def summary(self, health: Health, now: float) -> Message:
-        return {
-            **self.about,
-            **self.status(health, now),
-            "id": self.id,
-            "state": self.state,
-            "sweep": self.sweep,
-            "pace": self.pace,
-            "elapsed": (now if self.state == "running" else self.changed) - self.began,
-            "log_likelihood": self.rows[-1]["log_likelihood"] if self.rows else None,
-        }
-
-    def detail(self, health: Health, now: float) -> Message:
-        return {
-            **self.summary(health, now),
-            "error": self.error,
-            "history": self.rows,
-            "spent": self.spent,
-            "partition_seconds": self.partitions,
-            "topics": self.topics,
-            "notes": list(self.notes),
-            "lost": list(self.lost),
-            "n_lost": self.n_lost,
-        }
-
-    def _add_row(self, row: Message) -> None:
-        # The last row is always the newest, and stays only if it is a stride after the one before.
-        if len(self.rows) > 1 and self.sweep - self.rows[-2]["sweep"] < self.stride:
-            self.rows.pop()
-        if len(self.rows) >= MOST_ROWS:
-            self.rows = self.rows[::2]
-            self.stride = self.rows[-1]["sweep"] - self.rows[-2]["sweep"]
-        self.rows.append(row)
-
-    def _add_time(self, row: Message, threads: int) -> None:
-        """Sampling is counted per thread, so a thread that idles is waiting."""
-        parts = {"sampling": row["sampling_seconds"] / threads, "summing": row["summing_seconds"]}
-        for name, seconds in {**parts, "waiting": row["seconds"] - sum(parts.values())}.items():
-            self.spent[name] = self.spent.get(name, 0.0) + seconds
-
-
-@dataclass
-class GridState:
-    id: str
-    client: str
-    title: str
-    cells: list[Message]
-    began: float
-    changed: float
-    state: str = "running"
-    error: str | None = None
-
-    def end(self, state: str, error: str | None, now: float) -> None:
-        if self.state != "running":
-            return
-        self.state, self.error, self.changed = state, error, now
-        for cell in self.cells:
-            if cell["state"] == "running":
-                cell.update(state="stopped", error=error)
-
-    def summary(self, health: Health, now: float) -> Message:
-        if self.state != "running":
-            status = _status(self.state, self.error, self.changed)
-        elif stall := health.stall_of(self.client, now - self.changed > _LATE[0]):
-            status = _status("stalled", stall.reason, max(stall.since, self.changed))
-        else:
-            status = _status("running", since=self.began)
-        return {**vars(self), **status}
 
 
 class Board:
@@ -183,10 +20,13 @@ class Board:
     def __init__(self) -> None:
         self.runs: dict[str, RunState] = {}
         self.grids: dict[str, GridState] = {}
+        self.commands: dict[str, CommandState] = {}  # by client
 
     def update(self, message: Message, now: float) -> None:
         if "run" in message:
             self._update_run(message, now)
+        elif "command" in message:
+            self._update_command(message, now)
         elif "cells" in message:
             self._add_grid(message, now)
         elif grid := self.grids.get(message["grid"]):
@@ -197,11 +37,11 @@ class Board:
             run.note("joined", f"Worker {address} joined")
 
     def worker_left(self, address: str, expected: bool, now: float) -> None:
-        text = f"Worker {address} {'left' if expected else 'was lost'}"
         for run in self._running():
-            run.note("lost", text)
-            run.lost.append({"text": text, "sweep": run.sweep, "time": now})
-            run.n_lost += 1
+            if expected:
+                run.note("left", f"Worker {address} left")
+            else:
+                run.worker_lost(address, now)
 
     def client_left(self, client: str, now: float, reason: str = _CLIENT_LEFT) -> None:
         """A client that is killed sends no last message."""
@@ -211,9 +51,11 @@ class Board:
         for grid in self.grids.values():
             if grid.client == client:
                 grid.end("stopped", reason, now)
+        if command := self.commands.get(client):
+            command.end("stopped", reason, now)
 
     def clients(self) -> set[str]:
-        return {run.client for run in self.runs.values()} | {g.client for g in self.grids.values()}
+        return {work.client for work in self._work()} | self.commands.keys()
 
     def state(self, chosen: str, health: Health, now: float) -> Message:
         """All runs in brief, and in full the one that `chosen` names, if there is one.
@@ -228,7 +70,9 @@ class Board:
         likely = [run for run in followed if run.state == "running"] or followed[-1:]
         shown = self.runs.get(cell.get("run", "") if cell else chosen) or next(iter(likely), None)
         grids = sorted(self.grids.values(), key=lambda grid: (grid.client != chosen, -grid.began))
+        command = self._command_to_show(chosen)
         return {
+            "command": command.summary() if command else None,
             "runs": [run.summary(health, now) for run in reversed(runs)],
             "grids": [grid.summary(health, now) for grid in grids],
             "run": shown.detail(health, now) if shown else None,
@@ -238,14 +82,34 @@ class Board:
         """The last runs in full, once all have ended."""
         return [run.detail(Health(), now) for run in [*self.runs.values()][-MOST_FINAL_RUNS:]]
 
+    def _work(self) -> list[RunState | GridState]:
+        return [*self.runs.values(), *self.grids.values()]
+
+    def _command_to_show(self, chosen: str) -> CommandState | None:
+        """A client's command, or the cluster's latest, where its runs and grids do not tell all."""
+        command = self.commands.get(chosen or next(reversed(self.commands), ""))
+        if command is None:
+            return None
+        if not chosen and any(work.changed > command.changed for work in self._work()):
+            return None
+        errors = [work.error for work in self._work() if work.client == command.client]
+        return command if not errors or command.error not in (None, *errors) else None
+
+    def _update_command(self, message: Message, now: float) -> None:
+        client = message["client"]
+        if client not in self.commands:
+            _make_room(self.commands, MOST_COMMANDS)
+            self.commands[client] = CommandState(client, message["command"], now, now)
+        if "state" in message:
+            self.commands[client].end(message["state"], message.get("error"), now)
+
     def _running(self) -> list[RunState]:
         return [run for run in self.runs.values() if run.state == "running"]
 
     def _update_run(self, message: Message, now: float) -> None:
         name = message["run"]
         if name not in self.runs:
-            if len(self.runs) >= MOST_RUNS:
-                del self.runs[min(self.runs.values(), key=lambda r: r.state == "running").id]
+            _make_room(self.runs, MOST_RUNS)
             self.runs[name] = RunState(name, message["client"], message["about"], now, now)
         self.runs[name].update(message, now)
         if message["cell"] and (grid := self.grids.get(message["cell"][0])):
@@ -268,8 +132,7 @@ class Board:
                 run.stop(error, now)
 
     def _add_grid(self, message: Message, now: float) -> None:
-        if len(self.grids) >= MOST_GRIDS:
-            del self.grids[min(self.grids.values(), key=lambda g: g.state == "running").id]
+        _make_room(self.grids, MOST_GRIDS)
         name = message["grid"]
         cells = [
             {"id": f"{name}.{i}", "row": row, "column": column, "label": label, "state": "waiting"}
@@ -278,3 +141,10 @@ class Board:
         for index in message["kept"]:
             cells[index].update(state="done", kept=True)
         self.grids[name] = GridState(name, message["client"], message["title"], cells, now, now)
+
+
+def _make_room(
+    kept: dict[str, RunState] | dict[str, GridState] | dict[str, CommandState], most: int
+) -> None:
+    if len(kept) >= most:
+        del kept[min(kept, key=lambda name: kept[name].state == "running")]

@@ -139,7 +139,8 @@ class _Handler(web.RequestHandler):
 
 class _Page(_Handler):
     def get(self) -> None:
-        self.write(build_page("dashboard", {"feed": f"feed?key={self.plugin.key}"}))
+        data = {"feed": f"feed?key={self.plugin.key}"}
+        self.write(build_page("dashboard", data, ["dashboard-topics", "dashboard-grids"]))
 
 
 class _State(_Handler):

@@ -13,7 +13,7 @@ from distributed import Client
 from rich import progress as bars
 from rich.console import Console
 
-from dtopics.cluster.event_log import ignore_errors
+from dtopics.cluster.event_log import finite, ignore_errors
 from dtopics.display.dashboard import announce
 from dtopics.errors import say
 
@@ -62,14 +62,12 @@ def training_progress() -> Iterator[Callable[["Progress"], None]]:
     if not sys.stderr.isatty():
         log = _Log()
         # The last sweep is a subject of its own, so that it is always written.
-        yield _Watcher(lambda now: log.write(now.sweep == now.sweeps, _describe(now)))
+        yield _Watcher(lambda now, line: log.write(now.sweep == now.sweeps, line))
         return
     columns = (bars.BarColumn(None), _TEXT)
     with bars.Progress(*columns, console=Console(stderr=True), refresh_per_second=4) as shown:
         update = partial(shown.update, shown.add_task("starting", total=None))
-        yield _Watcher(
-            lambda p: update(description=_describe(p), completed=p.sweep, total=p.sweeps)
-        )
+        yield _Watcher(lambda p, line: update(description=line, completed=p.sweep, total=p.sweeps))
 
 
 class _Log(dict[object, float]):
@@ -83,7 +81,7 @@ class _Log(dict[object, float]):
 
 @dataclass(frozen=True)
 class _Watcher:
-    show: Callable[["Progress"], None]
+    show: Callable[["Progress", str], None]
 
     def watch(self, client: Client, run: str) -> None:
         announce(client, run)
@@ -92,16 +90,22 @@ class _Watcher:
         announce(progress.client, progress.run)  # for a caller who wraps this in another callback
         # A closed terminal or pipe is no reason to lose a run.
         with ignore_errors():
-            self.show(progress)
+            self.show(progress, _describe(progress))
+
+    @ignore_errors()
+    def repeated(self, progress: "Progress", reached: int) -> None:
+        self.show(progress, _describe(progress, reached))
 
 
-def _describe(progress: "Progress") -> str:
-    if progress.sweep == 1:  # its time is mostly loading and compiling, so no speed is shown
-        return f"sweep 1/{progress.sweeps}  log-likelihood {progress.log_likelihood:.3f}"
-    rate = progress.tokens_per_second
-    speed = f"{rate / 1e6:.1f}M" if rate >= 1e6 else f"{rate:,.0f}"
-    return (
-        f"sweep {progress.sweep}/{progress.sweeps}  {speed} "
-        f"tokens/s  log-likelihood {progress.log_likelihood:.3f}  "
-        f"{timedelta(seconds=round(progress.seconds_left))} left"
-    )
+def _describe(progress: "Progress", repeating_to: int = 0) -> str:
+    rate, is_timed = progress.tokens_per_second, not progress.warming_up
+    parts = [f"sweep {progress.sweep}/{progress.sweeps}"]
+    if repeating_to:
+        parts.append(f"repeating up to {repeating_to}")
+    elif is_timed:
+        parts.append(f"{rate / 1e6:.1f}M tokens/s" if rate >= 1e6 else f"{rate:,.0f} tokens/s")
+    if finite(progress.log_likelihood) is not None:
+        parts.append(f"log-likelihood {progress.log_likelihood:.3f}")
+    if is_timed:
+        parts.append(f"{timedelta(seconds=round(progress.seconds_left))} left")
+    return "  ".join(parts)

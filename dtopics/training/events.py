@@ -16,6 +16,7 @@ from dtopics.cluster.event_log import (
     Message,
     ignore_errors,
     new_id,
+    thinned,
     valid_unicode,
 )
 from dtopics.cluster.internals import ask_results
@@ -24,11 +25,10 @@ from dtopics.model.coupling import histogram
 from dtopics.sampler.run import COUPLE_AT, Run
 from dtopics.sampler.state import Group, Note, Snapshot
 from dtopics.training.job import Job
+from dtopics.training.pace import Pace
 from dtopics.training.tables import glossed
 from dtopics.training.workers import WorkerPool
 
-# The speed shown is the mean over this many sweeps.
-_RECENT = 20
 # A partition's time keeps this much of its past at each sweep.
 _SMOOTHING = 0.8
 
@@ -40,7 +40,6 @@ _FETCH_SECONDS = 5.0
 # These bound the size of a message.
 _WORDS = 8
 _MOST_TOPICS = 1000
-_MOST_ROWS = 400
 _MOST_BARS = 256
 
 
@@ -64,13 +63,18 @@ class Progress:
     seconds_left: float
     client: Client = field(repr=False)  #: of the cluster that the run is on
     run: str = field(default="", repr=False)  #: its id on the dashboard
+    warming_up: bool = False  #: the speed and the time left may still be far off
 
 
 @runtime_checkable
 class Watcher(Protocol):
-    """A callback that wants the client before the first sweep, which may be long in coming."""
+    """A callback that also shows what happens when no new sweep ends."""
 
-    def watch(self, client: Client, run: str) -> None: ...
+    def watch(self, client: Client, run: str) -> None:
+        """The run has started. Its first sweep may be long in coming."""
+
+    def repeated(self, progress: Progress, reached: int) -> None:
+        """A sweep was done again, by a run that has gone back from the sweep `reached`."""
 
 
 class Events:
@@ -107,6 +111,8 @@ class Events:
         # The top words and the histogram of λ after a sweep, on their way from the workers.
         self._looks: list[tuple[int, list[Future]]] = []
         self._looked_at = 0  # the sweep
+        self._reached = 0  # the last sweep that the callback was given
+        self._pace = Pace()
         self._threads = 1
         self._partition_seconds: np.ndarray | None = None
 
@@ -124,7 +130,7 @@ class Events:
     @ignore_errors()
     def started(self, history: Sequence[dict[str, Any]]) -> None:
         """The first tasks are submitted. `history` holds a resumed run's earlier sweeps."""
-        self._sender.post(rows=_thinned(history), resumed=len(history))
+        self._sender.post(rows=thinned(history), resumed=len(history))
         if isinstance(self._callback, Watcher):
             self._callback.watch(self._client, self._id)
 
@@ -135,34 +141,29 @@ class Events:
         now = time.monotonic()
         waited = now - self._looked > max(_LOOK_SECONDS, _LOOK_SHARE * (now - self._began))
         is_new = not self._looked_at or self._looked_at < self._lambdas_from <= sweep
-        if sweep == self._job.run.sweeps or (not self._looks and (waited or is_new)):
-            self._looked, self._looked_at = now, sweep
-            job, call = self._job, pool.graph.call
-            has_lambdas = job.run.sampling.uses_lambdas and sweep >= self._lambdas_from
-            has_glosses = job.dictionary or job.keywords
-            glosses = call(add, pool.per_group(glossed, job) if has_glosses else [])
-            seen = pool.per_group(look, job.run, glosses)
-            self._looks.append(
-                (sweep, pool.graph.send([call(merge, job.run, has_lambdas, seen)])[0])
-            )
+        if not self._looks and (waited or is_new):
+            self._look(pool, sweep)
 
-    def regrouped(self) -> None:
-        """A worker was lost, and with it what was on its way."""
+    @ignore_errors()
+    def went_back(self, sweep: int) -> None:
+        """The run goes on from `sweep` on other workers, and what was on its way is lost."""
+        self._sender.post(back_to=sweep)
+        self._pace, self._looked_at = Pace(), 0
         while self._looks:
             self._looks.pop()[1][0].release()
 
-    def swept(self, history: Sequence[dict[str, Any]], new: int, notes: Sequence[Note]) -> None:
-        """The last `new` rows of the history have come in."""
-        # The first sweep also loads the corpus and the kernels.
-        recent = history[-_RECENT - 1 :][1:] or history
-        seconds = float(np.mean([row["seconds"] for row in recent]))
+    def swept(self, rows: Sequence[dict[str, Any]], notes: Sequence[Note]) -> None:
+        """A batch of sweeps has ended. The callback hears of each once, even if it is repeated."""
+        self._pace.add(len(rows), sum(row["seconds"] for row in rows))
+        seconds, is_known = self._pace.seconds, self._pace.is_known
         with ignore_errors():
-            self._sender.post_later(partial(self._describe, history[-new:], notes, seconds))
+            pace = seconds if is_known else None
+            self._sender.post_later(partial(self._describe, rows, notes, pace))
             while self._looks and all(future.done() for future in self._looks[0][1]):
                 self._sender.post_later(partial(self._collect, *self._looks.pop(0)))
         if self._callback is None:
             return
-        for row in history[-new:]:
+        for row in rows:
             progress = Progress(
                 row["sweep"],
                 self._job.run.sweeps,
@@ -172,8 +173,20 @@ class Events:
                 seconds * (self._job.run.sweeps - row["sweep"]),
                 self._client,
                 self._id,
+                warming_up=not is_known,
             )
-            self._callback(progress)
+            if progress.sweep > self._reached:
+                self._reached = progress.sweep
+                self._callback(progress)
+            elif isinstance(self._callback, Watcher):
+                self._callback.repeated(progress, self._reached)
+
+    @ignore_errors()
+    def ended(self, pool: WorkerPool, sweep: int) -> None:
+        """`sweep` was the last, and the model is being written."""
+        self.saving("the model")
+        if not (self._looks and self._looked_at == sweep):
+            self._look(pool, sweep)
 
     @ignore_errors()
     def saving(self, what: str) -> None:
@@ -185,21 +198,31 @@ class Events:
         """A checkpoint is written."""
         self._sender.post(checkpoint={"sweep": sweep, "seconds": seconds})
 
+    def _look(self, pool: WorkerPool, sweep: int) -> None:
+        self._looked, self._looked_at = time.monotonic(), sweep
+        job, call = self._job, pool.graph.call
+        has_lambdas = job.run.sampling.uses_lambdas and sweep >= self._lambdas_from
+        has_glosses = job.dictionary or job.keywords
+        glosses = call(add, pool.per_group(glossed, job) if has_glosses else [])
+        seen = pool.per_group(look, job.run, glosses)
+        self._looks.append((sweep, pool.graph.send([call(merge, job.run, has_lambdas, seen)])[0]))
+
     def _describe(
-        self, rows: Sequence[dict[str, Any]], notes: Sequence[Note], seconds: float
+        self, rows: Sequence[dict[str, Any]], notes: Sequence[Note], pace: float | None
     ) -> Message:
         records = np.concatenate([note.records for note in notes])
         spent = np.bincount(records["partition"], records["seconds"]) / len(rows)
-        if self._partition_seconds is not None:
+        # While the run warms up, a partition may be slow only because it compiles for the others.
+        if pace is not None and (before := self._partition_seconds) is not None:
             # One slow sweep is chance, and would make the page cry wolf.
             kept = _SMOOTHING ** len(rows)
-            spent = kept * self._partition_seconds + (1 - kept) * spent
+            spent = kept * before + (1 - kept) * spent
         self._partition_seconds = spent
         step = -(-len(spent) // _MOST_BARS)
         slowest = np.maximum.reduceat(spent, np.arange(0, len(spent), step))
         return {
-            "rows": _thinned(rows),
-            "pace": seconds,
+            "rows": thinned(rows),
+            "pace": pace,
             "threads": self._threads,
             "partitions": {"step": step, "seconds": slowest.tolist()},
         }
@@ -244,8 +267,3 @@ def merge(run: Run, has_lambdas: bool, seen: list[tuple[Counts, np.ndarray]]) ->
     snapshot = Snapshot.of(run.shape, chain(tables))
     words = [snapshot.top_words(language, _WORDS) for language in range(len(run.n_words))]
     return words, np.sum(histograms, axis=0).tolist() if has_lambdas else None
-
-
-def _thinned(rows: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Evenly spaced rows that end with the last."""
-    return list(rows[:: -(len(rows) // _MOST_ROWS + 1)])[::-1]

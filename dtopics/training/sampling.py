@@ -80,7 +80,7 @@ class Sampler:
                     ) from error
                 self._done = self._saved.sweep if self._saved else 0
                 notice(f"{error} The run goes on from sweep {self._done}.")
-                self._events.regrouped()
+                self._events.went_back(self._done)
             finally:
                 while self._pending:
                     self._pending.pop().release()
@@ -122,7 +122,7 @@ class Sampler:
             self._done += len(rows)
             if (new := self._done - len(self._history)) > 0:
                 self._history += rows[-new:]
-                self._events.swept(self._history, new, notes)
+            self._events.swept(rows, notes)
             size = max(1, min(int(wanted * len(notes) / seconds), 3 * size, _MOST_ROUNDS))
 
     def _wants_checkpoint(self, sweep: int) -> bool:
@@ -160,7 +160,7 @@ class Sampler:
 
     def _write_counts(self, folder: Folder | None) -> tuple[Folder, dict[str, Any]]:
         pool, job = self._pool, self._job
-        self._events.saving("the model")
+        self._events.ended(pool, self._done)
         facts = self._describe()
         pairs = pool.per_group(tables.write_pairs, job, folder)
         estimates = pool.per_group(tables.estimate, job)

@@ -18,14 +18,14 @@ from tornado.websocket import websocket_connect
 
 from dtopics import DtopicsWarning, TopicModel
 from dtopics.cluster import connect, health
-from dtopics.cluster.event_log import Grid
+from dtopics.cluster.event_log import EventSender, Grid, thinned
 from dtopics.cluster.local import in_process_cluster
-from dtopics.display import board
 from dtopics.display import dashboard as serving
+from dtopics.display import states
 from dtopics.display.dashboard import DashboardPlugin, dashboard
 from dtopics.display.progress import training_progress
 from dtopics.storage import Draft
-from dtopics.training import events
+from dtopics.training import events, sampling
 from tests.display.samples import MARKUP_WORD, SCRIPT, hostile_corpus
 from tests.processes import COMMAND, IMPATIENT, process_cluster, started_python, wait_until
 
@@ -35,8 +35,8 @@ expect = pytest.importorskip("playwright.sync_api").expect
 @pytest.fixture(autouse=True)
 def brisk(monkeypatch):
     monkeypatch.setattr(serving, "PUSH_SECONDS", 0.1)
-    monkeypatch.setattr(board, "_LATE", (0.1, 0))
-    monkeypatch.setattr(board, "_OVERDUE", (600, 0))
+    monkeypatch.setattr(states, "_LATE", (0.1, 0))
+    monkeypatch.setattr(states, "_OVERDUE", (600, 0))
 
 
 def fetch(url):
@@ -53,15 +53,26 @@ def test_figures_advance_on_worker_processes_and_match_the_history(
 ):
     reached, released = queue.Queue(), queue.Queue()
 
-    def pause(progress):
-        if progress.sweep in (1, 5):
-            reached.put(progress.sweep)
+    class Pausing(list):
+        def watch(self, client, run):
+            pass
+
+        def __call__(self, progress):
+            self.append(progress.sweep)
+            if progress.sweep in (1, 9):
+                self.pause()
+
+        def repeated(self, progress, up_to):
+            if progress.sweep == 7:
+                self.pause()
+
+        def pause(self):
+            reached.put(None)
             released.get(timeout=120)
 
-    def shown_sweeps():
-        return int(page.inner_text("#now-sweeps").split("/")[0])
-
-    model = TopicModel("lambda-bilda", 5, partitions=4)
+    # A sweep at a time, so that the run is where its callback holds it.
+    monkeypatch.setattr(sampling, "_MOST_ROUNDS", 1)
+    model, pause = TopicModel("lambda-bilda", 5, partitions=4), Pausing()
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(IMPATIENT))
         client = stack.enter_context(process_cluster(2, tmp_path))
@@ -72,17 +83,18 @@ def test_figures_advance_on_worker_processes_and_match_the_history(
         run = stack.enter_context(ThreadPoolExecutor()).submit(
             model.fit, sample_corpus, 12, **options
         )
-        stack.callback(lambda: [released.put(None) for _ in range(2)])
+        stack.callback(lambda: [released.put(None) for _ in range(3)])
 
         reached.get(timeout=200)
         expect(page.locator("#now-sweeps")).to_have_text("1 / 12")
         expect(page.locator("#state")).to_have_text(re.compile("running|compiling"))
+        assert page.inner_text("#now-left") == "estimating"
         first = page.inner_text("#now-likelihood-es")
         released.put(None)
 
         reached.get(timeout=200)
-        expect(page.locator("#now-sweeps")).to_have_text(re.compile(r"^[56] /"))
-        middle, second = shown_sweeps(), page.inner_text("#now-likelihood-es")
+        expect(page.locator("#now-sweeps")).to_have_text("9 / 12")
+        second = page.inner_text("#now-likelihood-es")
         expect(page.locator("#now-left")).to_have_text(re.compile(r"\d"))
         expect(page.locator("#topics tbody tr")).to_have_count(5)
 
@@ -99,6 +111,15 @@ def test_figures_advance_on_worker_processes_and_match_the_history(
         expect(page.locator("#notes .lost")).to_have_count(1)
         released.put(None)
 
+        reached.get(timeout=200)
+        expect(page.locator("#now-sweeps")).to_have_text("7 / 12")
+        expect(page.locator("#why")).to_have_text(
+            re.compile(r"Repeating since .* checkpoint at sweep 6\. .* up to (9|1\d),")
+        )
+        again = page.inner_text("#now-likelihood-es")
+        assert page.locator("#likelihood .lost").count() == 2
+        released.put(None)
+
         history = run.result(timeout=200).history
         expect(page.locator("#state")).to_have_text("finished")
         expect(page.locator("#lost")).to_have_text(re.compile(r"Worker tcp\S+ was lost at \d"))
@@ -107,8 +128,10 @@ def test_figures_advance_on_worker_processes_and_match_the_history(
 
     assert served["history"] == history.to_dict("records")
     spanish = history["log_likelihood_es"]
-    assert (first, second) == (f"{spanish[0]:.3f}", f"{spanish[middle - 1]:.3f}")
-    assert shown_sweeps() == 12
+    assert [first, second, again] == [f"{spanish[sweep - 1]:.3f}" for sweep in (1, 9, 7)]
+    assert pause == list(range(1, 13))
+    assert page.inner_text("#now-sweeps") == "12 / 12"
+    assert "Repeating lost sweeps" in page.inner_text("#spent-rows")
     assert page.inner_text("#now-likelihood-en") == f"{history['log_likelihood_en'][11]:.3f}"
     assert page.inner_text("#now-moved") == f"{history['moved'][11]:.1%}"
     assert len(page.locator("#likelihood polyline").first.get_attribute("points").split()) == 12
@@ -234,8 +257,15 @@ def test_the_printed_url_opens_its_own_run(sample_corpus, client, capsys):
             )
     log = capsys.readouterr().err
     assert "sweep 2/2" in log
+    assert " left" not in log  # of runs too short to be timed
     printed = re.findall(r"Dashboard: (\S+)#(\S+)", log)
     assert [state(url, run)["run"]["n_topics"] for url, run in printed] == [2, 3]
+
+
+def test_the_terminal_shows_a_repeated_sweep(capsys):
+    with training_progress() as callback:
+        callback.repeated(events.Progress(3, 20, float("nan"), 0.5, 1e6, 61.0, None), 9)
+    assert capsys.readouterr().err == "sweep 3/20  repeating up to 9  0:01:01 left\n"
 
 
 def test_the_feed_needs_the_key_from_the_page(client):
@@ -293,9 +323,64 @@ def test_a_grid_fills_in_and_text_stays_text(page, tmp_path):
     page.locator(".cell.failed").click()
     expect(page.locator("#cell .why")).to_have_text(f"ValueError: {SCRIPT}")
     expect(page.locator("#name")).to_have_text(f"{SCRIPT}, K = 2, fold 2")
+    assert page.locator(".cell").all_inner_texts() == ["✓", "✓", "✕", "–"]
     page.locator(".cell.skipped").click()
+    expect(page.locator("#cell .why")).to_contain_text("ended before its turn")
     expect(page.locator("#run")).to_be_hidden()
     expect(page.locator("#grids .why")).to_contain_text("1 of the cells failed")
+
+
+def test_the_page_of_a_command_shows_its_own_work_or_its_failure(
+    page, sample_corpus, cli, tmp_path
+):
+    def visit(*command, code=0):
+        where = ["--scheduler", client.scheduler.address, "--out", tmp_path / command[0]]
+        page.goto(re.search(r"Dashboard: (\S+)", cli(*command, *where, code=code).stderr)[1])
+
+    with process_cluster(1, tmp_path) as client:
+        visit("tune", sample_corpus.url, "--topics=2,3", "--seeds=1", "--sweeps=2")
+        expect(page.locator("#grids .cell.done")).to_have_count(2)
+        expect(page.locator("#command")).to_be_hidden()
+        visit("experiment", tmp_path / "missing.toml", code=2)
+        expect(page.locator("#command")).to_have_text(
+            re.compile(r"dtopics experiment.*Failed at .*missing\.toml")
+        )
+        expect(page.locator(".cell:visible, #empty:visible")).to_have_count(0)
+        page.locator("#others summary").click()
+        page.locator(".cell").first.click()
+        expect(page.locator("#name")).to_contain_text("topics 2")
+        expect(page.locator("#grids .cell")).to_have_count(2)
+
+
+def test_a_run_on_a_phone(page, client):
+    """It has ended early, and its last sweep has no log-likelihood."""
+    about = {"name": "/a/long/path" * 9, "model": "bilda", "langs": ["es", "hi"], "sweeps": 9}
+    about |= dict.fromkeys(["n_topics", "pairs", "tokens", "partitions", "seed"], 3)
+    likelihoods = ["log_likelihood", "log_likelihood_es", "log_likelihood_hi"]
+    rows = [
+        {"sweep": sweep, "moved": 0.5, **dict.fromkeys(likelihoods, value)}
+        for sweep, value in enumerate([-8.0, None, -7.0, float("nan")], 1)
+    ]
+    words = [["política 1990", "año straße", "Ñandú año"], ["कुल", "कल", "काल"]]
+    with Grid(client, "An earlier one", [("row", "column", "")]):
+        pass
+    run = EventSender(client, {"run": "phone", "about": about, "cell": None})
+    run.post(rows=thinned(rows), topics={"sweep": 4, "words": words, "lambdas": None})
+    run.close(None)
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.goto(f"{dashboard(client)}#phone")
+    expect(page.locator("#why")).to_contain_text("ended by itself after 4 of 9 planned sweeps")
+    assert page.locator(".cell:visible").count() == 0
+    assert page.inner_text("#now-likelihood-hi") == "-7.000"
+    assert len(page.locator("#likelihood polyline").first.get_attribute("points").split()) == 2
+    for element in page.locator("#row-phone td").all():
+        box = element.bounding_box()
+        assert box["x"] + box["width"] < 390
+    found = {"1": "1", "0, 2": "02", "1990": "0", "POLITICA": "0", "strasse": "1", "ano": "12"}
+    for query, topics in (found | {"nandu año": "2", "कुल": "0", SCRIPT: ""}).items():
+        page.fill("#filter", query)
+        assert page.locator("#topics td:first-child").all_inner_texts() == list(topics), query
+    assert page.inner_text("#matches").startswith(f"No topic here has “{SCRIPT}”")
 
 
 def test_a_page_added_late_has_all_history_also_of_a_resumed_run(sample_corpus, tmp_path):

@@ -107,11 +107,14 @@ function axes(host, { xs, ys, xTicks, yLabel, label }) {
   return { picture, x, y };
 }
 
-/** Curves over the sweeps. Each of `series` is [name, colour, column of `rows`]. */
-function sweepChart(host, rows, sweeps, series, { format, zero = false, label }) {
+/** Curves over the sweeps. Each of `series` is [name, colour, column of `history`].
+ * Rows without a value are passed over, and those after the sweep `done` are drawn faintly. */
+function sweepChart(host, history, sweeps, series, { format, zero = false, label, done }) {
+  const rows = history.filter((row) => series.every(([, , key]) => Number.isFinite(row[key])));
   const values = series.flatMap(([, , column]) => rows.map((row) => row[column]));
   if (!values.length) {
-    host.replaceChildren(el("p", { class: "faint" }, "Waiting for the first sweep."));
+    const why = history.length ? "No sweep has measured it." : "Waiting for the first sweep.";
+    host.replaceChildren(el("p", { class: "faint" }, why));
     return;
   }
   const low = zero ? 0 : Math.min(...values), high = Math.max(...values);
@@ -120,12 +123,16 @@ function sweepChart(host, rows, sweeps, series, { format, zero = false, label })
     xs: [0, sweeps], ys: [zero ? 0 : low - margin, high + margin], label,
     xTicks: ticks(0, sweeps, 5, 1), yLabel: (value) => format(value, false),
   });
+  const last = rows.findLastIndex((row) => row.sweep <= done);
   for (const [, stroke, column] of series) {
-    const points = rows.map((row) => `${x(row.sweep).toFixed(1)},${y(row[column]).toFixed(1)}`);
-    const last = rows.at(-1);
-    picture.append(
-      svg("polyline", { class: "curve", points: points.join(" "), style: { stroke } }),
-      svg("circle", { cx: x(last.sweep), cy: y(last[column]), r: 3, style: { fill: stroke } }));
+    const points = rows.map((row) => [x(row.sweep).toFixed(1), y(row[column]).toFixed(1)]);
+    const curve = (kind, part) =>
+      svg("polyline", { class: kind, points: part.join(" "), style: { stroke } });
+    if (last < rows.length - 1) picture.append(curve("curve lost", points.slice(Math.max(last, 0))));
+    if (last < 0) continue;
+    const [cx, cy] = points[last];
+    picture.append(curve("curve", points.slice(0, last + 1)),
+      svg("circle", { cx, cy, r: 3, style: { fill: stroke } }));
   }
   const tip = host.appendChild(el("div", { class: "tip", hidden: "" }));
   picture.addEventListener("pointerleave", () => (tip.hidden = true));
@@ -141,15 +148,15 @@ function sweepChart(host, rows, sweeps, series, { format, zero = false, label })
   });
 }
 
-function convergenceCharts(rows, sweeps, langs) {
+function convergenceCharts(rows, sweeps, langs, done = Infinity) {
   const series = langs.map((code, i) => [code, colour(i), `log_likelihood_${code}`]);
   put("likelihood-legend", legend(series));
   sweepChart($("likelihood"), rows, sweeps, series, {
-    label: "Log-likelihood per token by sweep",
+    label: "Log-likelihood per token by sweep", done,
     format: (value, exact) => (exact ? value.toFixed(3) : String(+value.toFixed(3))),
   });
   sweepChart($("moved"), rows, sweeps, [["moved", colour(5), "moved"]], {
-    label: "Share of segments moved by sweep", zero: true,
+    label: "Share of segments moved by sweep", zero: true, done,
     format: (value, exact) => (exact ? percent(value, 1) : `${+(100 * value).toFixed(2)}%`),
   });
 }

@@ -9,7 +9,6 @@ let broken = false; // the feed has closed, and no new one has sent anything
 let lastMessage = Date.now();
 let skew = Infinity; // this clock less the scheduler's, in seconds
 let scrollOnNext = false;
-let earlierTopics = null; // the previous top words, to mark the words that are new
 const drawn = new Map();
 
 function duration(seconds) {
@@ -37,7 +36,7 @@ function clock(time) {
 const isSilent = () => Date.now() - lastMessage > SILENT_MS;
 const chosen = () => location.hash.slice(1);
 
-/** A run or a grid. If it was running when contact was lost, its status says so instead. */
+/** A run, a grid or a command. If it was running when contact was lost, its status says so instead. */
 function known(work) {
   if (work.state !== "running" || !(broken || isSilent())) return work;
   const since = latest.now;
@@ -50,10 +49,15 @@ function known(work) {
 const statusName = (status) => (status === "done" ? "finished" : status);
 const stateTag = (status) => el("span", { class: `state ${status}` }, statusName(status));
 const isStalled = ({ status }) => status === "stalled" || status === "unknown";
-const speed = (run) => (run.pace && !isStalled(run) ? short.format(run.tokens / run.pace) : "–");
+const speed = (run) => (run.pace && !isStalled(run) && run.status !== "recovering"
+  ? short.format(run.tokens / run.pace) : "–");
 const likelihood = (run) => run.log_likelihood?.toFixed(3) ?? "–";
-const timeLeft = (run) => (run.state === "running" && run.pace && !isStalled(run)
-  ? duration(run.pace * (run.sweeps - run.sweep)) : "–");
+
+function timeLeft(run) {
+  if (run.state !== "running" || isStalled(run) || run.saving === "the model") return "–";
+  const isKnown = run.pace && run.status !== "recovering";
+  return isKnown ? duration(run.pace * (run.sweeps - run.sweep)) : "estimating";
+}
 
 /** "Stalled since 14:02:11 (35 s)." or "Failed at 14:02:11." */
 function when({ state, status, since }) {
@@ -67,7 +71,9 @@ function showWhy(run) {
   const saved = run.out
     ? `The model is saved in ${run.out}.`
     : "The model is in the memory of the program that trained it. This run did not save it.";
-  const reason = run.status === "done" ? saved : run.reason;
+  const early = run.sweep < run.sweeps
+    ? `It ended by itself after ${whole(run.sweep)} of ${counted(run.sweeps, "planned sweep")}. ` : "";
+  const reason = run.status === "done" ? early + saved : run.reason;
   update("why", el("b", {}, when(run)), " ", el("span", { id: "error" }, reason));
   $("why").className = `why ${run.status}`;
   const earlier = run.n_lost - run.lost.length;
@@ -86,10 +92,13 @@ function showFigures(run) {
     run.model, counted(run.n_topics, "topic"), run.langs.join("–"), counted(run.pairs, "pair"),
     `${short.format(run.tokens)} tokens`, counted(run.partitions, "partition"), `seed ${run.seed}`,
   ].join(" · "));
-  $("done").className = run.status;
-  $("done").style.width = percent(run.sweep / run.sweeps, 1);
-  $("progress").setAttribute("aria-valuenow", Math.round((100 * run.sweep) / run.sweeps));
-  const last = run.history.at(-1);
+  const done = run.state === "done" ? 1 : run.sweep / run.sweeps;
+  $("progress").className = `meter ${run.status}`;
+  $("done").style.width = percent(done, 1);
+  $("undone").style.width = percent((run.reached - run.sweep) / run.sweeps, 1);
+  $("progress").setAttribute("aria-valuenow", Math.round(100 * done));
+  const last = (column) =>
+    run.history.findLast((row) => row.sweep <= run.sweep && Number.isFinite(row[column]))?.[column];
   const figures = [
     ["sweeps", "Sweeps done", `${whole(run.sweep)} / ${whole(run.sweeps)}`],
     ["left", "Time left", timeLeft(run)],
@@ -97,9 +106,9 @@ function showFigures(run) {
     ["speed", "Tokens per second", speed(run)],
     ...run.langs.map((code) => [
       `likelihood-${code}`, `Log-likelihood, ${code}`,
-      last?.[`log_likelihood_${code}`].toFixed(3) ?? "–",
+      last(`log_likelihood_${code}`)?.toFixed(3) ?? "–",
     ]),
-    ["moved", "Segments moved", last ? percent(last.moved, 1) : "–"],
+    ["moved", "Segments moved", last("moved") === undefined ? "–" : percent(last("moved"), 1)],
   ];
   update("figures", figures.map(([id, name, value]) =>
     el("div", {}, el("dt", { class: "faint" }, name), el("dd", { id: `now-${id}` }, value))));
@@ -110,6 +119,7 @@ function showTime({ spent }) {
     ["sampling", "Sampling", colour(2)],
     ["summing", "Summing the counts", colour(3)],
     ["waiting", "Waiting and exchanging", colour(5)],
+    ...(spent.repeating ? [["repeating", "Repeating lost sweeps", colour(1)]] : []),
   ].map(([key, name, background]) => ({ name, background, time: Math.max(spent[key] ?? 0, 0) }));
   const total = sum(parts.map((part) => part.time)) || 1;
   put("spent", parts.map(({ time, background }) =>
@@ -158,106 +168,15 @@ function showNotes({ notes }) {
     : el("p", { class: "faint" }, "No checkpoint yet, and no worker lost."));
 }
 
-function showTopics({ id, topics, langs, n_topics }) {
-  if (!topics) {
-    put("topics-when");
-    put("topics", el("p", { class: "faint" }, "Waiting for the first words."));
-    return;
-  }
-  if (earlierTopics?.id !== id) earlierTopics = { id, before: null, now: topics };
-  if (earlierTopics.now.sweep !== topics.sweep) {
-    earlierTopics = { id, before: earlierTopics.now, now: topics };
-  }
-  const { before } = earlierTopics, shown = topics.words[0].length;
-  put("topics-when", `after sweep ${whole(topics.sweep)}`,
-    shown < n_topics && `, the first ${whole(shown)}`,
-    before && `; marked words are new since sweep ${whole(before.sweep)}`);
-  const wanted = $("filter").value.trim().toLowerCase();
-  const cell = (side, k) => {
-    const old = before?.words[side][k].split(" ");
-    const mark = (word) => (old && !old.includes(word) ? el("mark", {}, word) : word);
-    const words = topics.words[side][k].split(" ").flatMap((word) => [mark(word), " "]);
-    return el("td", { dir: "auto" }, words);
-  };
-  const rows = topics.words[0].flatMap((_, k) =>
-    topics.words.some((side) => side[k].toLowerCase().includes(wanted))
-      ? [el("tr", {}, el("td", {}, String(k)), langs.map((_, side) => cell(side, k)))]
-      : []);
-  const head = el("tr", {}, el("th"), langs.map((code, i) => el("th", {}, languageTag(code, i))));
-  put("topics", el("table", {}, el("thead", {}, head), el("tbody", {}, rows)));
-}
-
 function showRuns(runs, shown) {
   const names = ["Run", "State", "Model", "Topics", "Sweeps", "Log-likelihood", "Tokens/s", "Left"];
-  const kind = (i) => ({ class: i > 2 ? "number" : null });
+  const kind = (i) => ({ class: i > 2 ? "number" : null, "data-name": i > 1 ? names[i] : null });
   const row = (run) => el("tr", { id: `row-${run.id}`, class: run.id === shown ? "chosen" : null }, [
     el("a", { href: `#${run.id}` }, run.name), stateTag(run.status), run.model, whole(run.n_topics),
     `${whole(run.sweep)} / ${whole(run.sweeps)}`, likelihood(run), speed(run), timeLeft(run),
   ].map((cell, i) => el("td", kind(i), cell)));
   const head = el("tr", {}, names.map((name, i) => el("th", kind(i), name)));
   update("runs", el("table", {}, el("thead", {}, head), el("tbody", {}, runs.map(row))));
-}
-
-const cellName = ({ row, column, label }) => [row, column, label].filter(Boolean).join(", ");
-
-/** A grid whose cells have a `status` each. One that is under way is held up with its run. */
-function withStatuses(grid, runs) {
-  const stalled = new Set(runs.filter(isStalled).map((run) => run.id));
-  const status = ({ state, run }) => {
-    if (state === "waiting" && grid.state !== "running") return "skipped";
-    if (state !== "running") return state;
-    if (isStalled(grid)) return grid.status;
-    return stalled.has(run) ? "stalled" : state;
-  };
-  return { ...grid, cells: grid.cells.map((cell) => ({ ...cell, status: status(cell) })) };
-}
-
-function gridCard(grid) {
-  const { id, title, cells } = grid;
-  const distinct = (key) => [...new Set(cells.map((cell) => cell[key]))];
-  const columns = distinct("column");
-  const square = (cell) => el("a", {
-    class: `cell ${cell.status}`, href: `#${cell.id}`,
-    title: `${cellName(cell)}: ${statusName(cell.status)}`,
-    "aria-current": cell.id === chosen() ? "true" : null,
-  });
-  const rows = distinct("row").map((row) => {
-    const own = cells.filter((cell) => cell.row === row);
-    return el("tr", {}, el("td", {}, row), columns.map((column) => el("td", {},
-      el("div", { class: "cells" }, own.filter((cell) => cell.column === column).map(square)))));
-  });
-  const statuses = "done running stalled unknown failed stopped waiting skipped".split(" ");
-  const tally = statuses.flatMap((status) => {
-    const count = cells.filter((cell) => cell.status === status).length;
-    const item = legend([[`${whole(count)} ${statusName(status)}`, "var(--state)"]]);
-    return count ? [el("span", { class: status }, item)] : [];
-  });
-  const failures = cells.filter((cell) => cell.status === "failed").map((cell) =>
-    el("tr", { id: `failure-${cell.id}` },
-      el("td", {}, stateTag("failed"), " ", el("a", { href: `#${cell.id}` }, cellName(cell))),
-      el("td", {}, cell.error)));
-  const hasFailures = grid.status === "done" && failures.length > 0;
-  const head = el("tr", {}, el("th"), columns.map((column) => el("th", {}, column)));
-  return el("section", { id: `grid-${id}`, class: "card" },
-    el("div", { class: "heading" }, el("h2", {}, title), el("div", { class: "legend" }, tally)),
-    el("p", { class: `why ${hasFailures ? "failed" : grid.status}` }, el("b", {}, when(grid)), " ",
-      hasFailures ? `${whole(failures.length)} of the cells failed.` : grid.reason),
-    el("div", { class: "scroll" }, el("table", {}, el("thead", {}, head), el("tbody", {}, rows))),
-    el("div", { class: "failures scroll", hidden: failures.length ? null : "" },
-      el("table", {}, el("tbody", {}, failures))));
-}
-
-/** The chosen cell. It may fail after its run has finished, or have no run at all. */
-function showCell(cell, run, runs) {
-  let note = run ? "Its training is below." : "It has no topic model's training to show.";
-  const isForgotten = cell.run && !runs.some(({ id }) => id === cell.run);
-  if (cell.kept) note = "It was finished by an earlier command, so its training is not here.";
-  else if (isForgotten) note = "Its training is too old for the scheduler to remember.";
-  else if (cell.run && !run) note = "The page has not got its training from the scheduler.";
-  else if (cell.state === "waiting") note = "It has not started.";
-  update("cell",
-    el("div", { class: "heading" }, el("h2", {}, `Cell: ${cellName(cell)}`), stateTag(cell.status)),
-    el("p", { class: `why ${cell.status}` }, cell.error ?? note));
 }
 
 function showRun(run) {
@@ -267,8 +186,9 @@ function showRun(run) {
   $("curves").hidden = $("times").hidden = isOver && !run.history.length;
   $("topics-card").hidden = isOver && !run.topics;
   $("lambda-card").hidden = !lambdas && !run.lambdas_from;
-  whenChanged("charts", [run.id, run.sweep, lambdas, isOver], () => {
-    convergenceCharts(run.history, run.sweeps, run.langs);
+  whenChanged("charts", [run.id, run.sweep, run.history.length, lambdas, isOver], () => {
+    const sweeps = run.state === "done" ? run.sweep : run.sweeps;
+    convergenceCharts(run.history, sweeps, run.langs, run.sweep);
     showTime(run);
     showPartitions(run);
     showLambdas(run);
@@ -290,18 +210,26 @@ function connectionNotice() {
       + (broken ? " If it has been restarted, reload the page." : "");
 }
 
-/** Why no run is shown, unless a grid makes that plain. */
-function whyNoRun({ runs, grids, workers }, offline) {
+/** A command that has nothing else to show yet, or that failed outside its runs and grids. */
+function showCommand(command) {
+  const note = command.state === "running"
+    ? "It is preparing, and has started no training yet." : "It had nothing to train.";
+  update("command",
+    el("div", { class: "heading" }, el("h1", {}, command.name), stateTag(command.status)),
+    el("p", { class: `why ${command.status}` },
+      el("b", {}, when(command)), " ", command.reason ?? note));
+}
+
+/** Why there is nothing to show. */
+function whyNothing({ workers }, offline) {
   if (chosen() !== latest.chosen) {
     return offline ? "The page did not get that run while the scheduler answered." : "Loading…";
   }
-  if (grids.some((grid) => ["", grid.client].includes(latest.chosen))) return false;
-  if (latest.chosen && !latest.chosen.startsWith("Client-")) {
-    return "This scheduler does not know the run in this page's address, or no longer does.";
+  if (chosen()) {
+    return "This scheduler does not know the work in this page's address, or no longer does.";
   }
-  const whose = runs.length ? "of this command has started" : "has started on this cluster";
-  if (offline) return `No run ${whose}.`;
-  return `No run ${whose} yet.${workers ? "" : " The cluster has no workers."}`;
+  if (offline) return "No run has started on this cluster.";
+  return `No run has started on this cluster yet.${workers ? "" : " The cluster has no workers."}`;
 }
 
 function show() {
@@ -317,20 +245,27 @@ function show() {
     ? latest.run
     : [latest.run, ...finalRuns].find((each) => each?.id === (cell?.run ?? chosen()));
   const run = found ? known(found) : null;
-  const nothing = !run && !cell && whyNoRun(latest, offline);
+  const command = chosen() === latest.chosen && latest.command && known(latest.command);
+  const own = grids.filter((grid) => isAskedFor(grid, run));
+  const others = grids.filter((grid) => !own.includes(grid));
+  const nothing = !run && !command && !own.length && whyNothing(latest, offline);
   $("dask").hidden = latest.closed;
   update("empty", nothing).hidden = !nothing;
-  update("grids", grids.map(gridCard)).hidden = !grids.length;
+  update("grids", own.map(gridCard)).hidden = !own.length;
+  update("other-grids", others.map(gridCard));
+  $("others").hidden = !others.length;
+  $("command").hidden = !command;
   $("cell").hidden = !cell;
   $("run").hidden = !run;
   $("runs-card").hidden = !runs.length;
   showRuns(runs, run?.id);
+  if (command) showCommand(command);
   if (cell) showCell(cell, run, runs);
   if (run) showRun(run);
-  else document.title = "dtopics";
+  else document.title = command ? `${statusName(command.status)} · ${command.name}` : "dtopics";
   if (scrollOnNext && (offline || chosen() === latest.chosen)) {
     scrollOnNext = false;
-    document.querySelector(":is(#empty, #cell, #run):not([hidden])")?.scrollIntoView();
+    document.querySelector(":is(#empty, #command, #cell, #run):not([hidden])")?.scrollIntoView();
   }
 }
 
