@@ -263,6 +263,13 @@ class Typical(SettingsGroup):
 
 
 @dataclass(frozen=True)
+class Reporting(SettingsGroup):
+    quotes: Whole = setting(
+        Typical.top, "Documents to quote for each topic and language. 0 quotes none.", ge=0
+    )
+
+
+@dataclass(frozen=True)
 class Plotting(SettingsGroup):
     topics: Some[Whole] | None = setting(
         None, "The topics to draw.", metavar="NUMBERS", unset="the 12 that differ most"

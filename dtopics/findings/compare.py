@@ -73,10 +73,7 @@ class Comparison:
     @property
     def verdict(self) -> str:
         """The result in a few sentences, with the reasons for any tests that have no verdict."""
-        periods = {self.groups.time: self.groups.every}
-        by = periods.get(self.compared, self.compared)
-        others = [periods.get(name, name) for name in self.by if name != self.compared]
-        opening = f"By {by}, within each {others[0]}" if others else f"By {by}"
+        opening = what_is_compared(self)
         lines = verdicts.summarise(opening, self.differences_table, self.model, self.documents)
         return "\n".join([*lines, *self.clusters.caveats])
 
@@ -263,6 +260,14 @@ def compare_observed(
     clusters = find_clusters(documents, clustering.cluster, question)
     documents, groups = documents.in_clusters(clusters.numbers), _with_free_names(groups, model)
     return Comparison(model, documents, groups, groups.table.column_names[compared], clusters)
+
+
+def what_is_compared(comparison: Comparison) -> str:
+    """Such as "By party, within each decade"."""
+    periods, compared = {comparison.groups.time: comparison.groups.every}, comparison.compared
+    by = periods.get(compared, compared)
+    others = [periods.get(name, name) for name in comparison.by if name != compared]
+    return f"By {by}, within each {others[0]}" if others else f"By {by}"
 
 
 def _compared(model: FittedModel, groups: Groups) -> int:

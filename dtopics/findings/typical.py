@@ -2,7 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -28,33 +29,48 @@ _NEAR_COPY = 0.5
 _SPARE = 4
 
 
+class Example(NamedTuple):
+    """A document that is typical of a topic."""
+
+    topic: int
+    row: int  #: among the documents that it was chosen from
+    share: float
+    text: str
+
+
 def typical_documents(
     model: FittedModel, topics: Sequence[int] | None, source: Source, top: int
 ) -> pd.DataFrame:
     topics = model.names.shown if topics is None else model.names.checked(topics, "topic")
     with warnings.catch_warnings(action="ignore", category=LeftOut):  # they would not be typical
         documents = select(model, source)
-        documents = documents.take(documents.first_copies(documents.languages))
     if not model.corpus.manifest["whole_texts"]:
         notice(
             "The corpus has only the openings of its texts. For whole ones, prepare it again and "
             "give it as `corpus`."
         )
     tables = [
-        _in_language(
-            model, documents.take(np.flatnonzero(documents.languages == index)), lang, topics, top
-        )
-        for index, lang in enumerate(model.langs)
-        if index in documents.languages
+        _as_table(model, own, examples(model, own, lang, topics, top))
+        for lang, own in by_language(model, documents)
     ]
     table = pa.concat_tables(tables)
     order = pd.Index(topics).get_indexer(table["topic"].to_numpy()).argsort(kind="stable")
     return to_frame(table.take(order))
 
 
-def _in_language(
+def by_language(model: FittedModel, documents: Observed) -> Iterator[tuple[str, Observed]]:
+    """The documents of each language that has some, with one of each set of exact copies."""
+    with warnings.catch_warnings(action="ignore", category=LeftOut):
+        firsts = documents.first_copies(documents.languages)
+    for index, lang in enumerate(model.langs):
+        if len(rows := firsts[documents.languages[firsts] == index]):
+            yield lang, documents.take(rows)
+
+
+def examples(
     model: FittedModel, documents: Observed, lang: str, topics: Sequence[int], top: int
-) -> pa.Table:
+) -> list[Example]:
+    """Among one language's documents, by topic and then by falling share."""
     theta, places = documents.theta, np.searchsorted(model.names.shown, topics)
     trust = documents.tokens / (documents.tokens + _PADDING * np.median(documents.tokens))
     scores = csr_array(diags_array(trust) @ theta.counted[:, places]).T.tocsr()
@@ -67,15 +83,26 @@ def _in_language(
         own = candidates[[number]]
         rows = _distinct(own.indices[np.argsort(-own.data, kind="stable")].tolist(), text_of, top)
         shares = theta.take(np.array(rows, int)).dense(np.array([place]))[:, 0]
-        found += [(topic, rows[at], shares[at]) for at in np.argsort(-shares, kind="stable")]
-    chosen = pd.DataFrame(found, columns=["topic", "row", "share"]).astype(
+        found += [
+            Example(topic, rows[at], float(shares[at]), text_of[rows[at]])
+            for at in np.argsort(-shares, kind="stable")
+        ]
+    return found
+
+
+def is_near_copy(text: str, others: Iterable[str]) -> bool:
+    return _repeats(_trigrams(text), map(_trigrams, others))
+
+
+def _as_table(model: FittedModel, documents: Observed, found: list[Example]) -> pa.Table:
+    chosen = pd.DataFrame(found, columns=Example._fields).astype(
         {"topic": int, "row": int, "share": float}
     )
     labels = documents.labels.take(chosen["row"].to_numpy())
     columns = {"topic": chosen["topic"], "id": labels["id"], "language": labels["language"]}
     columns |= {
         "share": chosen["share"],
-        "text": pa.array(map(text_of.get, chosen["row"]), pa.large_string()),
+        "text": pa.array([each.text for each in found], pa.large_string()),
     }
     return metadata.beside(
         with_names(pa.table(columns), model), labels.drop_columns(["id", "language"])
@@ -85,10 +112,17 @@ def _in_language(
 def _distinct(rows: list[int], texts: dict[int, str], top: int) -> list[int]:
     kept: dict[int, set[tuple[str, ...]]] = {}
     for row in rows:
-        words = re.findall(r"\w+", texts[row].casefold())
-        own = {tuple(words[at : at + 3]) for at in range(max(len(words) - 2, 1))}
-        if all(len(own & each) < _NEAR_COPY * min(len(own), len(each)) for each in kept.values()):
+        if not _repeats(own := _trigrams(texts[row]), kept.values()):
             kept[row] = own
         if len(kept) == top:
             break
     return list(kept)
+
+
+def _trigrams(text: str) -> set[tuple[str, ...]]:
+    words = re.findall(r"\w+", text.casefold())
+    return {tuple(words[at : at + 3]) for at in range(max(len(words) - 2, 1))}
+
+
+def _repeats(own: set[tuple[str, ...]], others: Iterable[set[tuple[str, ...]]]) -> bool:
+    return any(len(own & each) >= _NEAR_COPY * min(len(own), len(each)) for each in others)

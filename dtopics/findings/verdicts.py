@@ -98,7 +98,18 @@ def words_of(model: FittedModel, estimates: Estimates) -> dict[str, pa.Array]:
 
 
 def summarise(opening: str, table: pa.Table, model: FittedModel, documents: Observed) -> list[str]:
-    """A table of `judge`'s verdicts in a few lines."""
+    """A table of `judge`'s verdicts in a few lines, with what would give more of them."""
+    sentences = outcome(opening, table, model)
+    if set(table["reason"].unique().to_pylist()) & set(OF_LANGUAGES):
+        sentences.append(
+            f"{what_would_help(model, documents)} Groups within one language can be compared in "
+            "any case."
+        )
+    return sentences
+
+
+def outcome(opening: str, table: pa.Table, model: FittedModel) -> list[str]:
+    """How many topics differ, and why some tests have no verdict."""
     rows = table.select(["topic", "finding", "reason"]).to_pandas()
     judged, n_topics = int(rows["finding"].count()), len(model.names.shown)
     differing = rows["topic"][rows["finding"].eq(True)].nunique()
@@ -116,11 +127,6 @@ def summarise(opening: str, table: pa.Table, model: FittedModel, documents: Obse
     for reason, number in rows["reason"].value_counts().items():
         sentences.append(
             f"No verdict in {number:,} of {len(rows):,} tests: {reason[0].lower()}{reason[1:]}"
-        )
-    if rows["reason"].isin(OF_LANGUAGES).any():
-        sentences.append(
-            f"{what_would_help(model, documents)} Groups within one language can be compared in "
-            "any case."
         )
     return sentences
 

@@ -1,19 +1,20 @@
 // The comparisons of groups and periods: their findings, and a chart of one topic's shares.
 
-const interval = (low, high) => (low === null ? "" : `${share(low)} to ${share(high)}`);
-const comparisons = report.groups.filter((each) => each.shares);
-
 const MOST_FINDINGS = 10;
+const FEW = 5; // a group of fewer documents has no share to speak of
+const interval = (low, high) => (low === null ? "" : `${share(low)} to ${share(high)}`);
+const groupName = (by, name) => (by === "language" ? languageName(name) : name);
 
 /** The words are those of the language that the difference is from. */
-function findingRow(finding) {
+function findingRow(by, finding) {
   const k = NUMBERS.indexOf(finding.topic), code = finding.words_in;
   return el("tr", {},
     el("td", { class: "gist" },
-      topicLink(k, `${finding.topic} `, el("bdi", {}, nameOf(k) ?? finding.words)),
-      langs.length > 1 && el("div", { class: "faint" },
+      topicLink(k, `${finding.topic} `, el("bdi", {}, nameOf(k) ?? finding.words)), doubtTag(k),
+      langs.length > 1 && el("span", { class: "faint" }, " ",
         languageTag(code, langs.indexOf(code)), nameOf(k) && el("bdi", {}, finding.words))),
-    el("td", { class: "gist" }, el("bdi", {}, finding.group)),
+    el("td", {}, el("bdi", {}, groupName(by, finding.group)),
+      el("div", { class: "faint count" }, counted(finding.documents, "document"))),
     el("td", { class: "number" }, share(finding.share),
       el("div", { class: "faint" }, interval(finding.low, finding.high))),
     el("td", { class: "number" }, share(finding.others)));
@@ -31,47 +32,112 @@ function leaning(k) {
 }
 
 function showFindings() {
-  $("groups").hidden = $("groups-link").hidden = !report.groups.length;
+  $("groups").hidden = $("groups-link").hidden = $("shares-link").hidden = !report.groups.length;
   const headers = (by) => ["Topic", by, "Its share", "Elsewhere"].map((text, i) =>
-    el("th", { class: i > 1 ? "number" : "gist" }, text));
-  put("findings", report.groups.map((each) => el("section", { class: "card" },
-    el("h2", {}, "Differences by ", el("bdi", {}, each.by)),
-    el("p", { class: "faint" }, [each.verdict, ...(each.notes ?? [])].join(" ")),
-    each.findings?.length > 0 && el("table", {},
-      el("thead", {}, el("tr", {}, headers(each.by))),
-      el("tbody", {}, each.findings.slice(0, MOST_FINDINGS).map(findingRow))))));
+    el("th", { class: i > 1 ? "number" : i ? null : "gist" }, el("bdi", {}, text)));
+  put("findings", report.groups.map(({ by, verdict, notes, findings }) => el("section", { class: "card" },
+    el("h2", {}, "Differences by ", el("bdi", {}, by)),
+    el("p", { class: "faint" }, [...verdict, ...notes].join(" ")),
+    findings.length > 0 && el("table", {},
+      el("thead", {}, el("tr", {}, headers(by))),
+      el("tbody", {}, findings.slice(0, MOST_FINDINGS).map((each) => findingRow(by, each)))))));
+  const others = report.not_compared.flatMap((name, i) => [i > 0 && ", ", el("bdi", {}, name)]);
+  put("not-compared", others.length > 0 && ["This report does not compare the documents by ", ...others, "."]);
 }
 
 /** Each group's share of the chosen topic. */
 function drawShares() {
-  const hosts = comparisons.map((each) => el("div", { class: each.places ? "chart" : "scroll" }));
-  put("shares", comparisons.flatMap((each, i) => [
-    el("h3", {}, "Share of the average document, by ", el("bdi", {}, each.by),
-      each.adjusted && ", adjusted for language"),
-    NUMBERS[chosen] in each.reasons && el("p", { class: "faint" },
-      `No verdict, for some groups or all. ${each.reasons[NUMBERS[chosen]]}`),
-    hosts[i],
-  ]));
-  comparisons.forEach((each, i) =>
-    (each.places ? drawLine : drawBars)(hosts[i], each, each.shares[NUMBERS[chosen]]));
+  put("shares");
+  for (const each of report.groups) {
+    const host = el("div"), reason = each.reasons[NUMBERS[chosen]], size = each.groups.length;
+    fill($("shares"), {}, [
+      el("h3", {}, "Share of the average document, by ", el("bdi", {}, each.by),
+        each.adjusted && ", adjusted for language"),
+      reason && el("p", { class: "faint" }, `No verdict, for some groups or all. ${reason}`),
+      size < each.n_groups && el("p", { class: "faint" },
+        `These are the ${whole(size)} groups with the most documents, of ${whole(each.n_groups)}.`),
+      host,
+    ]);
+    (each.places ? drawTimeline : drawBars)(host, each, each.shares[NUMBERS[chosen]]);
+  }
 }
 
-function drawBars(host, { groups }, [own, low, high]) {
-  const most = Math.max(...own, ...high);
-  const order = groups.map((_, group) => group).sort((a, b) => own[b] - own[a]);
-  host.append(...order.map((group) => {
-    const span = { left: percent(low[group] / most, 1), width: percent((high[group] - low[group]) / most, 1) };
-    return el("div", { class: "group" },
-      el("bdi", {}, groups[group]),
-      el("span", { class: "track" },
-        bar(own[group] / most, colour(0)), el("i", { class: "whisker", style: span })),
-      el("span", { class: "number" }, share(own[group]), " ",
-        el("span", { class: "faint" }, interval(low[group], high[group]))));
-  }));
+/** A list that scrolls, with a bar for each group. `most` is the share that fills a bar. */
+function groupList({ by, groups, documents }, [own, low, high], most, sections) {
+  const part = (value) => Math.min(value / most, 1) || 0;
+  const row = (isUnsure) => (group) => el("div", { class: "group" },
+    el("span", {}, el("bdi", {}, groupName(by, groups[group])), " ",
+      el("span", { class: "faint count" }, counted(documents[group], "document"))),
+    el("span", { class: "track" }, bar(part(own[group]), colour(0), isUnsure),
+      low[group] !== null && el("i", {
+        class: "whisker",
+        style: { left: percent(part(low[group]), 1), width: percent(part(high[group]) - part(low[group]), 1) },
+      })),
+    el("span", { class: "number" }, share(own[group]), " ",
+      el("span", { class: "faint" }, interval(low[group], high[group]))));
+  const [sure, unsure = []] = sections;
+  return el("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": `Shares by ${by}` },
+    sure.map(row(false)),
+    unsure.length > 0 && el("p", { class: "faint unsure" },
+      "These have too few documents, or too few sources, for their shares to be relied on:"),
+    unsure.map(row(true)));
+}
+
+/** Groups with little evidence come last, or one odd document would lead the chart. */
+function drawBars(host, comparison, [own, low, high]) {
+  const { groups, documents, sparse } = comparison, all = groups.map((_, group) => group);
+  const isUnsure = (group) => sparse[group] || documents[group] < FEW || low[group] === null;
+  const sure = all.filter((group) => !isUnsure(group)).sort((a, b) => own[b] - own[a]);
+  const unsure = all.filter(isUnsure).sort((a, b) => documents[b] - documents[a] || own[b] - own[a]);
+  const highest = (values) => Math.max(...(sure.length ? sure : all).map((group) => values[group] ?? own[group]));
+  const most = Math.min(highest(high), 2 * highest(own));
+  host.append(groupList(comparison, [own, low, high], most, [sure, unsure]));
+}
+
+/** A line on which a finger, the mouse or the arrow keys choose a period, and a list of them all. */
+function drawTimeline(host, comparison, values) {
+  const { by, groups, places, documents, sparse } = comparison, [own, low, high] = values;
+  const last = groups.length - 1, all = groups.map((_, group) => group);
+  const chart = el("div", {
+    class: "chart timeline", tabindex: 0, role: "slider", "aria-label": `Share by ${by}`,
+    "aria-valuemin": 0, "aria-valuemax": last,
+  });
+  const reading = el("p", { class: "reading" }), list = el("details", {}, el("summary", {}, "All values"));
+  host.append(chart, reading, el("p", { class: "faint" },
+    "Point at the line, or use the arrow keys on it.",
+    sparse.includes(true) && " A hollow mark rests on few documents."), list);
+  list.append(groupList(comparison, values, Math.max(...own), [all]));
+  const { picture, x, y, top } = drawLine(chart, comparison, values);
+  const cursor = picture.appendChild(svg("line", { class: "cursor", y1: y(top), y2: y(0) }));
+
+  function choose(wanted) {
+    // Kept with the comparison, so that the reader can follow one period through the topics.
+    const group = (comparison.period = Math.max(0, Math.min(wanted, last)));
+    const range = low[group] === null ? "" : ` (${interval(low[group], high[group])})`;
+    reading.replaceChildren(el("bdi", {}, groups[group]),
+      `: ${share(own[group])}${range}, in ${counted(documents[group], "document")}`);
+    fill(cursor, { x1: x(places[group]), x2: x(places[group]) }, []);
+    fill(chart, { "aria-valuenow": group, "aria-valuetext": reading.textContent }, []);
+  }
+
+  function point({ clientX }) {
+    const away = places.map((place) => Math.abs(picture.getBoundingClientRect().left + x(place) - clientX));
+    choose(away.indexOf(Math.min(...away)));
+  }
+
+  function press(event) {
+    const by = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, Home: -last, End: last }[event.key];
+    if (!by || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    choose(comparison.period + by);
+  }
+
+  fill(chart, { onpointerdown: point, onpointermove: point, onkeydown: press }, []);
+  choose(comparison.period ?? sparse.lastIndexOf(false));
 }
 
 /** The line and its band pass over periods with few documents, which get a hollow mark. */
-function drawLine(host, { by, groups, places, documents, sparse }, [own, low, high]) {
+function drawLine(host, { by, groups, places, sparse }, [own, low, high]) {
   const all = groups.map((_, group) => group), solid = all.filter((group) => !sparse[group]);
   const highest = (values) => Math.max(...solid.map((group) => values[group] ?? own[group]));
   const top = Math.min(highest(high), 1.5 * highest(own));
@@ -88,12 +154,11 @@ function drawLine(host, { by, groups, places, documents, sparse }, [own, low, hi
   let taken = -Infinity;
   for (const group of all) {
     const at = x(places[group]), half = 3.5 * groups[group].length;
-    const about = `${groups[group]}: ${share(own[group])} of ${counted(documents[group], "document")}`;
     const style = sparse[group] ? { fill: "transparent", stroke: paint, opacity: 0.6 } : { fill: paint };
-    picture.append(svg("circle", { cx: at, cy: y(Math.min(own[group], top)), r: 2.5, style },
-      svg("title", {}, about)));
+    picture.append(svg("circle", { cx: at, cy: y(Math.min(own[group], top)), r: 2.5, style }));
     if (at - half < taken + 16 || at + half > host.clientWidth) continue;
     picture.append(svg("text", { x: at, y: y(0) + 16, "text-anchor": "middle" }, groups[group]));
     taken = at + half;
   }
+  return { picture, x, y, top };
 }

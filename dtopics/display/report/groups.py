@@ -1,95 +1,86 @@
-"""The report's comparisons: by language, and by each column of the metadata that makes groups."""
+"""The report's comparisons: by language, and by columns of the metadata."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 from dtopics.cluster import OnStage
-from dtopics.errors import InputError, LeftOut
-from dtopics.findings import dates
-from dtopics.findings.compare import Comparison, compare_observed
-from dtopics.findings.documents import observe
-from dtopics.findings.verdicts import cautions
+from dtopics.display.report.columns import Columns, shortened
+from dtopics.errors import InputError, LeftOut, notice
+from dtopics.findings.compare import Comparison, compare_observed, what_is_compared
+from dtopics.findings.documents import Observed
+from dtopics.findings.verdicts import cautions, outcome
 from dtopics.model.fitted import FittedModel
 from dtopics.settings import Clustering, Comparing
 
-_MOST_COLUMNS, _MOST_GROUPS, _MOST_YEARS = 4, 60, 300
-_MOST_CELLS = 100_000
-_OF_A_FINDING = ("topic", "share", "low", "high", "others", "words", "words_in", "against")
+# A comparison's chart has at most so many groups, and so many groups × topics.
+_MOST_GROUPS, _MOST_CELLS = 600, 100_000
+_OF_A_FINDING = "topic documents share low high others words words_in against".split()  # noqa: SIM905
 _LONGEST_NAME = 80
 
 
-def describe_groups(model: FittedModel, tell: OnStage) -> list[dict[str, Any]]:
-    """A comparison that the data cannot support has its reason in place of its figures."""
-    columns = [*["language"] * (len(model.langs) > 1), *_columns(model)]
-    with warnings.catch_warnings(record=True, action="always") as left_out:
-        documents = observe(model) if columns else None
-    found: list[dict[str, Any]] = []
-    for done, column in enumerate(columns):
-        assert documents
-        tell("Comparing groups", done, len(columns))
+def describe_groups(
+    model: FittedModel, documents: Observed, columns: Columns, tell: OnStage
+) -> list[dict[str, Any]]:
+    """One that the user asked for must succeed. Another is left out if it fails, with a notice."""
+    found = []
+    for done, by in enumerate(columns.compared):
+        tell("Comparing groups", done, len(columns.compared))
         try:
-            with warnings.catch_warnings(record=True, action="always") as notices:
-                comparison = compare_observed(model, documents, Comparing((column,)), Clustering())
-                described = _describe(comparison)
+            found.append(_compare(model, documents, by))
         except InputError as error:
-            found.append({"by": column, "verdict": str(error).replace("`", "")})
-            continue
-        notes = [str(each.message) for each in [*left_out, *notices] if each.category is LeftOut]
-        notes += [f"{comparison.clusters.describe()}."] * bool(comparison.clusters.columns)
-        found.append({"by": column, "notes": notes, **described})
+            if by in columns.asked:
+                raise
+            notice(f"The report does not compare by {by[0]!r}. {error}")
     return found
 
 
-def _columns(model: FittedModel) -> list[str]:
-    """The first column of dates, and then those whose few values each have several documents."""
-    own = ["id", "title", "language"]
-    parts = model.parts[:: -(-len(model.parts) // 8)]
-    tables = [model.labels(lang, part).given for lang in model.langs for part in parts]
-
-    def fitting() -> Iterator[tuple[bool, str]]:
-        for name in dict.fromkeys(n for t in tables for n in t.column_names if n not in own):
-            chunks = [t[name].combine_chunks() for t in tables if name in t.column_names]
-            column = pa.concat_arrays([c for c in chunks if c.type == chunks[0].type]).drop_null()
-            if pa.types.is_nested(column.type) or (values := len(column.unique())) < 2:
-                continue
-            is_year = pa.types.is_integer(column.type) and "year" in name.lower()
-            if dates.look_like_dates(column, model.langs) or (is_year and values <= _MOST_YEARS):
-                yield False, name
-            elif values <= min(_MOST_GROUPS, len(column) / len(model.langs) / 2):
-                yield True, name
-
-    found = list(fitting())
-    time = [name for is_group, name in found if not is_group][:1]
-    return [*time, *(name for is_group, name in found if is_group)][:_MOST_COLUMNS]
-
-
-def _describe(comparison: Comparison) -> dict[str, Any]:
-    table, verdict = comparison.groups.table, comparison.verdict.replace("`", "")
-    if len(table) * len(comparison.model.names.shown) > _MOST_CELLS or len(table) > 2 * _MOST_YEARS:
-        return {"verdict": f"{verdict} For its groups, run dtopics compare."}
-    names = [comparison.group_name(row) for row in table.to_pylist()]
-    rows = comparison.differences
+def _compare(model: FittedModel, documents: Observed, by: Sequence[str]) -> dict[str, Any]:
+    """Its sentences are for a reader who has only the page, so they give no advice on settings."""
+    with warnings.catch_warnings(record=True, action="always") as notices:
+        comparison = compare_observed(model, documents, Comparing(tuple(by)), Clustering())
+        rows, chart = comparison.differences, _chart(comparison)
+    sources = " and ".join(comparison.clusters.columns)
     # One for each topic, or the list could be all of one.
     firsts = rows[rows["finding"].fillna(False)].drop_duplicates("topic").to_dict("records")
-    values, is_adjusted = comparison.comparable_shares
-    values = np.where(np.isnan(values), np.array(None), values.round(5)).transpose(2, 0, 1)
-    scale = comparison.groups.scale
     return {
-        "verdict": verdict,
-        "groups": [name[:_LONGEST_NAME] for name in names],
-        "documents": comparison.sizes.tolist(),
-        "sparse": comparison.is_sparse.tolist(),
-        "places": scale and table[scale].to_numpy().astype(float).tolist(),
-        "shares": dict(zip(comparison.model.names.shown, values.tolist(), strict=True)),
-        "adjusted": is_adjusted,
+        "by": " and ".join(by),
+        "verdict": outcome(what_is_compared(comparison), comparison.differences_table, model),
+        "notes": [
+            *(str(each.message) for each in notices if each.category is LeftOut),
+            f"Documents with the same {sources} are alike, so they count as one source."
+            if sources
+            else "Each document counts as a source of its own.",
+        ],
         "findings": [
             {name: row[name] for name in _OF_A_FINDING}
-            | {"group": comparison.group_name(row)[:_LONGEST_NAME]}
+            | {"group": shortened(comparison.group_name(row), _LONGEST_NAME)}
             for row in firsts
         ],
         "reasons": cautions(rows),
+        **chart,
+    }
+
+
+def _chart(comparison: Comparison) -> dict[str, Any]:
+    """The shares of all groups or, if they are too many, of those with the most documents."""
+    table, shown = comparison.groups.table, comparison.model.names.shown
+    most = min(_MOST_GROUPS, _MOST_CELLS // len(shown))
+    kept = np.sort(np.argsort(-comparison.sizes, kind="stable")[:most])
+    names = map(comparison.group_name, table.take(kept).to_pylist())
+    values, is_adjusted = comparison.comparable_shares
+    values = values[:, kept].transpose(2, 0, 1).round(5)
+    values = np.where(np.isnan(values), np.array(None), values)
+    # With a second column, several groups would be at one place on the line.
+    scale = comparison.groups.scale if table.num_columns == 1 else None
+    return {
+        "groups": [shortened(name, _LONGEST_NAME) for name in names],
+        "n_groups": len(table),
+        "documents": comparison.sizes[kept].tolist(),
+        "sparse": comparison.is_sparse[kept].tolist(),
+        "places": scale and table[scale].to_numpy()[kept].astype(float).tolist(),
+        "shares": dict(zip(shown, values.tolist(), strict=True)),
+        "adjusted": is_adjusted,
     }

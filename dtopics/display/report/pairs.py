@@ -1,7 +1,7 @@
 """What the report says of the training pairs, from one pass over their topic counts."""
 
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,39 +10,26 @@ from dtopics.cluster import OnStage
 from dtopics.model.coupling import histogram
 from dtopics.model.fitted import FittedModel
 
-_TYPICAL = 5
 _LEAST_COMPARABLE = 20
 _LONGEST_TEXT = 200
 # Shorter sides than this disagree by chance, unless the corpus has little else.
 _LEAST_TOKENS = 30
 
 
-class _Leaders(NamedTuple):
-    """Candidates for each topic's most typical pairs, by topic and then from best to worst."""
-
-    topics: np.ndarray
-    scores: np.ndarray
-    rows: np.ndarray
-    shares: np.ndarray
-
-
-def describe_pairs(model: FittedModel, progress: OnStage) -> dict[str, Any]:
+def describe_pairs(
+    model: FittedModel, with_least: bool, progress: OnStage
+) -> tuple[dict[str, Any], np.ndarray]:
+    """What the page shows, and the rows of the least comparable pairs, whose openings it quotes."""
     names, bounds = model.names, model.part_bounds
     n_topics = len(names.shown)
     couples = list(combinations(range(len(model.langs)), 2))
     lengths = np.array([model.lengths(lang) for lang in model.langs])
     lambdas = model.lambdas
-    leaders = _Leaders(*(np.empty(0, kind) for kind in (int, float, int, float)))
     together, apart = np.zeros((2, n_topics))
     overlaps = np.zeros(model.n_pairs)
-    for part in model.parts:
+    for part in model.parts if couples else ():
         rows = slice(*bounds[part : part + 2])
-        sides = [model.pair_counts(lang, part) for lang in model.langs]
-        # A short pair is easily all one topic, so shares are shrunk towards 0 by a usual length.
-        usual = np.maximum(lengths[:, rows].sum(axis=0), 1) / max(1, lengths.sum() / len(lambdas))
-        whole = names.fold(_shares(sum(sides[1:], sides[0])))
-        leaders = _with_part(leaders, whole, usual / (usual + 0.25), rows.start)
-        shares = list(map(_shares, sides))
+        shares = [_shares(model.pair_counts(lang, part)) for lang in model.langs]
         for a, b in couples:
             both = (shares[a] * shares[b]).sqrt()
             filled = ((lengths[a, rows] > 0) & (lengths[b, rows] > 0)).astype(float)
@@ -53,15 +40,14 @@ def describe_pairs(model: FittedModel, progress: OnStage) -> dict[str, Any]:
         progress("Reading the pairs", part + 1, len(model.parts))
     varied = bool(np.ptp(lambdas) > 0)
     measures = {"lambda": lambdas, "overlap": overlaps} if varied else {"overlap": overlaps}
-    worst = {name: _least(values, lengths) for name, values in measures.items() if couples}
-    shown = np.unique(np.concatenate([leaders.rows, *worst.values()]))
-    typical: list[list[Any]] = [[] for _ in range(n_topics)]
-    places = shown.searchsorted(leaders.rows).tolist()
-    for topic, place, share in zip(leaders.topics, places, leaders.shares.round(3), strict=True):
-        typical[topic].append([place, float(share)])
+    worst = {
+        name: _least(values, lengths)[: _LEAST_COMPARABLE * bool(couples and with_least)]
+        for name, values in measures.items()
+    }
+    shown = np.unique(np.concatenate(list(worst.values())))
+    sides = (lengths > 0).sum(axis=0)
     return {
         "shown": _labels(model, shown),
-        "typical": [sorted(own, key=lambda each: -each[1]) for own in typical],
         "agreement": [round(t / a, 3) if a else None for t, a in zip(together, apart, strict=True)],
         "least": {
             name: [[int(shown.searchsorted(row)), lambdas[row], overlaps[row]] for row in rows]
@@ -69,10 +55,10 @@ def describe_pairs(model: FittedModel, progress: OnStage) -> dict[str, Any]:
         },
         "lambdas": histogram(lambdas).tolist() if varied else None,
         "lambda": None if varied else lambdas[0],
-        "documents": int((lengths > 0).sum()),
-        "tokens": lengths.sum(axis=1).tolist(),
-        "one_sided": int(((lengths > 0).sum(axis=0) < min(2, len(lengths))).sum()),
-    }
+        "documents": int(sides.sum()),
+        "paired": int((sides > 1).sum()),
+        "one_sided": int((sides == 1).sum()),
+    }, shown
 
 
 def _shares(table: csr_array) -> csr_array:
@@ -80,29 +66,10 @@ def _shares(table: csr_array) -> csr_array:
     return csr_array((values, table.indices, table.indptr), table.shape)
 
 
-def _with_part(leaders: _Leaders, shares: csr_array, trust: np.ndarray, first: int) -> _Leaders:
-    cells = shares.tocoo()
-    scores = cells.data * trust[cells.row]
-    bar = np.zeros(shares.shape[1])
-    last = _places(leaders.topics) == _TYPICAL - 1
-    bar[leaders.topics[last]] = leaders.scores[last]
-    good = scores > bar[cells.col]
-    new = _Leaders(cells.col[good], scores[good], cells.row[good] + first, cells.data[good])
-    both = _Leaders(*map(np.concatenate, zip(leaders, new, strict=True)))
-    order = np.lexsort((-both.scores, both.topics))
-    order = order[_places(both.topics[order]) < _TYPICAL]
-    return _Leaders(*(column[order] for column in both))
-
-
-def _places(ordered: np.ndarray) -> np.ndarray:
-    """Each item's place in its run of equal ones."""
-    return np.arange(len(ordered)) - ordered.searchsorted(ordered)
-
-
 def _least(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     shortest = lengths.min(axis=0)
     rows = np.flatnonzero(shortest >= max(1, min(_LEAST_TOKENS, np.median(shortest) / 2)))
-    return rows[np.argsort(values[rows], kind="stable")[:_LEAST_COMPARABLE]]
+    return rows[np.argsort(values[rows], kind="stable")]
 
 
 def _labels(model: FittedModel, rows: np.ndarray) -> list[list[str]]:
