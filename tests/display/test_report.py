@@ -1,3 +1,4 @@
+import re
 import shlex
 from collections import Counter
 from itertools import pairwise
@@ -53,7 +54,7 @@ def test_the_page_works_offline_and_agrees_with_the_model(page, model, tmp_path)
     }
     best = sorted(relevance.values(), reverse=True)[:15]
     assert [relevance[word] for word in shown_words(page, 1)] == pytest.approx(best)
-    assert page.locator("#typical .pair").count() == 5
+    assert page.locator("#typical .quote").count() == 10
     assert len(page.locator("#likelihood polyline").first.get_attribute("points").split()) == 60
 
     accented = next(word for word in spellings if "ó" in word)
@@ -118,12 +119,10 @@ def test_planted_faults_of_the_pairs_are_found(page, client, tmp_path):
     open_report(page, model, tmp_path)
     assert page.locator("#least strong").first.inner_text() == "mismatched"
     assert page.locator("#misaligned a").first.inner_text() == str(spanish_only)
-    pairs = report_data(as_fitted(model))["pairs"]
+    typical = report_data(as_fitted(model))["quotes"]["typical"][0]
     for topic, (word, *_) in enumerate(model.top_words("en", 1)):
         if topic != spanish_only:
-            assert {pairs["shown"][place][0][0] for place, _ in pairs["typical"][topic]} == {
-                word[2]
-            }
+            assert {each["title"][0] for each in typical[topic]} == {word[2]}
 
 
 def test_bigrams_are_the_commonest_neighbours_within_a_topic(model):
@@ -204,9 +203,13 @@ def test_topics_that_are_not_aligned_are_not_compared(page, tmp_path, client):
             TopicModel(n_topics=4).fit(corpus, 5, client=client), tmp_path / "r.html"
         )
     page.goto((tmp_path / "r.html").as_uri())
-    assert "may not be aligned" in page.inner_text("#unaligned")
+    assert "topics match between English and Spanish" in page.inner_text("#unaligned")
+    assert not re.search(
+        "witness|dictionary|encoder|cluster|`",
+        " ".join(page.locator("main > :not(#reproduce)").all_inner_texts()),
+    )
     assert "no verdict can be given" in page.inner_text("#findings")
-    assert "80 lone documents" in page.inner_text("#about")
+    assert page.inner_text("#about") == "4 topics · 80 documents · 2 languages"
     assert "agreement" not in page.inner_text("#topic-facts")
     assert not page.is_visible("#languages")
     assert not page.is_visible("#comparable")

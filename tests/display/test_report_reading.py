@@ -112,11 +112,12 @@ def test_it_fits_a_phone_and_no_bar_is_cut(page, sample):
     for topic in range(0, 30, 6):
         page.evaluate(f"location.hash = 'topic-{topic}'")
         page.wait_for_selector(f"#topic-name:has-text('Topic {topic}:')")
-        widths = "[...document.querySelectorAll('.pale')].map((i) => parseFloat(i.style.width))"
+        widths = (
+            "[...document.querySelectorAll('#words .pale')].map((i) => parseFloat(i.style.width))"
+        )
         assert max(page.evaluate(widths)) == 100
-        shares = [
-            int(t.partition("%")[0]) for t in page.locator("#typical .faint").all_inner_texts()
-        ]
+        remarks = page.locator("#typical [data-lang=en] .heading .faint").all_text_contents()
+        shares = [int(text.partition("%")[0].replace("under 1", "0")) for text in remarks]
         assert shares == sorted(shares, reverse=True)
 
 

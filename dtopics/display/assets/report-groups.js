@@ -1,7 +1,9 @@
 // The comparisons of groups and periods: their findings, and a chart of one topic's shares.
 
 const MOST_FINDINGS = 10;
-const FEW = 5; // a group of fewer documents has no share to speak of
+const OPEN_GROUPS = 10; // in a chart, before the reader asks for more
+// A share says little if it rests on fewer documents, or has a wider interval.
+const LEAST_DOCUMENTS = 3, WIDEST_INTERVAL = 0.5;
 const interval = (low, high) => (low === null ? "" : `${share(low)} to ${share(high)}`);
 const groupName = (by, name) => (by === "language" ? languageName(name) : name);
 
@@ -62,42 +64,43 @@ function drawShares() {
   }
 }
 
-/** A list that scrolls, with a bar for each group. `most` is the share that fills a bar. */
-function groupList({ by, groups, documents }, [own, low, high], most, sections) {
+/** One group's bar, which a share of `most` would fill. */
+function groupRow({ by, groups, documents }, values, group, most, isUnsure) {
+  const [own, low, high] = values.map((each) => each[group]);
   const part = (value) => Math.min(value / most, 1) || 0;
-  const row = (isUnsure) => (group) => el("div", { class: "group" },
+  const span = { left: percent(part(low), 1), width: percent(part(high) - part(low), 1) };
+  return el("div", { class: "group" },
     el("span", {}, el("bdi", {}, groupName(by, groups[group])), " ",
       el("span", { class: "faint count" }, counted(documents[group], "document"))),
-    el("span", { class: "track" }, bar(part(own[group]), colour(0), isUnsure),
-      low[group] !== null && el("i", {
-        class: "whisker",
-        style: { left: percent(part(low[group]), 1), width: percent(part(high[group]) - part(low[group]), 1) },
-      })),
-    el("span", { class: "number" }, share(own[group]), " ",
-      el("span", { class: "faint" }, interval(low[group], high[group]))));
-  const [sure, unsure = []] = sections;
-  return el("div", { class: "scroll", tabindex: 0, role: "group", "aria-label": `Shares by ${by}` },
-    sure.map(row(false)),
-    unsure.length > 0 && el("p", { class: "faint unsure" },
-      "These have too few documents, or too few sources, for their shares to be relied on:"),
-    unsure.map(row(true)));
+    el("span", { class: "track" },
+      bar(part(own), colour(0), isUnsure), el("i", { class: "whisker", style: span })),
+    el("span", { class: "number" }, share(own), " ", el("span", { class: "faint" }, interval(low, high))));
 }
 
 /** Groups with little evidence come last, or one odd document would lead the chart. */
-function drawBars(host, comparison, [own, low, high]) {
-  const { groups, documents, sparse } = comparison, all = groups.map((_, group) => group);
-  const isUnsure = (group) => sparse[group] || documents[group] < FEW || low[group] === null;
+function drawBars(host, comparison, values) {
+  const { groups, documents, sparse } = comparison, [own, low, high] = values;
+  const all = groups.map((_, group) => group);
+  const isUnsure = (group) => sparse[group] || documents[group] < LEAST_DOCUMENTS
+    || low[group] === null || high[group] - low[group] > WIDEST_INTERVAL;
   const sure = all.filter((group) => !isUnsure(group)).sort((a, b) => own[b] - own[a]);
   const unsure = all.filter(isUnsure).sort((a, b) => documents[b] - documents[a] || own[b] - own[a]);
-  const highest = (values) => Math.max(...(sure.length ? sure : all).map((group) => values[group] ?? own[group]));
+  const highest = (of) => Math.max(...(sure.length ? sure : all).map((group) => of[group] ?? own[group]));
   const most = Math.min(highest(high), 2 * highest(own));
-  host.append(groupList(comparison, [own, low, high], most, [sure, unsure]));
+  const rows = [...sure, ...unsure].map((group) => [
+    group === unsure[0] && el("p", { class: "faint unsure" },
+      "These have too few documents, or too few sources, for their shares to be relied on:"),
+    groupRow(comparison, values, group, most, isUnsure(group)),
+  ]);
+  const rest = rows.length > OPEN_GROUPS + 2 ? rows.splice(OPEN_GROUPS) : [];
+  fill(host, {}, [rows.flat(),
+    rest.length > 0 && el("details", {}, el("summary", {}, `${whole(rest.length)} more groups`), rest.flat())]);
 }
 
 /** A line on which a finger, the mouse or the arrow keys choose a period, and a list of them all. */
 function drawTimeline(host, comparison, values) {
   const { by, groups, places, documents, sparse } = comparison, [own, low, high] = values;
-  const last = groups.length - 1, all = groups.map((_, group) => group);
+  const last = groups.length - 1;
   const chart = el("div", {
     class: "chart timeline", tabindex: 0, role: "slider", "aria-label": `Share by ${by}`,
     "aria-valuemin": 0, "aria-valuemax": last,
@@ -106,16 +109,16 @@ function drawTimeline(host, comparison, values) {
   host.append(chart, reading, el("p", { class: "faint" },
     "Point at the line, or use the arrow keys on it.",
     sparse.includes(true) && " A hollow mark rests on few documents."), list);
-  list.append(groupList(comparison, values, Math.max(...own), [all]));
   const { picture, x, y, top } = drawLine(chart, comparison, values);
+  list.append(...groups.map((_, group) => groupRow(comparison, values, group, top, sparse[group])));
   const cursor = picture.appendChild(svg("line", { class: "cursor", y1: y(top), y2: y(0) }));
 
   function choose(wanted) {
     // Kept with the comparison, so that the reader can follow one period through the topics.
     const group = (comparison.period = Math.max(0, Math.min(wanted, last)));
     const range = low[group] === null ? "" : ` (${interval(low[group], high[group])})`;
-    reading.replaceChildren(el("bdi", {}, groups[group]),
-      `: ${share(own[group])}${range}, in ${counted(documents[group], "document")}`);
+    reading.replaceChildren(el("strong", {}, el("bdi", {}, groups[group]), `: ${share(own[group])}`),
+      `${range}, in ${counted(documents[group], "document")}`);
     fill(cursor, { x1: x(places[group]), x2: x(places[group]) }, []);
     fill(chart, { "aria-valuenow": group, "aria-valuetext": reading.textContent }, []);
   }
@@ -126,10 +129,10 @@ function drawTimeline(host, comparison, values) {
   }
 
   function press(event) {
-    const by = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, Home: -last, End: last }[event.key];
-    if (!by || event.altKey || event.metaKey) return;
+    const steps = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1, Home: -last, End: last }[event.key];
+    if (!steps || event.altKey || event.metaKey) return;
     event.preventDefault();
-    choose(comparison.period + by);
+    choose(comparison.period + steps);
   }
 
   fill(chart, { onpointerdown: point, onpointermove: point, onkeydown: press }, []);

@@ -111,12 +111,12 @@ function showFound(query) {
   }));
   const missed = topics.length || inPhrases.length ? [] : typed.filter((_, i) => byWord[i]?.length === 0);
   put("found",
+    missed.length > 0 && el("p", { class: "faint" }, "No word in this report starts with ",
+      missed.flatMap((text, i) => [i > 0 && " or ", el("bdi", {}, `“${text}”`)]),
+      ". It leaves out the commonest words, such as “the”, and the rarest. Try fewer letters."),
     topics.length > 0 && el("div", { class: "named" }, el("span", { class: "faint" }, "Topics "),
       topics.slice(0, FOUND).map((k) => topicChip(k)),
       topics.length > FOUND && el("span", { class: "faint" }, `and ${whole(topics.length - FOUND)} more`)),
     inPhrases.map(({ side, text, topics: own }) => hitRow(side, text, own.slice(0, 4).map((k) => topicChip(k, side)))),
-    rows,
-    missed.length > 0 && el("p", { class: "faint" }, "No word in this report starts with ",
-      missed.flatMap((text, i) => [i > 0 && " or ", el("bdi", {}, `“${text}”`)]),
-      ". It leaves out the commonest words, such as “the”, and the rarest. Try fewer letters."));
+    rows);
 }
