@@ -2,7 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -78,10 +79,12 @@ def examples(
     wanted = np.unique(candidates.indices)
     texts = take_texts(model.corpus, lang, documents.pairs[wanted]).to_pylist()
     text_of = dict(zip(wanted.tolist(), texts, strict=True))
+    # A long document is a candidate for many topics.
+    trigrams = cache(lambda row: _trigrams(text_of[row]))
     found = []
     for number, (topic, place) in enumerate(zip(topics, places, strict=True)):
         own = candidates[[number]]
-        rows = _distinct(own.indices[np.argsort(-own.data, kind="stable")].tolist(), text_of, top)
+        rows = _distinct(own.indices[np.argsort(-own.data, kind="stable")].tolist(), trigrams, top)
         shares = theta.take(np.array(rows, int)).dense(np.array([place]))[:, 0]
         found += [
             Example(topic, rows[at], float(shares[at]), text_of[rows[at]])
@@ -109,20 +112,25 @@ def _as_table(model: FittedModel, documents: Observed, found: list[Example]) -> 
     )
 
 
-def _distinct(rows: list[int], texts: dict[int, str], top: int) -> list[int]:
-    kept: dict[int, set[tuple[str, ...]]] = {}
+def _distinct(rows: list[int], trigrams: Callable[[int], np.ndarray], top: int) -> list[int]:
+    kept: dict[int, np.ndarray] = {}
     for row in rows:
-        if not _repeats(own := _trigrams(texts[row]), kept.values()):
+        if not _repeats(own := trigrams(row), kept.values()):
             kept[row] = own
         if len(kept) == top:
             break
     return list(kept)
 
 
-def _trigrams(text: str) -> set[tuple[str, ...]]:
+def _trigrams(text: str) -> np.ndarray:
+    """The hashes of the distinct ones."""
     words = re.findall(r"\w+", text.casefold())
-    return {tuple(words[at : at + 3]) for at in range(max(len(words) - 2, 1))}
+    found = {hash(tuple(words[at : at + 3])) for at in range(max(len(words) - 2, 1))}
+    return np.sort(np.fromiter(found, np.int64))
 
 
-def _repeats(own: set[tuple[str, ...]], others: Iterable[set[tuple[str, ...]]]) -> bool:
-    return any(len(own & each) >= _NEAR_COPY * min(len(own), len(each)) for each in others)
+def _repeats(own: np.ndarray, others: Iterable[np.ndarray]) -> bool:
+    return any(
+        len(np.intersect1d(own, each, assume_unique=True)) >= _NEAR_COPY * min(len(own), len(each))
+        for each in others
+    )

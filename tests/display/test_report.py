@@ -158,8 +158,11 @@ def test_the_commands_give_the_same_model(cli, client, sample_corpus, tmp_path):
         cli(*words[1:], "--workers", 1, cwd=tmp_path)
     again = dtopics.load(tmp_path / "MODEL")
     np.testing.assert_array_equal(again.doc_topics("es"), model.doc_topics("es"))
-    cli("report", "MODEL", "--out", "report.html", cwd=tmp_path)
-    assert str(tmp_path) not in (tmp_path / "report.html").read_text()
+    options = "--by", "id", "--by", "subject", "--quotes", 1, "--out", "report.html"
+    assert " of the 120 documents" in cli("report", "MODEL", *options, cwd=tmp_path).stderr
+    written = (tmp_path / "report.html").read_text("utf-8")
+    assert re.findall(r'"by":"(\w+)"', written) == ["language", "id", "subject"]
+    assert str(tmp_path) not in written
 
 
 def test_the_commands_give_the_same_model_of_a_subset_of_mallet_input(cli, client, tmp_path):

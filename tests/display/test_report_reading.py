@@ -147,6 +147,15 @@ def test_names_groups_and_time(page, named):
     assert row.inner_text().split()[-5:-1] == (
         f"{found['share']:.1%} {found['low']:.1%} to {found['high']:.1%}".split()
     )
+    group = row.locator("td").nth(1)
+    assert group.inner_text().split() == ["Bugle", str(found["documents"]), "documents"]
+    # No cell is too narrow for its longest word.
+    assert group.locator("bdi").evaluate(
+        """(name) => {
+          name.textContent = "Christendemocraten";
+          return name.offsetHeight < 25 && name.offsetWidth <= name.parentNode.offsetWidth;
+        }"""
+    )
     row.locator("a").click()
     page.wait_for_selector(f"#topic-name:has-text('Topic {first}:')")
     assert page.inner_text("#topic-name bdi") == SCRIPT

@@ -39,7 +39,8 @@ function showFindings() {
     el("th", { class: i > 1 ? "number" : i ? null : "gist" }, el("bdi", {}, text)));
   put("findings", report.groups.map(({ by, verdict, notes, findings }) => el("section", { class: "card" },
     el("h2", {}, "Differences by ", el("bdi", {}, by)),
-    el("p", { class: "faint" }, [...verdict, ...notes].join(" ")),
+    el("p", {}, verdict[0]),
+    el("p", { class: "faint" }, [...verdict.slice(1), ...notes].join(" ")),
     findings.length > 0 && el("table", {},
       el("thead", {}, el("tr", {}, headers(by))),
       el("tbody", {}, findings.slice(0, MOST_FINDINGS).map((each) => findingRow(by, each)))))));

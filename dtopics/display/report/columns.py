@@ -41,9 +41,9 @@ def choose_columns(documents: Observed, langs: Sequence[str], by: Sequence[str])
         n_pairs = len(np.unique(documents.pairs[np.array(column.is_valid())]))
         if dates.look_like_dates(column.drop_null(), langs) or (is_year and size <= _MOST_YEARS):
             times.append(name)
-        elif 2 * size > n_pairs:  # it tells documents apart, as an address does
+        elif size >= n_pairs:  # it makes no groups, but tells documents apart, as an address does
             continue
-        elif size <= _MOST_VALUES:
+        elif size <= min(_MOST_VALUES, n_pairs / 2):
             groups.append(name)
         sizes[name] = size
     chosen = [*times[:1], *groups][:_MOST_COLUMNS]
@@ -61,7 +61,7 @@ def tell_left_out(columns: Columns) -> None:
         notice(
             f"The report does not compare by {', '.join(listed[:_MOST_NAMED])}{more}. By itself it "
             f"takes up to {_MOST_COLUMNS} columns: one of dates, and those of up to {_MOST_VALUES} "
-            "values. Add others with `by`."
+            "values that each have several documents. Add others with `by`."
         )
 
 
