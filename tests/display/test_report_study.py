@@ -182,7 +182,7 @@ def test_it_takes_several_columns_and_can_quote_nothing(page, model, tmp_path):
 def test_a_column_that_is_left_out_or_unknown_is_named(model):
     with pytest.warns(DtopicsWarning, match=r"not compare by 'party' \(75 values\).*`by`"):
         assert report_data(as_fitted(model))["not_compared"] == ["party"]
-    with pytest.raises(InputError, match="no column 'parti'. Did you mean 'party'"):
+    with pytest.raises(InputError, match=r"no column 'parti'\. Did you mean 'party'"):
         report_data(as_fitted(model), ["parti"])
 
 

@@ -6,7 +6,8 @@ const FOUND = 8; // words that a search shows, and as many names and phrases
 // and what is not seen. Others, such as the vowel signs of Hindi and Thai, make another word.
 const OPTIONAL = /[\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0640\u064b-\u065f\u0670\u06d6-\u06ed\u093c\p{Cf}]/gu;
 const ALIKE = {
-  ß: "ss", œ: "oe", æ: "ae", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ", "״": '"',
+  ß: "ss", œ: "oe", æ: "ae", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ",
+  "״": "", '"': "", // either one, or none, marks a Hebrew acronym
   "\u0649": "\u064a", "\u06cc": "\u064a", "\u06a9": "\u0643", "\u0629": "\u0647", "\u0671": "\u0627",
   "\u0901": "\u0902",
 };

@@ -20,7 +20,7 @@ function showWords() {
         el("span", { class: "track" }, bar(total / longest, paint, true), bar(count / longest, paint)));
     });
     return el("div", {},
-      langs.length > 1 && el("p", { class: "share-of-language" }, languageTag(side.code, side.index),
+      langs.length > 1 && el("p", { class: `share-of-language ${side.dir}` }, languageTag(side.code, side.index),
         el("span", { class: "faint" }, ` ${share(side.shares[chosen])}`)),
       rows.length ? rows : el("p", { class: "faint" }, "No words."));
   }));

@@ -82,9 +82,7 @@ class Quotes:
         sentences = dict(zip(texts, in_sentences(model, lang, list(texts.values())), strict=True))
         labels = documents.labels.select(["title", *self._columns])
         about = dict(zip(texts, _labels(labels.take(pa.array(texts, pa.int64()))), strict=True))
-        # A word speaks for a topic as far as its tokens are in it.
-        counts = model.word_topics(lang)
-        weights = csc_array(model.names.fold(counts) / counts.sum(axis=1).clip(1)[:, None])
+        weights = _weights(model, lang)
         quoted: dict[int, set[int]] = defaultdict(set)
         for topic, own in groupby(found, lambda each: each.topic):
             place = model.names.shown.index(topic)
@@ -113,6 +111,13 @@ def _plan(model: FittedModel, top: int) -> _Plan:
     is_quoted = (ranks < each_topic) & (top > 0)
     size = _MOST_BYTES // max(top * int(is_quoted.sum()), 1)
     return _Plan(top, is_quoted, int(np.clip(size, PASSAGE_BYTES, _LONGEST_EXCERPT)))
+
+
+def _weights(model: FittedModel, lang: str) -> csc_array:
+    """As (words, shown topics): a word speaks for a topic if it is mostly in it, and often."""
+    counts = model.word_topics(lang) / model.manifest["samples"]
+    own = model.names.fold(counts)
+    return csc_array(own * own.log1p() / counts.sum(axis=1).clip(1)[:, None])
 
 
 def _labels(table: pa.Table) -> Iterable[dict[str, Any]]:
