@@ -112,11 +112,12 @@ def test_it_fits_a_phone_and_no_bar_is_cut(page, sample):
     for topic in range(0, 30, 6):
         page.evaluate(f"location.hash = 'topic-{topic}'")
         page.wait_for_selector(f"#topic-name:has-text('Topic {topic}:')")
-        widths = "[...document.querySelectorAll('.pale')].map((i) => parseFloat(i.style.width))"
+        widths = (
+            "[...document.querySelectorAll('#words .pale')].map((i) => parseFloat(i.style.width))"
+        )
         assert max(page.evaluate(widths)) == 100
-        shares = [
-            int(t.partition("%")[0]) for t in page.locator("#typical .faint").all_inner_texts()
-        ]
+        remarks = page.locator("#typical [data-lang=en] .heading .faint").all_text_contents()
+        shares = [int(text.partition("%")[0].replace("under 1", "0")) for text in remarks]
         assert shares == sorted(shares, reverse=True)
 
 
@@ -145,6 +146,15 @@ def test_names_groups_and_time(page, named):
     found = model.compare("outlet").set_index(["outlet", "topic"]).loc["Bugle", first]
     assert row.inner_text().split()[-5:-1] == (
         f"{found['share']:.1%} {found['low']:.1%} to {found['high']:.1%}".split()
+    )
+    group = row.locator("td").nth(1)
+    assert group.inner_text().split() == ["Bugle", str(found["documents"]), "documents"]
+    # No cell is too narrow for its longest word.
+    assert group.locator("bdi").evaluate(
+        """(name) => {
+          name.textContent = "Christendemocraten";
+          return name.offsetHeight < 25 && name.offsetWidth <= name.parentNode.offsetWidth;
+        }"""
     )
     row.locator("a").click()
     page.wait_for_selector(f"#topic-name:has-text('Topic {first}:')")
