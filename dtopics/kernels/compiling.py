@@ -3,19 +3,58 @@
 A first run waits for this. So the kernels of training are given their scratch space, which
 compiles in half the time that code which allocates does.
 
-Numba's cache survives an upgrade, and it looks up the classes of a kernel's arguments before it
-checks that the source is unchanged. So when such a class is renamed, rename those kernels too.
+Numba checks only a function's own file before it reuses a cached kernel, and not those of the
+kernels that it calls. So the cache is in a folder that is named after the source of them all.
 """
 
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
+import numba
+import platformdirs
 from numba import njit
 
 _ALL: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
-kernel = njit(cache=True, nogil=True, **_ALL)
+
+@cache
+def cache_folder() -> str | None:
+    """The first that can be written to, of the user's choice, the package's and the user's own."""
+    package = Path(__file__).parent
+    sources = b"".join(file.read_bytes() for file in sorted(package.glob("*.py")))
+    name = f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}"
+    places = numba.config.CACHE_DIR, package / "__pycache__", platformdirs.user_cache_dir("dtopics")
+    for folder in (os.path.join(place, name) for place in places if place):
+        with suppress(OSError):
+            os.makedirs(folder, exist_ok=True)
+            tempfile.TemporaryFile(dir=folder).close()
+            return folder
+    return None
+
+
+def _cached(**options: Any) -> Callable[[Any], Any]:
+    """With nowhere to write, each process compiles for itself."""
+
+    def compiled(function: Any) -> Any:
+        # Numba reads this when it meets the function, and the user's own functions need theirs.
+        before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache_folder() or ""
+        try:
+            return njit(cache=bool(cache_folder()), nogil=True, **options, **_ALL)(function)
+        finally:
+            numba.config.CACHE_DIR = before
+
+    return compiled
+
+
+kernel = _cached()
 #: A kernel that allocates nothing, and returns only numbers.
-lean = njit(cache=True, nogil=True, _nrt=False, **_ALL)
+lean = _cached(_nrt=False)
 #: The same, for other kernels alone to call.
 inner = njit(_nrt=False, no_cpython_wrapper=True, **_ALL)
 #: As `inner`, and always made part of its caller.

@@ -62,7 +62,9 @@ def _read_grid(table: Grid, reading: Reading, shared: dict[str, str]) -> Iterato
     header = table.header
     if _is_a_document(table, reading.langs):
         # The true header lacks some column, and the error should show that header.
-        above = (row for row in table.top if row < header and sum(map(bool, row.cells)) > 1)
+        above = (
+            row for row in table.top if row.line < header.line and sum(map(bool, row.cells)) > 1
+        )
         alike = (row for row in above if len(row.cells) == len(table.names))
         header = next(alike, header._replace(cells=[]))
     long = layouts.choose_layout(header.cells, f"{table.name}, {table.unit} {header.line}", reading)
