@@ -7,8 +7,8 @@ therefore share one table of counts, and one look-up serves both.
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from dtopics.kernels.compiling import cached
 from dtopics.kernels.links import UNLINKED, SentencePairs
 from dtopics.kernels.simd import prefetch
 
@@ -38,12 +38,12 @@ class TranslationTable(NamedTuple):
     pseudocount: float  # added to every count, also of word pairs that are not in the table
 
 
-@njit(cache=True, nogil=True, inline="always")
+@cached(nogil=True, inline="always")
 def _first_slot(slots: np.ndarray, key: int) -> int:
     return ((key * 0x2545F4914F6CDD1D) >> 32) & (len(slots) - 1)
 
 
-@njit(cache=True, nogil=True, inline="always")
+@cached(nogil=True, inline="always")
 def _find(slots: np.ndarray, key: int) -> int:
     slot = _first_slot(slots, key)
     while slots[slot].key != key and slots[slot].key != EMPTY:
@@ -51,7 +51,7 @@ def _find(slots: np.ndarray, key: int) -> int:
     return slot
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def add_counts(slots: np.ndarray, keys: np.ndarray, weights: np.ndarray) -> int:
     """Add to the table, which must have a free slot left after; return how many keys were new."""
     new = 0
@@ -64,7 +64,7 @@ def add_counts(slots: np.ndarray, keys: np.ndarray, weights: np.ndarray) -> int:
     return new
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@cached(nogil=True, fastmath=True, error_model="numpy")
 def link_posteriors(
     table: TranslationTable, a: np.ndarray, b: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -103,7 +103,7 @@ def link_posteriors(
     return of_a, of_b
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def alignable(starts: np.ndarray) -> np.ndarray:
     """Whether each pair has words on both sides, and not too many."""
     sizes = starts[1:] - starts[:-1]
@@ -111,7 +111,7 @@ def alignable(starts: np.ndarray) -> np.ndarray:
     return fits[::2] & fits[1::2]
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def expected_counts(table: TranslationTable, block: SentencePairs) -> tuple[np.ndarray, np.ndarray]:
     """The E step: keys of word pairs and their weights, to be given to `add_counts`."""
     starts = block.starts
@@ -132,7 +132,7 @@ def expected_counts(table: TranslationTable, block: SentencePairs) -> tuple[np.n
     return keys[:found].copy(), weights[:found].copy()
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def likeliest_links(table: TranslationTable, block: SentencePairs) -> np.ndarray:
     """Each word's likeliest link by both directions, or the block's own in a pair left out."""
     starts, links = block.starts, block.links.copy()

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
-from numba import njit
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from dtopics.kernels.compiling import cached
 from dtopics.kernels.links import SentencePairs
 from dtopics.kernels.random import advance, below, derive
 from dtopics.kernels.simd import (
@@ -48,7 +48,7 @@ def _sqrt(_: Any, value: Any) -> Any:
     return vector(vector), codegen
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def adagrad(
     table: Any, squares: Any, row: int, ascent: Any, at: int, width: int, rate: Any
 ) -> None:
@@ -62,7 +62,7 @@ def adagrad(
         store(table, row + lane, load(table, row + lane) - descent)
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def window_step(
     tables: Tables,
     context: np.ndarray,
@@ -93,7 +93,7 @@ def window_step(
         adagrad(outputs, pointer(tables.output_squares), rows[t], slopes, t * width, width, rate)
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def pull_together(
     tables: Tables, a: np.ndarray, b: np.ndarray, rate: np.float32, ascent: np.ndarray
 ) -> None:
@@ -119,7 +119,7 @@ def pull_together(
         adagrad(inputs, squares, word * width, slopes, width, width, rate)
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def train_pairs(
     tables: Tables,
     sampler: Sampler,

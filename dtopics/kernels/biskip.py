@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from dtopics.kernels.compiling import cached
 from dtopics.kernels.links import UNLINKED, SentencePairs
 from dtopics.kernels.random import advance, below, derive
 from dtopics.kernels.simd import LANES, fma, load, pointer, splat, store
@@ -16,7 +16,7 @@ class Tables(NamedTuple):
     outputs: np.ndarray  # float32[words, width]
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def predict(
     inputs: Any, row: int, outputs: Any, targets: Any, size: int, width: int, rate: Any, errors: Any
 ) -> None:
@@ -44,7 +44,7 @@ def predict(
         store(inputs, row + paired, new_low)
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def linked_words(
     block: SentencePairs, places: np.ndarray, sentence: int, n_kept: int
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -73,7 +73,7 @@ def linked_words(
     return words, offsets[:-1]
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def train_pairs(
     tables: Tables,
     sampler: Sampler,

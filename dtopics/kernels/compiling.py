@@ -38,23 +38,23 @@ def cache_folder() -> str | None:
     return None
 
 
-def _cached(**options: Any) -> Callable[[Any], Any]:
-    """With nowhere to write, each process compiles for itself."""
+def cached(**options: Any) -> Callable[[Any], Any]:
+    """`njit` with a cache. With nowhere to write, each process compiles for itself."""
 
     def compiled(function: Any) -> Any:
         # Numba reads this when it meets the function, and the user's own functions need theirs.
         before, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache_folder() or ""
         try:
-            return njit(cache=bool(cache_folder()), nogil=True, **options, **_ALL)(function)
+            return njit(cache=bool(cache_folder()), **options)(function)
         finally:
             numba.config.CACHE_DIR = before
 
     return compiled
 
 
-kernel = _cached()
+kernel = cached(nogil=True, **_ALL)
 #: A kernel that allocates nothing, and returns only numbers.
-lean = _cached(_nrt=False)
+lean = cached(nogil=True, _nrt=False, **_ALL)
 #: The same, for other kernels alone to call.
 inner = njit(_nrt=False, no_cpython_wrapper=True, **_ALL)
 #: As `inner`, and always made part of its caller.

@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
+
+from dtopics.kernels.compiling import cached
 
 #: The link of a word that is aligned to nothing.
 UNLINKED = -1
@@ -21,7 +22,7 @@ class SentencePairs(NamedTuple):
     links: np.ndarray  # int32[tokens]: a position in the other sentence, or UNLINKED
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def diagonal_links(starts: np.ndarray) -> np.ndarray:
     """MonoAlign: position i of S words links to position ⌊i·T/S⌋ of the T in its translation."""
     links = np.full(starts[-1], UNLINKED, np.int32)
@@ -34,7 +35,7 @@ def diagonal_links(starts: np.ndarray) -> np.ndarray:
     return links
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def borrow_links(starts: np.ndarray, links: np.ndarray) -> np.ndarray:
     """UnsupAlign: an unlinked word takes its linked neighbour's link, or the mean of both."""
     filled = links.copy()

@@ -3,16 +3,15 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 
-from dtopics.kernels.compiling import inlined
+from dtopics.kernels.compiling import cached, inlined
 from dtopics.kernels.simd import LANES, mixed_bits, splat
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _MASK_24 = np.uint64(0xFFFFFF)
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def advance(state: np.uint64) -> tuple[np.uint64, np.uint64]:
     """The next state and 64 random bits."""
     state = np.uint64(state) + _STEP
@@ -21,19 +20,19 @@ def advance(state: np.uint64) -> tuple[np.uint64, np.uint64]:
     return state, bits ^ (bits >> np.uint64(31))
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def derive(state: np.uint64, label: int) -> np.uint64:
     """The state of an unrelated stream, named by `label`."""
     return advance(advance(state)[1] ^ np.uint64(label))[1]
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def uniform(bits: np.uint64) -> np.float32:
     """A number in [0, 1) from the top 24 bits."""
     return np.float32(np.int32(bits >> np.uint64(40))) * np.float32(2.0**-24)
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def second_uniform(bits: np.uint64) -> np.float32:
     """A number in [0, 1) from the bottom 24 bits, independent of `uniform`."""
     return np.float32(np.int32(bits & _MASK_24)) * np.float32(2.0**-24)
@@ -46,7 +45,7 @@ def uniforms(state: np.uint64) -> tuple[np.uint64, Any, Any]:
     return state + np.uint64(LANES) * _STEP, first * splat(2.0**-24), second * splat(2.0**-24)
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def below(bits: np.uint64, limit: int) -> np.int64:
     """A whole number in [0, limit), for a limit under 2³²."""
     return np.int64(((bits >> np.uint64(32)) * np.uint64(limit)) >> np.uint64(32))

@@ -8,8 +8,8 @@ locks. Rows are padded with zeros to whole vectors, and no update changes the pa
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 
+from dtopics.kernels.compiling import cached
 from dtopics.kernels.random import advance, below, second_uniform, uniform
 from dtopics.kernels.simd import LANES, fma, load, prefetch, splat, total
 
@@ -29,7 +29,7 @@ class Sampler(NamedTuple):
     negatives: int
 
 
-@njit(cache=True)
+@cached()
 def alias_table(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Walker's table: pick i evenly, keep it with chance accept[i], or else take alias[i]."""
     mass = weights * (len(weights) / weights.sum())
@@ -45,7 +45,7 @@ def alias_table(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return accept, alias
 
 
-@njit(cache=True, nogil=True)
+@cached(nogil=True)
 def subsample(
     keep: np.ndarray, words: np.ndarray, starts: np.ndarray, state: np.uint64
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -68,7 +68,7 @@ def subsample(
     return kept[:size], kept_starts, places
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def draw_targets(
     sampler: Sampler, word: int, width: int, targets: np.ndarray, state: np.uint64
 ) -> tuple[np.uint64, int]:
@@ -90,13 +90,13 @@ def draw_targets(
     return state, size
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def fetch_row(table: Any, row: int, width: int) -> None:
     for lane in range(0, width, LANES):
         prefetch(table, row + lane)
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def _sigmoid(score: np.float32) -> np.float32:
     # Written so that NaN, from a run that has diverged, also gives an index in range.
     score = score if score > -_REACH else -_REACH
@@ -104,7 +104,7 @@ def _sigmoid(score: np.float32) -> np.float32:
     return _SIGMOID[np.uint32(np.int32((score + _REACH) * _STEPS))]
 
 
-@njit(cache=True, inline="always")
+@cached(inline="always")
 def prediction_errors(
     inputs: Any, row: int, outputs: Any, targets: Any, size: int, width: int, rate: Any, errors: Any
 ) -> None:
