@@ -90,6 +90,11 @@ def started_scheduler(file):
     return _started_dask(code, "--port=0", "--scheduler-file", file, *LOOPBACK)
 
 
+def mailboxes(dask_worker):
+    """For `client.run`: how many a worker has."""
+    return len(dask_worker.plugins["dtopics"].mailboxes)
+
+
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (found := condition()):

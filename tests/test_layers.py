@@ -83,7 +83,7 @@ def test_only_the_migration_knows_earlier_formats():
 
 
 def test_dasks_internals_are_in_one_module():
-    inner = re.compile(r"(distributed\.|dask\.(?!dataframe$))")
+    inner = re.compile(r"(distributed\.|dask\.(?!(dataframe|task_spec)$))")
     users = [name for name, uses in GRAPH.items() if any(map(inner.match, uses))]
     assert users == ["dtopics.cluster.internals"]
 

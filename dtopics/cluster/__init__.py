@@ -12,6 +12,7 @@ from dtopics.cluster.local import local_cores
 from dtopics.cluster.tasks import (
     FAN_IN,
     OnStage,
+    asking_for,
     call,
     count_threads,
     gather,
@@ -21,6 +22,8 @@ from dtopics.cluster.tasks import (
     merge_tree,
     no_progress,
     spread,
+    start_gathering,
+    usable_workers,
     wait_for_workers,
     wait_until_settled,
 )

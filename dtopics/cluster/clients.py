@@ -10,6 +10,7 @@ from distributed import Client, KilledWorker, Security
 from dtopics import __version__, storage
 from dtopics.cluster import internals
 from dtopics.cluster.local import local_client, local_cores, quiet
+from dtopics.cluster.plugin import Plugin
 from dtopics.cluster.tasks import wait_for_workers
 from dtopics.cluster.watchdog import watched
 from dtopics.errors import ClusterError, InputError, notice
@@ -31,6 +32,7 @@ def connect(
         cores = local_cores(workers)
         processes &= cores > 1
         with local_client(cores, processes) as local, explained("try again"), watched(local):
+            local.register_plugin(Plugin())
             yield local
         return
     if not isinstance(client, Client):
@@ -44,6 +46,7 @@ def connect(
         )
     with explained("try again"), watched(client):
         _check_packages(client)
+        client.register_plugin(Plugin())
         yield client
 
 

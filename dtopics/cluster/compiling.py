@@ -21,7 +21,7 @@ class _Listener(event.Listener):
         self._open.discard(id(ended.data))
         self._ended = time.monotonic()
 
-    def is_compiling(self, _worker: object) -> bool:
+    def is_compiling(self) -> bool:
         return bool(self._open) or time.monotonic() < self._ended + _PAUSE_SECONDS
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from distributed import Scheduler
 
 from dtopics.cluster import internals
+from dtopics.cluster.plugin import COMPILING
 
 # Workers send a heartbeat every 0.5 s and clients every 5 s, and less often the more there are.
 WORKER_SECONDS = 6.0
@@ -72,7 +73,7 @@ class Health:
         heard = now - CLIENT_SECONDS - len(clients)
         return cls(
             next(iter(worker_stalls(workers, now, idle)), None),
-            any(workers[each]["metrics"].get(internals.COMPILING) for each in answering),
+            any(workers[each]["metrics"].get(COMPILING) for each in answering),
             {name for name, client in clients.items() if client.last_seen < heard},
         )
 

@@ -2,10 +2,11 @@
 
 Through the scheduler, an exchange among W workers would take W² tasks. This way it takes none. The
 price is that Dask cannot repeat one such task alone: when a worker is lost, their caller starts
-them all again.
+them all again. Actors would serve too, but Dask does not retire a worker that holds one.
 """
 
 import concurrent.futures
+import pickle
 import queue
 import uuid
 from collections.abc import Callable, Iterator, Sequence
@@ -13,16 +14,14 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from typing import Any, NamedTuple
 
-from distributed import Client, Future, get_worker, secede
+from distributed import Client, Future, secede
 
-from dtopics.cluster import internals
+from dtopics.cluster import plugin
+from dtopics.cluster.tasks import start_gathering, usable_workers
 from dtopics.errors import ClusterError
 
 # How often a wait checks whether a worker was lost or its task cancelled.
 _LOOK_SECONDS = 0.25
-
-#: By worker and team, a queue for each sender.
-_BOXES: dict[tuple[str, str], list[queue.SimpleQueue[Any]]] = {}
 
 
 class WorkerLost(ClusterError):
@@ -40,25 +39,8 @@ class Peers(NamedTuple):
         return cls(tuple(addresses), uuid.uuid4().hex)
 
     def listen(self) -> None:
-        """Within a task on one of the workers."""
-        worker = get_worker()
-        key = worker.address, self.token
-        _BOXES[key] = [queue.SimpleQueue() for _ in self.addresses]
-
-        # Dask keeps a handler for ever, so this one must not hold the boxes.
-        def receive(sender: int | None = None, letter: Any = None) -> None:
-            if sender is None:
-                _BOXES.pop(key, None)
-                internals.answer(worker, self.token, None)
-            elif boxes := _BOXES.get(key):
-                boxes[sender].put(letter)
-
-        internals.answer(worker, self.token, receive)
-
-    def close(self, client: Client) -> None:
-        """Drop the messages that nobody will read. It waits for no worker."""
-        with suppress(Exception):
-            internals.tell_workers(client, self.addresses, self.token)
+        """Within a task on one of the workers, which listens until that task is released."""
+        plugin.here().open_mailbox(self.token, len(self.addresses))
 
     @contextmanager
     def swapping(self, rank: int, turn: int) -> Iterator[Callable[[list[Any]], list[Any]]]:
@@ -66,55 +48,75 @@ class Peers(NamedTuple):
 
         Given something for each worker, it gives what each has for this one.
         """
-        worker, steps, is_wanted = get_worker(), count(), internals.task_is_wanted()
-        if (boxes := _BOXES.get((worker.address, self.token))) is None:
-            raise WorkerLost(f"Worker {worker.address} was started again.")
+        own, address, steps = plugin.here(), self.addresses[rank], count()
+        is_wanted = own.task_is_wanted()
+        if (mailbox := own.mailboxes.get(self.token)) is None:
+            raise WorkerLost(f"Worker {address} was started again.")
 
         def wait(get: Callable[..., Any]) -> Any:
             while is_wanted():
                 with suppress(queue.Empty, concurrent.futures.TimeoutError):
                     return get(timeout=_LOOK_SECONDS)
-            internals.ask_peers(worker, self.token, {worker.address: {}})
-            raise WorkerLost(f"Worker {worker.address} is leaving.")  # or nobody reads this
+            raise WorkerLost(f"Worker {address} is leaving.")  # or nobody reads this
 
         def swap(parts: list[Any]) -> list[Any]:
             stamp = turn, next(steps)
-            boxes[rank].put((stamp, parts[rank]))
-            letters = {
-                address: {"sender": rank, "letter": internals.Pickled((stamp, part))}
-                for address, part in zip(self.addresses, parts, strict=True)
-                if address != worker.address
-            }
-            if failure := wait(internals.ask_peers(worker, self.token, letters).result):
-                raise WorkerLost(f"Worker {worker.address} cannot reach another: {failure}")
-            stamps, found = zip(*(internals.unwrapped(wait(box.get)) for box in boxes), strict=True)
-            if set(stamps) != {stamp}:
+            others = (other for other in range(len(parts)) if other != rank)
+            letters = {self.addresses[i]: pickle.dumps((stamp, parts[i]), 5) for i in others}
+            if failure := wait(own.send(self.token, rank, letters).result):
+                raise WorkerLost(f"Worker {address} cannot reach another: {failure}")
+            received = [
+                (stamp, parts[rank]) if sender == rank else pickle.loads(wait(box.get))
+                for sender, box in enumerate(mailbox)
+            ]
+            if any(theirs != stamp for theirs, _ in received):
                 raise WorkerLost("Dask repeated a task of one worker alone.")
-            return list(found)
+            return [part for _, part in received]
 
         # A task that waits for others gives up its thread, or two teams could block each other.
         secede()
         yield swap
 
     def gather(
-        self,
-        client: Client,
-        futures: Sequence[Future],
-        team: Sequence[Future],
-        is_last: bool = False,
+        self, client: Client, futures: Sequence[Future], team: Sequence[Future]
     ) -> list[Any]:
-        """The futures' results, unless a worker is lost or one of the `team`'s tasks fails.
-
-        After the `team`'s last tasks, a worker may leave if it has handed their results on.
-        """
-        results = internals.ask_results(client, futures)
+        """The futures' results, unless a worker leaves or one of the `team`'s tasks fails."""
+        results = start_gathering(client, futures)
         try:
             while concurrent.futures.wait([results], _LOOK_SECONDS).not_done:
-                lost = set(self.addresses) - set(client.nthreads())
-                if lost and not (is_last and all(each.status == "finished" for each in team)):
-                    raise WorkerLost(f"Worker {min(lost)} is gone.")
-                for failed in (future for future in team if future.status == "error"):
-                    failed.result()
-            return list(results.result())
-        finally:
-            results.cancel()
+                self._check(client, team)
+        except BaseException:
+            # That ends the gathering, which would leave errors behind if it were cancelled.
+            for future in futures:
+                future.release()
+            raise
+        return list(results.result())
+
+    def wait(self, client: Client, futures: Sequence[Future], team: Sequence[Future]) -> None:
+        """As `gather`, for results that stay on the workers."""
+        for future in futures:
+            while future.status != "finished":
+                with suppress(TimeoutError):
+                    if future.exception(_LOOK_SECONDS) or future.cancelled():
+                        future.result()
+                    continue
+                self._check(client, team)
+
+    def left_on_purpose(self, client: Client) -> bool:
+        """Whether some of the workers have gone, and all of those were told to."""
+        gone = set(self.addresses) - set(usable_workers(client))
+        lost = (
+            event
+            for address in gone
+            for _, event in client.get_events(address)
+            if event.get("action") == "remove-worker" and not event.get("expected")
+        )
+        return bool(gone) and not any(lost)
+
+    def _check(self, client: Client, team: Sequence[Future]) -> None:
+        if gone := set(self.addresses) - set(usable_workers(client)):
+            raise WorkerLost(f"Worker {min(gone)} is gone.")
+        if any(future.status == "lost" for future in team):
+            raise WorkerLost("A worker is gone, with counts that it was handing over.")
+        for failed in (future for future in team if future.status == "error"):
+            failed.result()

@@ -1,15 +1,18 @@
 """Spreading tasks, merging their results, and waiting for them."""
 
+import asyncio
+import concurrent.futures
 import time
+import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
 from distributed import Client, Future, as_completed
 
-from dtopics.cluster.internals import Graph
+from dtopics.cluster.graph import Graph
 from dtopics.errors import InputError
 
 #: A callback that gets (stage, units done, units in all) as a job goes on.
@@ -17,6 +20,9 @@ OnStage = Callable[[str, int, int], None]
 
 #: How many results one task merges.
 FAN_IN = 16
+
+# By default, Dask adds a core for ten tasks that it has not timed. A job's own tasks count too.
+_TASKS_PER_CORE, _MOST_CORES = 9, 512
 
 
 def no_progress(*_: object) -> None:
@@ -28,11 +34,19 @@ def count_threads(client: Client) -> int:
     return max(1, sum(client.nthreads().values()))
 
 
+def usable_workers(client: Client) -> dict[str, int]:
+    """The threads of each worker that is not being retired."""
+    threads = client.nthreads()  # unlike the next, this raises if the scheduler is gone
+    workers = client.scheduler_info(n_workers=-1).get("workers", {})
+    leaving = {name for name, each in workers.items() if each["status"].startswith("clos")}
+    return {name: own for name, own in threads.items() if name not in leaving}
+
+
 def wait_for_workers(client: Client) -> dict[str, int]:
     """Each worker's threads, once there is one. Dask's own wait can outlast a closed client."""
-    while not (workers := client.nthreads()):
+    while not (workers := usable_workers(client)):
         time.sleep(0.05)
-    return dict(workers)
+    return workers
 
 
 def wait_until_settled(client: Client, seconds: float) -> None:
@@ -42,6 +56,29 @@ def wait_until_settled(client: Client, seconds: float) -> None:
         time.sleep(seconds)
         if before <= set(client.nthreads()):
             return
+
+
+@contextmanager
+def asking_for(client: Client, cores: int) -> Iterator[None]:
+    """Have an adaptive cluster grow to so many cores, and keep them.
+
+    It counts waiting tasks, and a few long ones make no queue. These wait for a resource that no
+    worker has.
+    """
+    name, size = uuid.uuid4().hex, _TASKS_PER_CORE * min(cores, _MOST_CORES)
+    keys = [("dtopics-demand-" + name, number) for number in range(size)]
+    waiting = client.map(abs, range(size), key=keys, resources={"dtopics-demand": 1})
+    try:
+        yield
+    finally:
+        for future in waiting:
+            future.release()
+
+
+def start_gathering(client: Client, futures: Sequence[Future]) -> concurrent.futures.Future[Any]:
+    """Without waiting for the results, since they may never come."""
+    gathering = client.gather(list(futures), asynchronous=True)
+    return asyncio.run_coroutine_threadsafe(gathering, client.loop.asyncio_loop)
 
 
 def gather(

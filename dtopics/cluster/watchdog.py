@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from typing import Any
 
 from distributed import Client
 
 from dtopics import threads
-from dtopics.cluster import health, internals
+from dtopics.cluster import health
 from dtopics.errors import notice
 
 POLL_SECONDS = 5.0
@@ -50,19 +51,24 @@ def _watch(client: Client, ended: threading.Event) -> None:
 
 def _poll(client: Client, ended: threading.Event) -> Iterator[list[health.Stall]]:
     """The stalls at each interval, until the block or the client ends."""
-    question, latest, now = None, 0.0, 0.0
-    while True:
-        workers = None
+    answers: list[Any] = []
+    asking, latest, now = None, 0.0, 0.0
+
+    def ask() -> None:
         with suppress(Exception):
-            if question is None or question.done():
-                question = internals.ask_identity(client)
+            client.nthreads()  # or the next gives what it last knew of a scheduler that is gone
+            answers.append(client.scheduler_info(n_workers=-1)["workers"])
+
+    while True:
+        # On a thread of its own, since the answer may never come.
+        if asking is None or not asking.is_alive():
+            (asking := threading.Thread(None, ask, "dtopics-question", daemon=True)).start()
         if ended.wait(POLL_SECONDS) or client.status in ("closing", "closed"):
             return
-        with suppress(Exception):
-            workers = question.result(timeout=0)["workers"] if question else None
-        if workers is None:
+        if not answers:
             yield [health.SILENT_SCHEDULER]
             continue
+        workers = answers.pop()
         # This machine's clock may differ from the scheduler's, which dates each heartbeat.
         before, latest = latest, max((each["last_seen"] for each in workers.values()), default=0.0)
         now = now + POLL_SECONDS if latest == before else latest

@@ -82,6 +82,10 @@ class Run:
         every = self.sampling.sync_every
         return 1 + (self.sweeps - 1) // every - (self.sweeps - self.average) // every
 
+    def stages(self) -> list["Run"]:
+        """The runs that each start from the one before. This one is the last."""
+        return [self.warm_up(), self]
+
     def warm_up(self) -> "Run":
         """The short run whose last state is this one's first.
 

@@ -92,7 +92,7 @@ def _to_shards(
 ) -> tuple[Counts, np.ndarray, np.ndarray, int]:
     """All groups' changes to this one's shard and to the totals, their records, and the bytes."""
     whole, none = summed(changes.tables, shape), changes.records[:0]
-    parts = threads.spread(lambda rows: _Packed.of(_rows_of(whole, rows, shape)), team.rows)
+    parts = threads.spread(lambda rows: _Packed.of(rows_of(whole, rows, shape)), team.rows)
     messages = [
         (part, changes.totals, none if i else changes.records) for i, part in enumerate(parts)
     ]
@@ -171,10 +171,10 @@ def _joined(parts: Sequence[Counts]) -> Counts:
 
 
 def _sum_rows(tables: Sequence[Counts], shape: Shape, rows: range) -> Counts:
-    return add([_rows_of(table, rows, shape) for table in tables])
+    return add([rows_of(table, rows, shape) for table in tables])
 
 
-def _rows_of(table: Counts, rows: range, shape: Shape) -> Counts:
+def rows_of(table: Counts, rows: range, shape: Shape) -> Counts:
     return table.between(rows.start * shape.width, rows.stop * shape.width)
 
 

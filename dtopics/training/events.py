@@ -19,7 +19,7 @@ from dtopics.cluster.event_log import (
     thinned,
     valid_unicode,
 )
-from dtopics.cluster.internals import ask_results
+from dtopics.cluster.tasks import start_gathering
 from dtopics.kernels.counts import Counts, add, chain, subtract
 from dtopics.model.coupling import histogram
 from dtopics.sampler.run import COUPLE_AT, Run
@@ -229,7 +229,9 @@ class Events:
 
     def _collect(self, sweep: int, futures: list[Future]) -> Message:
         try:
-            ((by_language, lambdas),) = ask_results(self._client, futures).result(_FETCH_SECONDS)
+            ((by_language, lambdas),) = start_gathering(self._client, futures).result(
+                _FETCH_SECONDS
+            )
         except TimeoutError:
             return {}
         finally:

@@ -2,11 +2,12 @@
 
 import time
 from collections import Counter, deque
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import pyarrow as pa
-from distributed import Client, Future
+from distributed import Client
 
 from dtopics import cluster
 from dtopics.cluster.internals import DISCONNECTED
@@ -18,7 +19,7 @@ from dtopics.training import tables
 from dtopics.training.checkpoint import Checkpoint, Schedule
 from dtopics.training.events import Events
 from dtopics.training.job import Job, Start
-from dtopics.training.workers import WorkerPool
+from dtopics.training.workers import Batch, Reached, WorkerPool
 
 # A batch of rounds is one task for each group. It should outlast its submission by far, yet keep
 # progress lively.
@@ -45,7 +46,8 @@ class Sampler:
         self._done = 0  # sweeps, which are fewer than the history's while a loss is made up for
         self._names = start.names
         self._saved: Checkpoint | None = None  # the last state that the run can go back to
-        self._pending: deque[Future] = deque()
+        self._pending: deque[Batch] = deque()
+        self._losses = Counter[int]()  # of workers, by the furthest sweep
         self._looked = time.monotonic()
         self._new_pool = partial(WorkerPool, client, job, start)
 
@@ -54,8 +56,7 @@ class Sampler:
     ) -> tuple[Folder, dict[str, Any]]:
         """Do the sweeps, and write the counts to the folder, or to memory if there is none.
 
-        Returns where they are, and what a manifest says of them. If a worker is lost, the run goes
-        back to its last checkpoint.
+        Returns where they are, and what a manifest says of them.
         """
         self._schedule = Schedule(self._job.run, self._checkpoints is not None, keeps_checkpoint)
         if resumed:
@@ -63,59 +64,90 @@ class Sampler:
             self._history = resumed.folder.read("history").to_pylist()
             self._names = resumed.manifest["names"]
         self._events.started(self._history)
-        losses = Counter[int]()
-        while True:
-            self._pool = self._new_pool()
-            try:
-                self._sweep()
-                if keeps_checkpoint and self._job.run.average == 1:
-                    self._checkpoint()
-                return self._write_counts(folder)
-            except WorkerLost as error:
-                losses[len(self._history)] += 1
-                if losses[len(self._history)] > _MOST_LOSSES:
-                    raise ClusterError(
-                        f"Workers keep dying on one task, or cannot reach each other. {error} Use "
-                        "more or larger workers, then go on with `resume=True`."
-                    ) from error
-                self._done = self._saved.sweep if self._saved else 0
+        self._schedule.written(self._done)
+        is_local = self._client.scheduler.address.startswith("inproc:")
+        with nullcontext() if is_local else cluster.asking_for(self._client, self._job.partitions):
+            reached = None
+            while True:
+                self._pool = self._new_pool(reached)
+                try:
+                    self._sweep()
+                    if keeps_checkpoint and self._job.run.average == 1:
+                        self._checkpoint()
+                    written = self._write_counts(folder)
+                    self._release(keep_reached=False)
+                    return written
+                except WorkerLost as error:
+                    reached = self._recover(error)
+                except BaseException:
+                    self._release(keep_reached=False)
+                    raise
+
+    def _recover(self, error: WorkerLost) -> Reached | None:
+        """Where the run goes on: from what retired workers have handed over, or a checkpoint."""
+        is_planned, reached = self._pool.left_on_purpose(), self._pool.reached
+        self._release(keep_reached=True)
+        if not is_planned:
+            self._losses[len(self._history)] += 1
+            if self._losses[len(self._history)] > _MOST_LOSSES:
+                self._release(keep_reached=False)
+                raise ClusterError(
+                    f"Workers keep dying on one task, or cannot reach each other. {error} Use "
+                    "more or larger workers, then go on with `resume=True`."
+                ) from error
+        if not (reached and all(self._client.who_has(reached.groups).values())):
+            self._release(keep_reached=False)
+            reached, before = None, self._done
+            self._done = self._saved.sweep if self._saved else 0
+            self._schedule.written(self._done)
+            if before > self._done or not is_planned:
                 notice(f"{error} The run goes on from sweep {self._done}.")
-                self._events.went_back(self._done)
-            finally:
-                while self._pending:
-                    self._pending.pop().release()
-                self._pool.release()
+        self._events.went_back(self._done)
+        if not is_planned:
             cluster.wait_until_settled(self._client, _SETTLE_SECONDS)
+        return reached
+
+    def _release(self, keep_reached: bool) -> None:
+        """Nothing may be left to keep a task alive that waits for a lost worker."""
+        while self._pending:
+            notes, end = self._pending.pop()
+            notes.release()
+            end.release()
+        self._pool.release()
+        if self._pool.reached and not keep_reached:
+            self._pool.reached.release()
 
     def _sweep(self) -> None:
-        self._schedule.written(self._done)
-        if self._saved:
+        if self._saved and not self._pool.reached:
             self._pool.restore(self._saved)
         else:
             self._pool.begin()
-        while self._sweep_to_checkpoint() < self._job.run.sweeps:
-            saved = self._checkpoint()
+        while self._sweep_to_pause() < self._job.run.sweeps:
+            saved = self._checkpoint() if self._schedule.is_due(self._done) else None
             if self._pool.is_outdated():
                 self._pool.release()
-                self._pool = self._new_pool()
-            self._pool.restore(saved)
+                self._pool = self._new_pool(self._pool.reached)
+                if not saved:
+                    self._pool.begin()
+            if saved:
+                self._pool.restore(saved)
 
-    def _sweep_to_checkpoint(self) -> int:
-        """Play rounds until a checkpoint is due or all are done, and give the sweeps done."""
+    def _sweep_to_pause(self) -> int:
+        """Play rounds until there is something else to do, and give the sweeps done."""
         pool, corpus, sweeps = self._pool, self._job.corpus, self._job.run.sweeps
         n_tokens = {lang: corpus.n_tokens(lang) for lang in corpus.langs}
         submitted, size, due, since = self._done, 1, False, time.perf_counter()
-        wanted = _BATCH_SECONDS + _SECONDS_PER_GROUP * len(pool.numbers)
+        wanted = _BATCH_SECONDS + _SECONDS_PER_GROUP * len(pool.shares)
         while True:
             while len(self._pending) < _BATCHES_AHEAD and submitted < sweeps and not due:
                 batch = self._schedule.batch(submitted, size)
                 self._pending.append(pool.play(batch))
                 submitted = batch[-1][-1]
                 self._events.submitted(pool, submitted)
-                due = self._wants_checkpoint(submitted)
+                due = self._wants_pause(submitted)
             if not self._pending:
                 return submitted
-            (notes,) = pool.gather([self._pending[0]])
+            notes = pool.finish(self._pending[0])
             self._pending.popleft()
             seconds, since = time.perf_counter() - since, time.perf_counter()
             rows = history_rows(n_tokens, notes, seconds)
@@ -125,10 +157,8 @@ class Sampler:
             self._events.swept(rows, notes)
             size = max(1, min(int(wanted * len(notes) / seconds), 3 * size, _MOST_ROUNDS))
 
-    def _wants_checkpoint(self, sweep: int) -> bool:
-        """One is due, or the workers have changed and the partitions should be shared out again."""
-        if not self._schedule.allows(sweep):
-            return False
+    def _wants_pause(self, sweep: int) -> bool:
+        """A checkpoint is due, or the workers have changed and should share the work again."""
         if self._schedule.is_due(sweep):
             return True
         if time.monotonic() < self._looked + _REGROUP_SECONDS:
@@ -164,7 +194,7 @@ class Sampler:
         facts = self._describe()
         pairs = pool.per_group(tables.write_pairs, job, folder)
         estimates = pool.per_group(tables.estimate, job)
-        written = pool.conclude([*pairs, *estimates], tables.write_topics, job, pairs, estimates)
+        written = pool.conclude(tables.write_topics, job, pairs, estimates)
         self._write_history(written)
         return written, facts
 

@@ -10,19 +10,40 @@ import numpy as np
 from distributed import Client, Future
 
 from dtopics import cluster
-from dtopics.cluster.internals import Graph
+from dtopics.cluster.graph import Graph
 from dtopics.cluster.peers import Peers
 from dtopics.sampler.documents import even_bounds
+from dtopics.sampler.handover import Share, part_for, regroup
 from dtopics.sampler.rounds import open_with, play
 from dtopics.sampler.run import Run
 from dtopics.sampler.start import load, take_over
-from dtopics.sampler.state import Group
+from dtopics.sampler.state import Group, Note
 from dtopics.sampler.sums import Team
 from dtopics.training.checkpoint import ROUNDS, Checkpoint
 from dtopics.training.job import Job, Start
 from dtopics.training.tables import restore
 
 _LARGE = 20_000_000  # tokens
+
+
+class Reached(NamedTuple):
+    """The groups after some sweep. Dask moves them off a worker that is retired."""
+
+    stage: int  #: of the run's `stages`
+    sweep: int
+    groups: list[Future]
+    shares: list[Share]
+
+    def release(self) -> None:
+        for future in self.groups:
+            future.release()
+
+
+class Batch(NamedTuple):
+    """Some rounds that have been submitted."""
+
+    notes: Future
+    end: Reached
 
 
 class WorkerPool:
@@ -32,47 +53,55 @@ class WorkerPool:
     small corpus runs anywhere, and Dask repeats what it loses.
     """
 
-    def __init__(self, client: Client, job: Job, start: Start) -> None:
+    def __init__(self, client: Client, job: Job, start: Start, reached: Reached | None) -> None:
+        """`reached` is where the groups of an earlier pool have got to."""
         self._client, self._job, self._start, self.graph = client, job, start, Graph(client)
-        self._glossary, self._turns = (
-            start.glossary and cluster.hold(client, start.glossary),
-            count(),
-        )
+        self._glossary = start.glossary and cluster.hold(client, start.glossary)
+        self._stages, self._turns = job.run.stages(), count()
         self.workers = cluster.wait_for_workers(client)
-        self._shares = shares = share_out(job.partitions, self.workers)
-        self.numbers, self._rows = list(shares.values()), _shards(job, len(shares))
-        parts = (
-            [start.codes.of_pairs(*span) for span in pairwise(job.bounds)] if start.codes else []
-        )
-        self._codes = [cluster.hold(client, parts[n.start : n.stop]) for n in self.numbers if parts]
+        numbers = share_out(job.partitions, self.workers)
+        self._addresses = list(numbers)
+        self.shares = list(map(Share, numbers.values(), _shards(job, len(numbers))))
+        parts = [start.codes.of_pairs(*span) for span in pairwise(job.bounds) if start.codes]
+        self._codes = [
+            cluster.hold(client, parts[n.start : n.stop]) for n in numbers.values() if parts
+        ]
         self._is_large, self._rounds = job.n_tokens >= _LARGE, 0
-        self._peers = Peers.of(list(shares)) if len(shares) > 1 or self._is_large else None
+        # Dask cannot repeat what was handed over.
+        is_pinned = len(numbers) > 1 or self._is_large or reached
+        self._peers = Peers.of(self._addresses) if is_pinned else None
         self._homes: Sequence[str | None] = self._peers.addresses if self._peers else [None]
-        self._loaded: list[Future] = []
-        self._groups: list[Future] = []
+        #: The latest state that is known to be whole.
+        self.reached = reached
+        self._mailboxes: list[Future] = []
+        self._stage, self._loaded, self._groups = -1, list[Future](), list[Future]()
 
     def begin(self) -> None:
-        """Submit the warm-up from random topics, and start the run from where that ends."""
-        run, bounds, warm = self._job.run, self._job.bounds, self._job.run.warm_up()
-        lambdas, guide, loaded = self._start.lambdas, self._start.guide, self._load()
-        if warm.sampling.segmentation != run.sampling.segmentation:
-            loaded = self._lay_out(warm)
-        own = [lambdas[bounds[numbers.start] : bounds[numbers.stop]] for numbers in self.numbers]
-        guides = [guide and cluster.hold(self._client, guide), *[None] * len(own)]
-        self._together(open_with, warm, loaded, own, guides)
-        # A task for each round, since a running task cannot be stopped.
-        for sweeps in warm.rounds(done=1):
-            self._together(play, warm, loaded, self._groups, repeat((sweeps,)))
-        priors = run.with_codes(self._start.priors or run.first_priors)
-        self._together(
-            take_over,
-            run,
-            self._loaded,
-            loaded,
-            self._groups,
-            repeat(priors),
-            repeat(bool(guide)),
-        )
+        """Get to the run's first sweep, or else to where the earlier pool was."""
+        stage, done, last = 0, 1, len(self._stages) - 1
+        if self.reached:
+            stage, done, groups, shares = self.reached
+            parts = [
+                [
+                    self.graph.call(part_for, new, *old)
+                    for old in zip(shares, groups, strict=True)
+                    if new.meets(old[0])
+                ]
+                for new in self.shares
+            ]
+            parts = self.graph.send(*parts)
+            self._together(regroup, self._stages[stage], self._load(stage), parts)
+        else:
+            self._open()
+        for number, run in list(enumerate(self._stages))[stage:]:
+            if number > stage:
+                self._enter(number)
+                done = 0
+            # A task for each round, since a running task cannot be stopped.
+            for sweeps in run.rounds(done) if number < last else ():
+                before = Reached(number, sweeps.start - 1, self._groups, self.shares)
+                self._together(play, run, self._loaded, self._groups, repeat((sweeps,)))
+                self._reach(before)
 
     def restore(self, saved: Checkpoint) -> None:
         """Go on from stored state. The scheduler then forgets every round before it.
@@ -81,15 +110,21 @@ class WorkerPool:
         """
         if self._groups and self._is_large and self._rounds < ROUNDS:
             return
-        self._rounds = 0
-        where = map(repeat, (saved.folder, saved.sweep, saved.priors))
-        self._together(restore, self._job.run, self._load(), repeat(self._job.corpus.langs), *where)
+        self._rounds, self.reached = 0, None
+        where = map(repeat, (self._job.corpus.langs, saved.folder, saved.sweep, saved.priors))
+        self._together(restore, self._job.run, self._load(len(self._stages) - 1), *where)
 
-    def play(self, rounds: Sequence[range]) -> Future:
-        """The future gives the rounds' notes."""
+    def play(self, rounds: Sequence[range]) -> Batch:
         self._rounds += len(rounds)
         self._together(play, self._job.run, self._loaded, self._groups, repeat(tuple(rounds)))
-        return self.of_first("notes")
+        end = Reached(self._stage, rounds[-1][-1], self._groups, self.shares)
+        return Batch(self.of_first("notes"), end)
+
+    def finish(self, batch: Batch) -> tuple[Note, ...]:
+        """Wait for its rounds, and give their notes."""
+        (notes,) = self.gather([batch.notes])
+        self._reach(batch.end)
+        return tuple(notes)
 
     def of_first(self, field: str) -> Future:
         """A field of the first group."""
@@ -102,49 +137,70 @@ class WorkerPool:
 
     def gather(self, futures: Sequence[Future]) -> list[Any]:
         if self._peers:
-            return self._peers.gather(self._client, futures, self._groups)
+            return self._peers.gather(self._client, futures, self._team)
         return cluster.gather(self._client, futures)
 
-    def conclude(self, last: list[Future], function: Callable[..., Any], *arguments: Any) -> Any:
-        """`function(*arguments)` on any worker. It needs nothing of the groups but their `last`."""
-        (done,) = self.graph.send([self.graph.call(function, *arguments)])
-        if self._peers:
-            return self._peers.gather(self._client, done, last, is_last=True)[0]
-        return cluster.gather(self._client, done)[0]
+    def conclude(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        """`function(*arguments)` on any worker."""
+        return self.gather(self.graph.send([self.graph.call(function, *arguments)])[0])[0]
 
     def is_outdated(self) -> bool:
         """Whether one of its workers has gone, or new ones would shorten a round."""
-        now, partitions = self._client.nthreads(), self._job.partitions
-        if not self._shares.keys() <= now.keys():
+        now, partitions = cluster.usable_workers(self._client), self._job.partitions
+        if not now.keys() >= set(self._addresses):
             return True
         return _turns(partitions, now) < _turns(partitions, self.workers)
 
+    def left_on_purpose(self) -> bool:
+        return bool(self._peers and self._peers.left_on_purpose(self._client))
+
     def release(self) -> None:
-        """Drop all work, also where a traceback keeps this object alive."""
-        for future in [*self._loaded, *self._groups, *self._codes, *filter(None, [self._glossary])]:
+        """Drop all work but what was `reached`, also where a traceback keeps this object alive."""
+        kept = self.reached.groups if self.reached else []
+        held = [*self._loaded, *self._codes, *self._mailboxes, *filter(None, [self._glossary])]
+        for future in held + self._groups * (self._groups is not kept):
             future.release()
+
+    @property
+    def _team(self) -> list[Future]:
+        """The tasks whose failure or loss holds up all others."""
+        return [*self._groups, *(self.reached.groups if self.reached else [])]
+
+    def _reach(self, state: Reached) -> None:
         if self._peers:
-            self._peers.close(self._client)
+            self._peers.wait(self._client, state.groups, self._team)
+        self.reached = state
 
-    def _load(self) -> list[Future]:
-        if not self._loaded:
-            if self._peers:
-                self.gather(self._each(Peers.listen, repeat(self._peers)))
-            self._loaded = self._lay_out(self._job.run)
+    def _open(self) -> None:
+        """The first round, from random topics."""
+        bounds, (lambdas, guide) = self._job.bounds, (self._start.lambdas, self._start.guide)
+        own = [lambdas[bounds[numbers.start] : bounds[numbers.stop]] for numbers, _ in self.shares]
+        guides = [guide and cluster.hold(self._client, guide), *[None] * len(own)]
+        self._together(open_with, self._stages[0], self._load(0), own, guides)
+
+    def _enter(self, stage: int) -> None:
+        run, before = self._stages[stage], self._loaded
+        priors = run.with_codes(self._start.priors or run.first_priors)
+        how = repeat(priors), repeat(bool(self._start.guide))
+        self._together(take_over, run, self._load(stage), before, self._groups, *how)
+
+    def _load(self, stage: int) -> list[Future]:
+        """Lay out a stage's partitions, unless they are those of the one before."""
+        if self._peers and not self._mailboxes:
+            self._mailboxes = self._each(Peers.listen, repeat(self._peers))
+            self._peers.wait(self._client, self._mailboxes, self._mailboxes)
+        run = self._stages[stage]
+        if not self._loaded or run.documents is not self._stages[self._stage].documents:
+            keywords = chain([self._start.keywords], repeat(None))
+            ties = repeat(self._glossary), self._codes or repeat(()), keywords
+            self._loaded = self._each(load, repeat(run), (n for n, _ in self.shares), *ties)
+        self._stage = stage
         return self._loaded
-
-    def _lay_out(self, run: Run) -> list[Future]:
-        ties = (
-            repeat(self._glossary),
-            self._codes or repeat(()),
-            chain([self._start.keywords], repeat(None)),
-        )
-        return self._each(load, repeat(run), self.numbers, *ties)
 
     def _together(self, step: Callable[..., Group], run: Run, *columns: Any) -> None:
         """Have every group take a step, as `step(run, team, *its items of the columns)`."""
-        turn = next(self._turns)
-        seats = (_Seat(self._peers, rank, turn, tuple(self._rows)) for rank in count())
+        turn, rows = next(self._turns), tuple(rows for _, rows in self.shares)
+        seats = (_Seat(self._peers, rank, turn, rows) for rank in count())
         self._groups = self._each(
             _take, repeat(step), repeat(run), seats, *columns, name=step.__name__
         )

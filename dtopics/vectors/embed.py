@@ -11,7 +11,7 @@ from typing import Any
 from distributed import Client, get_worker
 
 from dtopics import cluster, storage
-from dtopics.cluster import OnStage, internals
+from dtopics.cluster import OnStage, plugin
 from dtopics.errors import InputError, notice
 from dtopics.vectors.files import KIND
 from dtopics.vectors.job import EmbedJob, EmbedResult, Plan, make_plan, run_plan
@@ -142,7 +142,7 @@ def _run_tasks(
 
 
 def _task(plan: Plan, draft: storage.Folder, threads: int, topic: str) -> dict[str, Any]:
-    worker, is_wanted = get_worker(), internals.task_is_wanted()
+    worker, is_wanted = get_worker(), plugin.here().task_is_wanted()
     reported: dict[str, float] = {}
 
     def report(stage: str, done: int, total: int) -> None:
@@ -154,5 +154,5 @@ def _task(plan: Plan, draft: storage.Folder, threads: int, topic: str) -> dict[s
             reported[stage] = now
             worker.log_event(topic, [plan.out.rpartition("/")[2], stage, done, total])
 
-    threads = min(threads, internals.worker_threads())
+    threads = min(threads, plugin.here().threads)
     return run_plan(plan, draft, threads, report, worker.local_directory)

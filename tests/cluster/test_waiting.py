@@ -95,7 +95,7 @@ def test_frozen_and_missing_machines_are_named(machines, told):
 
 
 @pytest.mark.filterwarnings("ignore:The cluster has no workers yet")
-def test_an_adaptive_cluster_with_no_minimum(planted, client, tmp_path):
+def test_an_adaptive_cluster_starts_from_none_and_grows_for_a_run(planted, client, tmp_path):
     where = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     worker = {**where, "nthreads": 1, "memory_limit": 1.0, "local_directory": str(tmp_path)}
     spec = {
@@ -103,14 +103,22 @@ def test_an_adaptive_cluster_with_no_minimum(planted, client, tmp_path):
         "worker": {"cls": Worker, "options": worker},
     }
     with quiet(), SpecCluster(**spec) as own, Client(own, set_as_default=False) as adaptive:
-        own.adapt(minimum=0, maximum=2, interval="20ms", wait_count=2)
+        own.adapt(minimum=0, maximum=3, interval="20ms", wait_count=2)
         with cluster.connect(adaptive):
             first = set(adaptive.nthreads())
             time.sleep(0.5)  # between two steps of a job, the cluster has no tasks
             assert set(adaptive.nthreads()) == first
         wait_until(lambda: not adaptive.nthreads())
-        model = TopicModel("bilda", 4).fit(planted, 5, client=adaptive)
-    assert_same_model(model, TopicModel("bilda", 4).fit(planted, 5, client=client))
+        seen = []
+
+        def await_workers(progress):
+            seen.append(wait_until(lambda: len(adaptive.nthreads()) == 3, 20))
+
+        model = TopicModel("bilda", 4, partitions=4)
+        model.fit(planted, 5, callback=await_workers, client=adaptive)
+        wait_until(lambda: not adaptive.nthreads())
+    assert len(seen) == 5
+    assert_same_model(model, TopicModel("bilda", 4, partitions=4).fit(planted, 5, client=client))
 
 
 def test_local_workers_that_die_give_their_cause(told):

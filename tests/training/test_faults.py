@@ -1,5 +1,7 @@
 """Real processes are killed, and the run still ends in the bits of an undisturbed one."""
 
+import gc
+import os
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
@@ -16,6 +18,7 @@ from tests.planted import assert_same_model
 from tests.processes import (
     COMMAND,
     IMPATIENT,
+    mailboxes,
     run_python,
     started_scheduler,
     started_worker,
@@ -65,6 +68,7 @@ class Machines:
         self.address = stack.enter_context(in_process_cluster(0, "")).scheduler_address
         self.client = stack.enter_context(Client(self.address, set_as_default=False))
         self.workers = []
+        self.client.loop.asyncio_loop.set_exception_handler(None)  # as a user's client has it
 
     def have(self, count):
         """Workers are kept from test to test, since each must load the kernels."""
@@ -77,10 +81,14 @@ class Machines:
             self.workers.append(self._stack.enter_context(worker))
         self.client.wait_for_workers(len(self.workers), timeout=120)
 
-    def kill_all(self):
-        while self.workers:
-            self.workers.pop().kill()
-        wait_until(lambda: not self.client.nthreads())
+    def replace(self, address):
+        """Retire a worker as its lifetime would, and give the address of a new one."""
+        pid = self.client.run(os.getpid, workers=[address])[address]
+        assert self.client.retire_workers([address], close_workers=True)
+        self.workers = [each for each in self.workers if each.pid != pid]
+        before = set(self.client.nthreads())
+        self.add(1)
+        return min(set(self.client.nthreads()) - before)
 
     def kill(self, count):
         left = len(self.client.nthreads()) - count
@@ -97,7 +105,7 @@ def machines(tmp_path_factory):
 
 @pytest.mark.parametrize(("checkpoint_every", "large"), [(None, 10**9), (4, 0)])
 def test_a_worker_is_killed(
-    planted, undisturbed, machines, tmp_path, monkeypatch, checkpoint_every, large
+    planted, undisturbed, machines, tmp_path, monkeypatch, caplog, checkpoint_every, large
 ):
     monkeypatch.setattr("dtopics.training.workers._LARGE", large)
     machines.have(3)
@@ -111,6 +119,8 @@ def test_a_worker_is_killed(
     )
     assert len(machines.client.nthreads()) == 2
     assert_same_model(model, undisturbed)
+    gc.collect()
+    assert "never retrieved" not in caplog.text
 
 
 def test_all_workers_are_killed_and_replaced(planted, undisturbed, machines, tmp_path):
@@ -210,29 +220,35 @@ def test_tasks_and_results_do_not_pile_up(planted, machines, monkeypatch):
     wait_until(lambda: machines.client.run_on_scheduler(count) == (0, 0), 20)
 
 
-def test_a_worker_is_retired(planted, undisturbed, machines, tmp_path):
-    def retire(progress):
-        if progress.sweep == 5:
-            machines.client.retire_workers([min(machines.client.nthreads())], close_workers=True)
-
-    machines.have(2)
-    run = {"out": tmp_path / "model", "checkpoint_every": 4, "client": machines.client}
-    assert_same_model(fresh().fit(planted, SWEEPS, callback=retire, **run), undisturbed)
-    assert len(machines.client.nthreads()) == 1
-    machines.kill_all()
-
-
-def test_an_idle_worker_is_retired_while_another_finishes_the_model(
-    planted, undisturbed, machines, monkeypatch, recwarn
+@pytest.mark.parametrize("how", [{}, {"average": 8, "dictionary": "auto"}], ids=["plain", "mean"])
+def test_every_worker_is_retired_in_turn_and_no_sweep_is_lost(
+    planted, machines, client, monkeypatch, recwarn, how
 ):
-    def conclude(crew, last, *arguments, real=WorkerPool.conclude):
-        wait_until(lambda: all(future.done() for future in last))
-        machines.client.retire_workers([min(machines.client.nthreads())], close_workers=True)
-        return real(crew, last, *arguments)
+    """In the warm-up, between sweeps, among the averaged ones, and as the model is written."""
+    monkeypatch.setattr("dtopics.training.sampling._MOST_LOSSES", 0)
+    moments = [(0, 3), (1, 2), (1, 7), (1, SWEEPS)] if how else [(1, 4), (1, 6)]
+    steps = []
 
-    monkeypatch.setattr(WorkerPool, "conclude", conclude)
-    monkeypatch.setattr("dtopics.cluster.peers._LOOK_SECONDS", 0.001)
-    machines.have(2)
-    assert_same_model(fresh().fit(planted, SWEEPS, client=machines.client), undisturbed)
+    def reach(pool, state, real=WorkerPool._reach):
+        real(pool, state)
+        steps.append(state[:2])
+        if state[:2] in moments and steps.count(state[:2]) == 1:
+            oldest = min(pool.workers, key=addresses.index)
+            addresses.append(machines.replace(oldest))
+
+    expected = fresh().fit(planted, SWEEPS, client=client, **how)
+    machines.have(3)
+    addresses = list(machines.client.nthreads())
+    monkeypatch.setattr(WorkerPool, "_reach", reach)
+    assert_same_model(fresh().fit(planted, SWEEPS, client=machines.client, **how), expected)
+    assert len(addresses) == 3 + len(moments)
+    assert steps == sorted(steps)
     assert not [each for each in recwarn if "goes on from" in str(each.message)]
-    machines.kill_all()
+
+
+def test_a_killed_client_leaves_no_mail_behind(planted, machines, tmp_path):
+    machines.have(2)
+    train = ["train", planted.url, "--out", tmp_path / "model", *FLAGS, "--checkpoint-every", 4]
+    code = KILL_AFTER_A_CHECKPOINT.format(pid="os.getpid()") + COMMAND
+    assert run_python(code, *train, "--scheduler", machines.address).returncode == -9
+    wait_until(lambda: not any(machines.client.run(mailboxes).values()), 20)

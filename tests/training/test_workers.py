@@ -13,7 +13,7 @@ from dtopics.settings import Sampling, Training
 from dtopics.training import workers as crew
 from dtopics.training.checkpoint import Schedule
 from tests.planted import assert_same_model
-from tests.processes import wait_until
+from tests.processes import mailboxes, wait_until
 
 
 def fit(corpus, client, sweeps=4, **more):
@@ -33,16 +33,11 @@ def test_a_round_costs_a_task_for_each_worker_and_one_more(planted, process_clie
 
 
 def test_runs_side_by_side_do_not_block_each_other_or_leave_messages(planted, process_client):
-    def held():
-        from dtopics.cluster.peers import _BOXES
-
-        return len(_BOXES)
-
     with ThreadPoolExecutor(3) as pool:
         first, *others = pool.map(lambda _: fit(planted, process_client), range(3))
     for other in others:
         assert_same_model(first, other)
-    wait_until(lambda: not any(process_client.run(held).values()), 20)
+    wait_until(lambda: not any(process_client.run(mailboxes).values()), 20)
 
 
 def test_one_workers_error_ends_the_run_with_its_cause(planted, process_client, tmp_path):
@@ -58,7 +53,7 @@ def test_losses_without_progress_end_the_run(planted, process_client, monkeypatc
     def lose(*_):
         raise WorkerLost("It is gone.")
 
-    monkeypatch.setattr(Peers, "gather", lose)
+    monkeypatch.setattr(Peers, "wait", lose)
     monkeypatch.setattr("dtopics.training.sampling._SETTLE_SECONDS", 0)
     with pytest.warns(DtopicsWarning) as told, pytest.raises(ClusterError, match="keep dying"):
         fit(planted, process_client)

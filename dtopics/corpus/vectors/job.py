@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from distributed import Client
 
 from dtopics import cluster, storage
-from dtopics.cluster import internals
+from dtopics.cluster import plugin
 from dtopics.corpus.vectors.encoder import Encoder
 from dtopics.corpus.vectors.sample import sample_rows
 from dtopics.corpus.vectors.table import DocumentVectors, Written, write_part
@@ -92,7 +92,7 @@ def _chunks(has_text: Sequence[Mapping[str, np.ndarray]], most: int) -> list[_Ch
 
 def _encode(folder: Folder, saved: str | None, chunk: _Chunk, encoder: Encoder) -> DocumentVectors:
     texts = folder.read("texts", chunk.part, [chunk.lang])[0].take(chunk.rows).combine_chunks()
-    encode = partial(encoder.encode, threads=internals.worker_threads())
+    encode = partial(encoder.encode, threads=plugin.here().threads)
     if saved is None:
         return DocumentVectors.of(chunk.rows, encode(texts))
     # A function is given none but the user's texts, since it may look them up.
