@@ -17,31 +17,31 @@ from dtopics.kernels.simd import (
     aligned_zeros,
     at_most_bits,
     exponent,
-    gather,
     lane_numbers,
     load,
     mantissa,
     maximum,
-    pointer,
     splat,
     store,
+    store_whole,
     where_at_most,
 )
 
-#: The bounds are set again after a batch in which some total has drifted further than this.
-DRIFT = 6
-_SLACK = DRIFT + BATCH
+# The bounds are set again after a batch in which some total has drifted by more than this many
+# tokens and this share of itself.
+_DRIFT, _DRIFT_SHARE = 6, 2.0**-10
 
 
 class LowerBounds(NamedTuple):
-    centres: np.ndarray  # int32: the totals when the bounds were set
+    floors: np.ndarray  # int32: the bounds hold for the next batch while no total is below these
+    ceilings: np.ndarray  # int32: and are near enough while none is above these
     values: np.ndarray  # float32: at most Ψ[k] + V·β
     inverses: np.ndarray  # float32, and then a vector of zeros
 
     @classmethod
     def of(cls, width: int) -> "LowerBounds":
         return cls(
-            np.empty(width, np.int32),
+            *np.empty((2, width), np.int32),
             *aligned_zeros(2 * (width + LANES), np.float32).reshape(2, -1),
         )
 
@@ -49,21 +49,24 @@ class LowerBounds(NamedTuple):
 @inner
 def set_lower_bounds(lower: LowerBounds, totals: np.ndarray, beta_sum: float) -> None:
     for k in range(0, len(totals), LANES):
-        bound = maximum(load(totals, k) - splat(_SLACK), splat(0)) + splat(beta_sum)
+        total = load(totals, k)
+        drift = total * splat(_DRIFT_SHARE) + splat(_DRIFT)
+        store_whole(lower.floors, k, total - drift)
+        store_whole(lower.ceilings, k, total + drift)
+        bound = maximum(load(lower.floors, k) - splat(BATCH), splat(0)) + splat(beta_sum)
         store(lower.values, k, bound)
         store(lower.inverses, k, splat(1) / bound)
-    centres, present = pointer(lower.centres), pointer(totals)
-    for k in range(len(totals)):
-        centres[k] = present[k]
 
 
 @inlined
-def may_reject(totals: Any, beta_sum: float, topics: Any, trials: Any) -> tuple[int, Any]:
-    """A bit for each draw that may be rejected, and each one's approximate chance to pass."""
-    total, smoothing = gather(totals, splat(0), 0, topics), splat(beta_sum)
-    least = maximum(total - splat(_SLACK + DRIFT), splat(0)) + smoothing
-    unsure = at_most_bits(least, trials * (total + smoothing + splat(BATCH)))
-    return unsure, (maximum(total - splat(_SLACK), splat(0)) + smoothing) / (total + smoothing)
+def may_reject(inverses: Any, trials: Any) -> tuple[int, Any]:
+    """A bit for each draw that may be rejected, and each one's approximate chance to pass.
+
+    `inverses` has that of each drawn topic's bound.
+    """
+    slack = splat(_DRIFT + BATCH) * inverses + splat(_DRIFT_SHARE)
+    unsure = at_most_bits(splat(1), trials * (splat(1) + splat(2.1) * slack))
+    return unsure, splat(1) / (splat(1) + slack)
 
 
 @inlined

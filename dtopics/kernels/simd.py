@@ -294,6 +294,28 @@ def store_whole(_: Any, memory: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def store_multiples(_: Any, memory: Any, index: Any, value: Any, factor: Any) -> Any:
+    """As `store_whole`, times a whole number, which floats could not hold exactly."""
+
+    def emit(builder: Any, data: Any, at: Any, lanes: Any, by: Any) -> None:
+        products = builder.mul(builder.fptosi(lanes, _INTS), _spread(builder, by, _INTS))
+        builder.store(products, _at(builder, data, at, _INTS), align=4)
+
+    return _emitted(types.none, (memory, types.int64, vector, types.int32), emit)
+
+
+@intrinsic
+def opaque(_: Any, number: Any) -> Any:
+    """The number, hidden from the compiler, which then neither unrolls nor branches on it."""
+
+    def emit(builder: Any, value: Any) -> Any:
+        kind = ir.FunctionType(value.type, [value.type])
+        return builder.asm(kind, "", "=r,0", [value], side_effect=False)
+
+    return _emitted(types.int64, (types.int64,), emit)
+
+
+@intrinsic
 def pick_lanes(_: Any, memory: Any, start: Any, stride: Any, chances: Any, extra: Any) -> Any:
     """Draw a lane from each of sixteen vectors of weights, which lie `stride` apart.
 

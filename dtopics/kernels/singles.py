@@ -6,10 +6,9 @@ import numpy as np
 
 from dtopics.kernels.compiling import inlined, inner, lean
 from dtopics.kernels.counts import STRIDE, Counts, drain, reserve, trimmed
-from dtopics.kernels.draw import BATCH, draw_batch, draw_one
+from dtopics.kernels.draw import BATCH, draw_one
 from dtopics.kernels.layout import BLOCK_WORDS, SLOT_BITS, Singles
 from dtopics.kernels.lower_bounds import (
-    DRIFT,
     LowerBounds,
     log_product,
     may_reject,
@@ -28,24 +27,31 @@ from dtopics.kernels.simd import (
     load_bits,
     lowest_bit,
     maximum,
+    opaque,
+    pick_lanes,
     pointer,
     pointer_at,
     splat,
     store,
+    store_multiples,
     store_whole,
     total,
-    where_at_most,
     where_equal,
 )
 from dtopics.kernels.view import Outcome, View, expand
 
 
 class _Scratch(NamedTuple):
-    rows: np.ndarray  # float32: Ψ + β of a block's words
-    moves: np.ndarray  # int32: the changes to them
-    sums: np.ndarray  # float32: a row of running sums for each token of a batch
-    lanes: np.ndarray  # float32: vectors whose lanes are read one at a time
-    drawn: np.ndarray  # int32: one more such vector
+    rows: np.ndarray  # float32: Ψ + β of a block's words, over the lower bounds of the totals
+    moves: np.ndarray  # int32: the changes to Ψ
+    sums: np.ndarray  # float32: running sums, as (vectors of a row, tokens of a batch, lanes)
+    floats: np.ndarray  # float32: vectors whose lanes are read one at a time
+    wholes: np.ndarray  # int32: more such vectors
+
+
+# Where each vector starts in `floats`, and in `wholes`.
+_OLDS, _TRIALS, _RESTS, _FITS = range(0, 4 * LANES, LANES)
+_ROWS, _MIXES, _NEWS = range(0, 3 * LANES, LANES)
 
 
 def sweep_singles(
@@ -58,8 +64,8 @@ def sweep_singles(
         aligned_empty(cells, np.float32),
         aligned_zeros(cells + STRIDE, np.int32),
         aligned_zeros(BATCH * width, np.float32),
-        aligned_empty(3 * LANES, np.float32),
-        aligned_empty(LANES, np.int32),
+        aligned_empty(4 * LANES, np.float32),
+        aligned_empty(3 * LANES, np.int32),
     )
     changes = reserve(min(2 * len(topics), len(singles.words) * width))
     size, *found = _sample_singles(
@@ -82,122 +88,137 @@ def _sample_singles(
     """A block of words at a time, and within it a batch at a time, as in `lower_bounds`."""
     places, topics, mixes = pointer(singles.places), pointer(all_topics), pointer(all_mixes)
     rows, moves, sums = pointer(scratch.rows), pointer(scratch.moves), pointer(scratch.sums)
-    lanes, totals, sizes = (
-        pointer(scratch.lanes),
-        pointer(view.totals),
-        pointer(singles.batch_sizes),
-    )
-    inverses, centres, drawn = (
-        pointer(lower.inverses),
-        pointer(lower.centres),
-        pointer(scratch.drawn),
-    )
+    floats, wholes, totals = pointer(scratch.floats), pointer(scratch.wholes), pointer(view.totals)
+    inverses, bounds = pointer(lower.inverses), pointer(lower.values)
+    floors, ceilings = pointer(lower.floors), pointer(lower.ceilings)
     width, beta_sum, one = len(view.totals), np.float32(view.beta_sum), np.float32(1)
     n_changes = token = moved = np.int64(0)
-    log_weight, has_drifted = 0.0, True
+    log_weight, sizes = 0.0, pointer(singles.batch_sizes)
     for block in range(len(singles.block_words) - 1):
         first, last = singles.block_words[block], singles.block_words[block + 1]
-        words = pointer_at(singles.words, first)
-        for at in range(0, (last - first) * width, LANES):
+        words, cells = pointer_at(singles.words, first), (last - first) * width
+        for at in range(0, cells, LANES):
             store(rows, at, splat(view.beta))
         expand(rows, words, last - first, view, None)
+        set_lower_bounds(lower, view.totals, beta_sum)
+        _scale(rows, cells, inverses, width)
         mantissas, exponents = splat(1), splat(0)
         for batch in range(singles.block_batches[block], singles.block_batches[block + 1]):
-            if has_drifted:
-                set_lower_bounds(lower, view.totals, beta_sum)
-            size, has_drifted = np.int64(sizes[batch]), False
+            size, room = np.int64(sizes[batch]), np.int32(0)
             slots = load_bits(places, token, size, 0, SLOT_BITS)
             documents = load_bits(places, token, size, SLOT_BITS, 32 - SLOT_BITS)
             olds = load_bits(topics, token, size, 0, 16)
-            store(lanes, 0, olds)
-            _weigh(
-                pointer_at(singles.places, token), size, lanes, rows, mixes, inverses, sums, width
-            )
+            store(floats, _OLDS, olds)
+            store_multiples(wholes, _ROWS, slots, width)
+            store_multiples(wholes, _MIXES, documents, width)
 
             # The old topic's weight, without the token itself, lies beside the others'.
+            own = gather(inverses, splat(0), 0, olds)
             stays = maximum(gather(mixes, documents, width, olds) - splat(1), splat(0))
-            stays *= maximum(gather(rows, slots, width, olds) - splat(1), splat(0))
-            stays *= gather(inverses, splat(0), 0, olds)
+            stays *= maximum(gather(rows, slots, width, olds) - own, splat(0))
             state, chances, trials = uniforms(state)
-            others, rests, wholes = draw_batch(sums, width, width, chances, stays)
-            news = where_at_most(splat(0), rests, others, olds)
-            unsure, acceptances = may_reject(totals, beta_sum, news, trials)
-            unsure |= at_most_bits(splat(view.n_topics), news)
-            mantissas, exponents = multiply(mantissas, exponents, wholes * acceptances, size)
-            store_whole(drawn, 0, news)
-            store(lanes, LANES, trials)
-            store(lanes, 2 * LANES, wholes * acceptances)
+            unsure, acceptances = may_reject(own, trials)
+            _weigh(wholes, floats, size, rows, mixes, sums, width)
+            columns, rests, fits = pick_lanes(sums, (width - LANES) * BATCH, LANES, chances, stays)
+            mantissas, exponents = multiply(mantissas, exponents, fits * acceptances, size)
+            store_whole(wholes, _NEWS, columns)
+            store(floats, _TRIALS, trials)
+            store(floats, _RESTS, rests)
+            store(floats, _FITS, fits * acceptances)
 
-            busy = (at_most_bits(splat(0), rests) | unsure) & (1 << size) - 1
+            # The searches have a loop of their own, so that they need not wait for each other.
+            busy = unfound = (at_most_bits(splat(0), rests) | unsure) & (1 << size) - 1
+            while unfound:
+                i = lowest_bit(unfound)
+                unfound &= unfound - 1
+                column, rest = np.int64(wholes[_NEWS + i]), floats[_RESTS + i]
+                wholes[_NEWS + i] = _search(pointer_at(sums, i * LANES), column, width, rest)
             while busy:
                 i = lowest_bit(busy)
                 busy &= busy - 1
-                row, mix = _locate(places[token + i], width)
-                old, new = np.int64(topics[token + i]), np.int64(drawn[i])
-                rows[row + old] -= one
+                row, mix = np.int64(wholes[_ROWS + i]), np.int64(wholes[_MIXES + i])
+                old = np.int64(topics[token + i])
+                new = np.int64(wholes[_NEWS + i]) if floats[_RESTS + i] >= 0 else old
+                rows[row + old] = max(rows[row + old] - inverses[old], np.float32(0))
                 mixes[mix + old] -= one
                 moves[row + old] -= 1
                 totals[old] -= 1
-                if unsure >> i & 1 and (
-                    new >= view.n_topics
-                    or lanes[LANES + i] * (totals[new] + beta_sum) >= lower.values[new]
-                ):
+                true_total = np.float32(totals[new]) + beta_sum
+                if new >= view.n_topics or floats[_TRIALS + i] * true_total >= bounds[new]:
                     state, bits = advance(state)
-                    own = pointer_at(scratch.rows, row), pointer_at(all_mixes, mix)
-                    new, whole = _draw_exactly(own[0], own[1], view, sums, uniform(bits))
-                    log_weight += np.log(max(whole, 1e-36) / max(lanes[2 * LANES + i], 1e-36))
-                rows[row + new] += one
+                    word, document = pointer_at(rows, row), pointer_at(mixes, mix)
+                    new, fit = _draw_exactly(word, document, view, lower, sums, uniform(bits))
+                    log_weight += np.log(max(fit, 1e-36) / max(floats[_FITS + i], 1e-36))
+                rows[row + new] += inverses[new]
                 mixes[mix + new] += one
                 moves[row + new] += 1
                 totals[new] += 1
                 topics[token + i] = new
                 moved += new != old
-                has_drifted |= max(centres[old] - totals[old], totals[new] - centres[new]) > DRIFT
+                room |= np.int32(totals[old] - floors[old]) | np.int32(ceilings[new] - totals[new])
+            if room < 0:
+                _scale(rows, cells, bounds, width)
+                set_lower_bounds(lower, view.totals, beta_sum)
+                _scale(rows, cells, inverses, width)
             token += size
-        log_weight += log_product(lanes, mantissas, exponents)
+        log_weight += log_product(floats, mantissas, exponents)
         n_changes = drain(moves, words, last - first, width, width, changes, n_changes)
     return n_changes, log_weight, moved
 
 
+@inner
+def _scale(rows: Any, cells: int, factors: Any, width: int) -> None:
+    for k in range(0, width, LANES):
+        by = load(factors, k)
+        for at in range(k, cells, width):
+            store(rows, at, load(rows, at) * by)
+
+
 @inlined
-def _weigh(
-    places: Any, size: int, olds: Any, rows: Any, mixes: Any, inverses: Any, sums: Any, width: int
-) -> None:
+def _weigh(wholes: Any, olds: Any, size: int, rows: Any, mixes: Any, sums: Any, width: int) -> None:
     """Each token's running sums, without its old topic. Four at a time keep the loads busy."""
     for i in range(0, size, 4):
-        row_a, mix_a = _locate(places[i], width)
-        row_b, mix_b = _locate(places[min(i + 1, size - 1)], width)
-        row_c, mix_c = _locate(places[min(i + 2, size - 1)], width)
-        row_d, mix_d = _locate(places[min(i + 3, size - 1)], width)
+        row, mix = pointer_at(wholes, _ROWS + i), pointer_at(wholes, _MIXES + i)
+        row_a, mix_a = pointer_at(rows, row[0]), pointer_at(mixes, mix[0])
+        row_b, mix_b = pointer_at(rows, row[1]), pointer_at(mixes, mix[1])
+        row_c, mix_c = pointer_at(rows, row[2]), pointer_at(mixes, mix[2])
+        row_d, mix_d = pointer_at(rows, row[3]), pointer_at(mixes, mix[3])
         old_a, old_b = splat(olds[i]), splat(olds[i + 1])
         old_c, old_d = splat(olds[i + 2]), splat(olds[i + 3])
-        a = b = c = d = zero = splat(0)
-        ks = lane_numbers()
-        for k in range(0, width, LANES):
-            by = load(inverses, k)
-            a += where_equal(ks, old_a, zero, load(mixes, mix_a + k) * load(rows, row_a + k) * by)
-            b += where_equal(ks, old_b, zero, load(mixes, mix_b + k) * load(rows, row_b + k) * by)
-            c += where_equal(ks, old_c, zero, load(mixes, mix_c + k) * load(rows, row_c + k) * by)
-            d += where_equal(ks, old_d, zero, load(mixes, mix_d + k) * load(rows, row_d + k) * by)
-            store(sums, i * width + k, a)
-            store(sums, (i + 1) * width + k, b)
-            store(sums, (i + 2) * width + k, c)
-            store(sums, (i + 3) * width + k, d)
-            ks += splat(LANES)
+        a = b = c = d = splat(0)
+        ks, out, k = lane_numbers(), pointer_at(sums, i * LANES), 0
+        while k < width:
+            a = where_equal(ks, old_a, a, a + load(mix_a, k) * load(row_a, k))
+            b = where_equal(ks, old_b, b, b + load(mix_b, k) * load(row_b, k))
+            c = where_equal(ks, old_c, c, c + load(mix_c, k) * load(row_c, k))
+            d = where_equal(ks, old_d, d, d + load(mix_d, k) * load(row_d, k))
+            store(out, 0, a)
+            store(out, LANES, b)
+            store(out, 2 * LANES, c)
+            store(out, 3 * LANES, d)
+            ks, out, k = ks + splat(LANES), pointer_at(out, BATCH * LANES), opaque(k + LANES)
 
 
 @inlined
-def _locate(place: np.uint32, width: int) -> tuple[np.int64, np.int64]:
-    """The offsets of a token's word row and document row."""
-    return (np.int64(place) & BLOCK_WORDS - 1) * width, (np.int64(place) >> SLOT_BITS) * width
+def _search(sums: Any, column: int, width: int, rest: float) -> int:
+    """The topic in a column of a token's running sums that `rest` falls in."""
+    first, size = 0, width >> 4
+    while size > 1:
+        half = size >> 1
+        first += half * opaque(np.int64(sums[(first + half - 1) * BATCH * LANES + column] <= rest))
+        size -= half
+    return first * LANES + column
 
 
 @inner
-def _draw_exactly(row: Any, mix: Any, view: View, sums: Any, chance: float) -> tuple[int, float]:
+def _draw_exactly(
+    row: Any, mix: Any, view: View, lower: LowerBounds, sums: Any, chance: float
+) -> tuple[int, float]:
     """A topic from the true weights, and their sum."""
     running, width = splat(0), len(view.totals)
     for k in range(0, width, LANES):
-        running += load(mix, k) * load(row, k) / (load(view.totals, k) + splat(view.beta_sum))
+        ratios = load(lower.values, k) / (load(view.totals, k) + splat(view.beta_sum))
+        running += load(mix, k) * load(row, k) * ratios
         store(sums, k, running)
     whole = total(running)
     return min(draw_one(sums, width, chance * whole), view.n_topics - 1), whole

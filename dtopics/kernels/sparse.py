@@ -15,7 +15,6 @@ from dtopics.kernels.draw import BATCH, draw_batch, draw_one
 from dtopics.kernels.layout import BLOCK_WORDS, SLOT_BITS, Singles
 from dtopics.kernels.lists import CHUNK, Lists, count_in, list_topics, unlist_topics
 from dtopics.kernels.lower_bounds import (
-    DRIFT,
     LowerBounds,
     log_product,
     may_reject,
@@ -111,7 +110,11 @@ def _sample_sparse(
     places, topics, totals = pointer(singles.places), pointer(all_topics), pointer(view.totals)
     rows, moves, marks = pointer(scratch.rows), pointer(scratch.moves), pointer(scratch.marks)
     sums, lanes, bounds = pointer(scratch.sums), pointer(scratch.lanes), pointer(scratch.bounds)
-    centres, shares = pointer(lower.centres), pointer(scratch.shares)
+    floors, ceilings, shares = (
+        pointer(lower.floors),
+        pointer(lower.ceilings),
+        pointer(scratch.shares),
+    )
     width, beta_sum, one = len(view.totals), np.float32(view.beta_sum), np.float32(1)
     n_changes = token = moved = np.int64(0)
     log_weight = 0.0
@@ -135,7 +138,7 @@ def _sample_sparse(
             news = gather(scratch.listed, lane_numbers(), width, entries)
             is_odd = at_most_bits(past, splat(0)) | at_most_bits(splat(view.n_topics), news)
             news = where_at_most(splat(view.n_topics), news, olds, news)
-            unsure, acceptances = may_reject(totals, beta_sum, news, trials)
+            unsure, acceptances = may_reject(gather(lower.inverses, splat(0), 0, news), trials)
             fits = maximum(wholes - extra, extra) * acceptances
             mantissas, exponents = multiply(mantissas, exponents, fits, size)
             store(lanes, LANES, news)
@@ -177,7 +180,7 @@ def _sample_sparse(
                 bounds[slot] += shares[new]
                 topics[token + i] = new
                 moved += new != old
-                has_drifted |= max(centres[old] - totals[old], totals[new] - centres[new]) > DRIFT
+                has_drifted |= (totals[old] < floors[old]) | (totals[new] > ceilings[new])
             token += size
             if has_drifted:
                 set_lower_bounds(lower, view.totals, beta_sum)
