@@ -20,8 +20,10 @@ from dtopics.lexicon.held_out import ENOUGH, Translations, hold_out, least_relia
 from dtopics.lexicon.pairs import from_pairs
 from dtopics.lexicon.spellings import same_spelling
 from dtopics.lexicon.table import LEAST_SCORE, LONE_SHARE, Lexicon, couples
+from dtopics.readers.dictionaries import name_of
+from dtopics.readers.frames import is_frame
 from dtopics.sampler.glosses import Glossary, turns_of
-from dtopics.storage import Path, exists, is_folder
+from dtopics.storage import exists, is_folder
 
 _SAME_SPELLING = 0.3
 # Given scores are scaled by this to match those that contexts give.
@@ -43,24 +45,25 @@ class Bridge:
     is_coded: bool = False  #: whether an encoder's codes tie all the languages, in place of glosses
 
     @classmethod
-    def of(cls, dictionary: Path | None, corpus: Corpus) -> "Bridge":
+    def of(cls, dictionary: Any, corpus: Corpus) -> "Bridge":
         plain = cls("none", corpus.langs, corpus.lengths())
         if dictionary is None:
             return replace(plain, kind="auto") if plain.lone_share >= LONE_SHARE else plain
         if isinstance(dictionary, str) and dictionary.lower() in ("auto", "none"):
             return replace(plain, kind=dictionary.lower())
-        if not isinstance(dictionary, str | os.PathLike) or not exists(dictionary):
+        is_path = isinstance(dictionary, str | os.PathLike)
+        if not (exists(dictionary) if is_path else is_frame(dictionary)):
             raise InputError(
-                "`dictionary` takes auto, none, a file or a folder of aligned word vectors, and "
-                f"{dictionary!s:.200} is none of those. Check the path."
+                "`dictionary` takes auto, none, a file, a table or a folder of aligned word "
+                f"vectors, and {dictionary!s:.200} is none of those. Check the path."
             )
         if len(corpus.langs) < 2:
             raise InputError("A dictionary links languages, and the corpus has only one.")
-        if is_folder(dictionary):
+        if is_path and is_folder(dictionary):
             kind, given = "vectors", lexicon_of_vectors(dictionary, corpus)
         else:
             kind, given = "file", read_lexicon(dictionary, corpus)
-        coverage = tell_coverage(given, corpus, dictionary)
+        coverage = tell_coverage(given, corpus, name_of(dictionary))
         return replace(plain, kind=kind, given=given, coverage=coverage)
 
     @property

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 from itertools import combinations, permutations
+from typing import Any
 
 import numpy as np
 from scipy.sparse import coo_array, csr_array
@@ -12,7 +13,7 @@ from dtopics.corpus.tables import Corpus
 from dtopics.corpus.vocabulary import Vocabulary, read_counts
 from dtopics.errors import InputError, notice
 from dtopics.lexicon.table import MOST_LANGUAGES, Lexicon
-from dtopics.readers.dictionaries import Entries, read_entries
+from dtopics.readers.dictionaries import Entries, name_of, read_entries
 from dtopics.sampler.documents import owners, ranges
 from dtopics.storage import Path
 
@@ -23,9 +24,9 @@ _CLEARLY_MORE = 2
 _ENOUGH_ENTRIES, _LEAST_FIT = 200, 1 / 3
 
 
-def read_lexicon(path: Path, corpus: Corpus) -> Lexicon:
+def read_lexicon(source: Any, corpus: Corpus) -> Lexicon:
     corpus.check_tools(corpus.langs)
-    entries = read_entries(path, corpus.langs)
+    path, entries = name_of(source), read_entries(source, corpus.langs)
     vocabularies = cache(corpus.vocabulary)
     lexicon, n_long = _analysed(entries, corpus, vocabularies)
     if not entries.is_named and len(entries.columns) == 2:

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from dtopics.errors import InputError, notice
 from dtopics.readers.cells import decimal, unguarded
+from dtopics.readers.frames import is_frame
+from dtopics.readers.tables import read_list
 from dtopics.readers.wordlists import bad_row, pair_rows
 from dtopics.storage import Path
 from dtopics.text.languages import Language, base_code, is_known
@@ -25,9 +27,21 @@ class Entries(NamedTuple):
     is_named: bool  #: whether a header says which language is which
 
 
-def read_entries(path: Path, langs: Sequence[str], encoding: str | None = None) -> Entries:
-    """Unless a header names them, the columns are in the order of `langs`. A score may follow."""
-    rows = pair_rows(path, encoding, lambda cells: len(cells) >= 2)
+def name_of(source: Any) -> str:
+    """What messages call a dictionary."""
+    return "The table" if is_frame(source) else str(source)
+
+
+def read_entries(source: Any, langs: Sequence[str], encoding: str | None = None) -> Entries:
+    """From a file, or a table in memory.
+
+    Unless a header names them, the columns are in the order of `langs`. A score may follow.
+    """
+    path = name_of(source)
+    if not is_frame(source):
+        rows = pair_rows(source, encoding, lambda cells: len(cells) >= 2)
+    elif not (rows := read_list(source)) or not _is_header(rows[0].cells, langs):
+        raise InputError(f"Name the dictionary's columns after its languages: {', '.join(langs)}.")
     top = [row for row in rows[:_TOP_ROWS] if _is_header(row.cells, langs)]
     if top and (first := rows.index(top[0])):
         notice(f"{path}: the header is on line {top[0].line}, below a heading.")

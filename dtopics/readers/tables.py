@@ -90,18 +90,18 @@ def read_table(
     return Table(name, given, "row", range(first, first + len(given)), frames.orders_of(source))
 
 
-def read_list(path: Path, encoding: str | None = None) -> list[Row]:
+def read_list(path: Any, encoding: str | None = None) -> list[Row]:
     """The rows of a word list, with any title and header, and without empty cells at their ends.
 
     Spaces may separate its cells too.
     """
-    if extension(path) in WORKBOOKS:
-        sheet = _sheet(os.fspath(path), [[]])
-        rows = [*sheet.top[: sheet.top.index(sheet.header) + 1], *sheet.below]
-    elif extension(path) in STRUCTURED:
+    if frames.is_frame(path) or extension(path) in (*PARQUET, *JSON):
         table = read_table(path)
         values = zip(*map(table.text, table.given.column_names), strict=True)
         rows = [Row(n, list(row)) for n, row in enumerate([table.given.column_names, *values])]
+    elif extension(path) in WORKBOOKS:
+        sheet = _sheet(os.fspath(path), [[]])
+        rows = [*sheet.top[: sheet.top.index(sheet.header) + 1], *sheet.below]
     else:
         rows = list_rows(path, encoding)
     trimmed = [Row(number, [cell.strip() for cell in row]) for number, row in rows]

@@ -12,6 +12,7 @@ from dtopics import DtopicsWarning, InputError, TopicModel
 from dtopics.display.report.write import report_data
 from dtopics.lexicon import context
 from dtopics.lexicon.dictionary import read_lexicon
+from dtopics.readers.dictionaries import read_entries
 from dtopics.sampler.documents import Documents
 from dtopics.sampler.glosses import TURNS, Glossary
 from dtopics.settings import MODELS
@@ -339,3 +340,12 @@ def test_classification_takes_a_model_and_an_experiment_takes_pairs_apart(
     (model,) = (tmp_path / "out" / "models").iterdir()
     results = dtopics.classify_documents(model, pairs, ["en", "es"])
     assert [(each.tested, each.accuracy > 0.9) for each in results] == [(100, True)] * 4
+
+
+def test_a_dictionary_may_be_a_table_in_memory(corpus, dictionary, client):
+    table = pd.DataFrame(read_entries(dictionary, corpus.langs).columns)[["es", "en"]]
+    fit = partial(TopicModel(n_topics=4).fit, corpus, 1, client=client)
+    lexicon = fit(dictionary=dictionary).lexicon("en", "es")
+    assert fit(dictionary=table).lexicon("en", "es").equals(lexicon)
+    with pytest.raises(InputError, match="columns after its languages: en, es"):
+        fit(dictionary=table.set_axis([0, 1], axis=1))
