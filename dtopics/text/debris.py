@@ -12,9 +12,11 @@ _MORE_DOMAINS = (
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Khmer}\x{3000}-\x{303f}\x{ff00}-\x{ffef}"
 _PATH = rf"[^\s\pZ<>\]{_UNSPACED}]*[^\s\pZ<>\]{_UNSPACED}.,;:!?)]"
 
-_NAME = r"[\wÀ-ÖØ-öø-ɏΆ-ӿ]+"
+_NAME = r"[\wÀ-ÖØ-öø-ɏḀ-ỿΆ-ӿ]+"
+# Hebrew, Arabic, the scripts of India, and Korean. A sentence may go on in them after a Latin name.
+_OTHER_NAME = r"[א-תء-يٮ-ۓऀ-ॣ०-෿가-힣][\wא-תء-٩ٮ-ۓऀ-ॣ०-෿가-힣]*"
 # Chinese sites allow any letters in a name, and end it with a colon or a space.
-_HANDLE = rf"[@＠](?:{_NAME}(?:\.[a-z\d_]+)*|[一-鿿][一-鿿\w-]{{0,19}}[ :：])"
+_HANDLE = rf"[@＠](?:{_NAME}(?:\.[a-z\d_]+)*|{_OTHER_NAME}|[一-鿿][一-鿿\w-]{{0,19}}[ :：])"
 
 #: Every text that a rule below would change holds this, or else an entity or a tag.
 SUSPECT = (

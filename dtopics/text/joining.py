@@ -8,34 +8,35 @@ import pyarrow as pa
 
 from dtopics.text import rewriting
 
-#: Small forms of # + and _, which count as letters. NFKC later makes the usual signs of them.
-SIGNS = HASH, PLUS, UNDERSCORE = "﹟﹢﹍"
+#: Small forms of # + & and _, which count as letters. NFKC later makes the usual signs of them.
+SIGNS = HASH, PLUS, AMPERSAND, UNDERSCORE = "﹟﹢﹠﹍"
 
 # Chinese sites close a hashtag too, and the sentence goes on right after it.
 _HASHTAG = re.compile(
     r"[#＃](?:([^\s#＃]{0,30}[一-鿿][^\s#＃]{0,30})[#＃]|(\d*[^\W\d_][^\s!-/:-@[-^`{-~＃]*))"
 )
-_PROGRAMMING = re.compile(r"\+(?<=\b[Cc]\+)\+|#(?<=\b[CFcf]#)")
-_HAS_SIGN = r"[#＃]|[Cc]\+\+"
+_PROGRAMMING = re.compile(r"\+(?<=(?<![\dA-Za-zÀ-ɏ])[Cc]\+)\+|#(?<=(?<![\dA-Za-zÀ-ɏ])[CFcf]#)")
+# R&D and AT&T, of which little or nothing would be left.
+_INITIALS = re.compile(r"\b([A-Z]{1,2})&(?=[A-Z](?![A-Za-z]))", re.ASCII)
+_HAS_SIGN = r"[#＃]|[Cc]\+\+|[A-Z]&[A-Z]"
 
 # From the first full stop of U.S.A., which the search finds far sooner than a first letter.
 _DOTTED = re.compile(r"\.(?<=(?<![\w.])[^\W\da-z_]\.)(?:[^\W\da-z_](?:\.|\b))+")
 _HAS_DOTS = r"[A-ZÀ-ÞΑ-ΩА-Я]\.[A-ZÀ-ÞΑ-ΩА-Я]"
 
 _BREAK = r"[-‐¬][ \t]*\r?\n[ \t]*"
-_HAS_BREAK = _BREAK
 _BROKEN = re.compile(rf"(?<![^\W\d_])([^\W\d_]++){_BREAK}(?=([^\W\d_]+))")
 # A hyphen before these stands for the end of a later word, as in "Ein- und Ausgang".
 _CONJUNCTIONS = {"and", "or", "und", "oder", "bzw", "sowie", "och", "og", "eller", "és"}
 _PREFIXES = {"well", "self", "cross"}
 
 #: Every text that `hold_together` would change holds this.
-SUSPECT = "|".join([_HAS_SIGN, _HAS_DOTS, _HAS_BREAK])
+SUSPECT = "|".join([_HAS_SIGN, _HAS_DOTS, _BREAK])
 
 
 def hold_together(texts: pa.Array) -> pa.Array:
-    """Make one run of letters of a hashtag, C++, U.S. and a word that is broken over two lines."""
-    steps = {_HAS_BREAK: _join_halves, _HAS_DOTS: _join_initials, _HAS_SIGN: _join_signs}
+    """Make one run of letters of a hashtag, C++, R&D, U.S. and a word broken over two lines."""
+    steps = {_BREAK: _join_halves, _HAS_DOTS: _join_initials, _HAS_SIGN: _join_signs}
     for pattern, step in steps.items():
         texts = rewriting.where(texts, pattern, partial(_each, step))
     return texts
@@ -54,7 +55,7 @@ def _join_signs(text: str) -> str:
         word = found[1] or found[2]
         return f" {HASH}{word.rstrip('_').replace('_', UNDERSCORE)}" + " " * bool(found[1])
 
-    text = _HASHTAG.sub(hashtag, text)
+    text = _INITIALS.sub(rf"\1{AMPERSAND}", _HASHTAG.sub(hashtag, text))
     return _PROGRAMMING.sub(lambda found: HASH if found[0] == "#" else 2 * PLUS, text)
 
 

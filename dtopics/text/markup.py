@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from dtopics.text import debris, html, rewriting, wiki
 
 #: Every text that `strip_markup` would change holds this.
-SUSPECT = "|".join([html.SUSPECT, wiki.SIGNS, debris.SUSPECT])
+SUSPECT = "|".join([html.SUSPECT, wiki.SUSPECT, debris.SUSPECT])
 
 
 def has_markup(texts: pa.Array) -> pa.Array:

@@ -47,11 +47,13 @@ _REPAIRS: Mapping[str, Rules] = {
         (rf"({_SMALL}{{3}})(?:[*:_]|/-)(?:e[mnrs]?|[mnr])\b", r"\1"),
     ],
     "fr": [
+        (r"\b([Tt]ou)[·‧∙•⋅.-]te[·‧∙•⋅.-]?s\b", r"\1s"),
         (rf"({_SMALL})(?:[·‧∙•⋅/]|/-){_FEMININE}(?:[·‧∙•⋅./-]?s)?\b", r"\1"),
         (rf"({_SMALL})(?:[.-]{_FEMININE}[.-]s\b|\.(?:t?rices?|euses?)\b|\({_FEMININE}\)s?)", r"\1"),
     ],
     "es pt gl ca": [(rf"({_SMALL})@(s?)\b", r"\1o\2"), (rf"({_SMALL}{{3}})/-?[aeo]s?\b", r"\1")],
-    "it": [(rf"({_SMALL}{{3}})/-?(?:ess[ae]|t?ric[ei])\b", r"\1")],
+    "it": [(rf"({_SMALL}{{3}})/-?(?:ess[ae]|t?ric[ei]|c?he)\b", r"\1")],
+    "nl": [(rf"({_SMALL}{{3}})/-?(?:es|esse|ster)[ns]?\b", r"\1")],
     "cs pl sk sl": [(rf"({_SMALL}{{3}})(?:[*_:]|/-?)(?:t?k[aiy]|yn[ěi]|ice)\b", r"\1")],
     "es": [(r"\bEE\. ?UU\b\.?", "EEUU")],
     "ca": [

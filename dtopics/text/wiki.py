@@ -8,12 +8,18 @@ _NAMESPACES = (
 )
 _ATTRIBUTE = r"(?:colspan|rowspan|style|class|v?align|bgcolor|width|height|scope|border)\s*="
 
-#: What marks a text as a wiki's: a link, a template, a table, a footnote or a magic word.
-SIGNS = (
-    r"\[\[|\{[{|]|(?i:<ref[\s>/])|__\p{Lu}+__|\b(?:colspan|rowspan|bgcolor)\s*=|"
+_CELL = r"\b(?:colspan|rowspan|bgcolor)\s*="
+_MARKS = (
+    r"\[\[|\{[{|]|(?i:<ref[\s>/])|__\p{Lu}+__|"
     rf"(?m:^[ \t]*(?:\|[-}}][ \t\r]*$|[|!].*{_ATTRIBUTE}|\|[ \t]*[\w-]+[ \t]*=))|"
     r"(?im:^#(?:redirect|redirección|weiterleitung)\b)"
 )
+
+#: What marks a text as a wiki's: a link, a template, a table, a footnote or a magic word. A cell's
+#: attribute is one only outside HTML's tags.
+SIGNS = rf"{_MARKS}|(?:^|>)[^<]*{_CELL}"
+#: Every text with one of the `SIGNS` holds this, which is quicker to find.
+SUSPECT = f"{_MARKS}|{_CELL}"
 
 #: Templates and links nested deeper than this leave their outer words in the text.
 _NESTING = 4

@@ -61,7 +61,7 @@ def test_spellings(lang, text, expected):
         ("[[Paris]] [[Big apple|city]] '''bold'''{{cite|a={{b}}}}", "paris city bold"),
         ("[[File:a.png|thumb|a [[b]]]]fact<ref name=a/> and<ref>source</ref>", "fact and"),
         ("see https://example.org/a?b=c, or me@example.org", "see or"),
-        ("if a < b and c > d, or x <y and z> w; AT&T", "if a b and c d or x y and z w at t"),
+        ("if a < b and c > d, or x <y and z> w; AT&T", "if a b and c d or x y and z w at&t"),
         ("\x1b[32mGreen\x1b[0m text", "green text"),
         (f"huge &#{'9' * 5000}; entity", "huge entity"),
         ("If x<y holds.\nSo e = m when v>c", "if x y holds so e m when v c"),
