@@ -111,17 +111,31 @@ def count_extra_headers(header: Sequence[str], rows: Sequence[Sequence[str]]) ->
         return 0
     if "Open-Ended Response" in rows[0] and not rows[0][0]:  # SurveyMonkey
         return 1
-    # A row of labels repeats some names, or has words wherever all other rows have numbers.
-    repeated = [a for a, b in zip(header, rows[0], strict=False) if _letters(a) == _letters(b)]
-    labels = [
-        first
-        for first, *others in zip(*rows, strict=False)
-        if (filled := [cell for cell in others if cell not in ("", *MISSING)])
-        and all(map(_NUMBER_OR_DATE.fullmatch, filled))
-    ]
-    are_words = all(label not in MISSING and len(_letters(label)) > 1 for label in labels)
-    is_labelled = are_words and len(rows) > 2 and len(set(labels)) == len(labels) > 1
-    return int(is_labelled or sum(len(_letters(name)) > 3 for name in repeated) > 1)
+    return int(_are_labels(header, rows))
+
+
+def _are_labels(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether the first row repeats some names, or has words wherever the others have numbers."""
+    repeats, over_numbers, has_counter = 0, [], False
+    for name, first, *others in zip(header, *rows, strict=False):
+        filled = [cell for cell in others if cell not in ("", *MISSING)]
+        # A ticked box is often written as its column's name, but then in other rows too.
+        is_name = len(_letters(name)) > 3 and _letters(name) == _letters(first)
+        repeats += is_name and first not in filled
+        if filled and all(map(_NUMBER_OR_DATE.fullmatch, filled)):
+            over_numbers.append(first)
+            has_counter |= _is_counter(filled)
+    are_words = all(label not in MISSING and len(_letters(label)) > 1 for label in over_numbers)
+    are_distinct = len(set(over_numbers)) == len(over_numbers) > 1
+    is_full = all(first.strip() for name, first in zip(header, rows[0], strict=False) if name)
+    return (is_full and repeats > 1) or (has_counter and are_words and are_distinct)
+
+
+def _is_counter(numbers: list[str]) -> bool:
+    """Whether these are times or serial numbers, for which nobody answers "unknown"."""
+    serials = [int(cell) for cell in numbers if cell.isdecimal() and len(cell) < 20]
+    is_serial = len(serials) == len(numbers) > 1 and serials == sorted(set(serials))
+    return is_serial or (len(numbers) > 1 and all(":" in cell for cell in numbers))
 
 
 def refuse_twins(names: Sequence[str], unique: Sequence[str], place: str) -> None:

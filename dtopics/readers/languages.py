@@ -51,11 +51,13 @@ def guesses_for(side: PairBatch, langs: Sequence[str]) -> Guesses:
 
 def settle(guesses: Guesses, langs: list[str]) -> Settled:
     wanted = [lang for lang in langs if lang != AUTO]
-    codes = detection.decide(guesses, wanted).fill_null(
-        base_code(wanted[0]) if len(wanted) == 1 else ""
-    )
-    found = Counter({each["values"]: each["counts"] for each in codes.value_counts().to_pylist()})
-    chosen = wanted or _large_enough(found)
+    codes = detection.decide(guesses, wanted)
+    chosen = wanted or _large_enough(_tally(codes))
+    if len(chosen) == 1:
+        # A text that tells nothing is in the one language, unless a column says that it has none.
+        unsure = pc.and_not(codes.is_null(), guesses.is_clear)
+        codes = pc.if_else(unsure, base_code(chosen[0]), codes)
+    found = _tally(codes)
     sides = pc.index_in(codes, pa.array(list(map(base_code, chosen)), pa.string()))
     return Settled(chosen, np.array(sides.fill_null(-1)), found)
 
@@ -93,6 +95,10 @@ def count_others(reading: Reading, name: str, seen: Collection[str], others: Cou
 def _code(tag: str) -> list[str]:
     code = base_code(re.sub(r"[^\w-].*", "", tag))
     return [code] if re.fullmatch("[a-z]{2,35}", code) and not _NO_LANGUAGE.fullmatch(code) else []
+
+
+def _tally(codes: pa.Array) -> Counter[str]:
+    return Counter({own["values"] or "": own["counts"] for own in codes.value_counts().to_pylist()})
 
 
 def _large_enough(found: Counter[str]) -> list[str]:

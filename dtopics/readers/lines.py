@@ -13,6 +13,8 @@ from dtopics.text.sentences import WRAPPED_LINE
 
 _LINES_TO_JUDGE, _FEWEST_WRAPPED = 500, 5
 _ENDS_SENTENCE = re.compile(r"""[.!?…:。！？।؟۔]["'”’»)\]]*$""")
+# Tweets fill their width too, but the next one often starts with a handle, a hashtag or a link.
+_GOES_ON = re.compile(r"\s*(?!https?:)\w")
 _INNER_STOP = re.compile(r"\w[.!?] +[^\W\da-z]|[。।]\s*\w")
 _MALLET_LINE = re.compile(r"\s*([^\s,]+)[\s,]+([^\s,]+)[\s,]*(.*)", re.DOTALL)
 
@@ -58,7 +60,9 @@ def refuse_wrapped(path: str, reading: Reading) -> None:
         for number, (line, after) in enumerate(pairwise(lines), 1)
         if after
         and len(line) + len(after.split()[0][:20]) >= 0.85 * width
-        and not (_ENDS_SENTENCE.search(line) or after.lstrip()[0].isupper())
+        and not _ENDS_SENTENCE.search(line)
+        and _GOES_ON.match(after)
+        and not after.lstrip()[0].isupper()
     ]
     is_prose = 20 * sum(bool(_INNER_STOP.search(line)) for line in lines) >= len(widths)
     is_narrow = WRAPPED_LINE[0] / 2 <= width <= WRAPPED_LINE[1]

@@ -20,8 +20,7 @@ _ADVICE = "Give one whole object on each line, or one array of objects."
 def read_array(path: str, encoding: str | None) -> list[dict[str, Any]] | None:
     """The objects of a file that is one array, or None if it has one on each line.
 
-    The array may be the only one of its kind in an object, as in {"data": [...]}. An array of
-    strings is a column of texts.
+    An array of strings is a column of texts, and one object may hold a whole table.
     """
     if not read_text(path, encoding, 1000).lstrip().startswith("["):
         first = list(islice(filter(str.strip, read_lines(path, encoding)), 2))
@@ -33,9 +32,7 @@ def read_array(path: str, encoding: str | None) -> list[dict[str, Any]] | None:
         )
     found = _decoded(text, path, 1)
     if isinstance(found, dict):
-        arrays = [own for own in found.values() if isinstance(own, list) and own]
-        arrays = [own for own in arrays if isinstance(own[0], dict)]
-        found = arrays[0] if len(arrays) == 1 and "text" not in found else [found]
+        found = _rows_in(found)
     if not isinstance(found, list):
         raise _not_an_object(found, f"{path}, line 1")
     if all(isinstance(item, str | None) for item in found):
@@ -44,6 +41,23 @@ def read_array(path: str, encoding: str | None) -> list[dict[str, Any]] | None:
         if not isinstance(item, dict):
             raise _not_an_object(item, f"{path}, item {number}")
     return found
+
+
+def _rows_in(whole: dict[str, Any]) -> list[Any]:
+    """The rows of a table in the forms that pandas, R and web services write, or else the one."""
+    values = list(whole.values())
+    arrays = [own for own in values if isinstance(own, list) and own and isinstance(own[0], dict)]
+    if len(arrays) == 1 and "text" not in whole:  # {"data": [{"text": ...}]}
+        return arrays[0]
+    # {"text": [...], "year": [...]}
+    if all(isinstance(own, list) for own in values) and len(set(map(len, values))) == 1:
+        return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)]
+    if values and all(isinstance(own, dict) for own in values):
+        keys = dict.fromkeys(key for own in values for key in own)
+        if all(map(str.isdecimal, keys)) or "text" in whole:  # {"text": {"0": ...}}
+            return [{name: own.get(key) for name, own in whole.items()} for key in keys]
+        return [{"id": key, **own} for key, own in whole.items()]  # {"doc1": {"text": ...}}
+    return [whole]
 
 
 def objects(lines: Iterable[tuple[int, str]], path: str) -> Iterator[dict[str, Any]]:

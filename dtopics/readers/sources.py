@@ -164,9 +164,8 @@ def _documents(paths: list[str], reading: Reading) -> tuple[str, dict[str, int]]
     """A folder and the sizes of its files, if the paths are documents of no stated language."""
     if len(paths) == 1 and is_folder(paths[0]):
         sizes = list_files(paths[0])
-        by_line = len(sizes) == len(reading.langs) > 1 and not {*map(extension, sizes)} & {
-            *DOCUMENTS
-        }
+        is_plain = all(extension(name) not in DOCUMENTS for name in sizes)
+        by_line = is_plain and len(sizes) == len(reading.langs) > 1
         return None if _holds_tables(paths[0]) or by_line else (paths[0], sizes)
     if any(extension(path) not in DOCUMENTS or is_folder(path) for path in paths):
         return None

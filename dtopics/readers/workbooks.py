@@ -59,7 +59,8 @@ def _open(path: str, sheet: str | None) -> Iterator[tuple[str, list[Row]]]:
                 raise InputError(f"{path} has no sheet {sheet!r}. {suggest(str(sheet), names)}")
             names = [named]
         for name in names:
-            if rows := _rows(book.get_sheet_by_name(name), has_merges):
+            found = book.get_sheet_by_name(name, load_merged_cells=has_merges)
+            if rows := _rows(found, has_merges):
                 yield name, rows
     except calamine.PasswordError:
         raise InputError(f"{path} is protected by a password. Save a copy without one.") from None
@@ -79,7 +80,7 @@ def _rows(sheet: Any, has_merges: bool) -> list[Row]:
         if 0 <= first - top < len(rows) and 0 <= column - left < len(rows[0]):
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
-    return [Row(number, row * any(row)) for number, row in enumerate(rows, top + 1)]
+    return [Row(number, row if any(row) else []) for number, row in enumerate(rows, top + 1)]
 
 
 def _grid(name: str, rows: list[Row], wanted: Wanted) -> Grid:

@@ -33,6 +33,8 @@ _NO_LANGUAGE = "zxx"
 # These are too alike to tell apart, so each counts as the one that is asked for.
 _ALIKE = ({"bs", "hr", "sr"}, {"id", "ms"})
 _FEW_DOUBTS = 0.04
+# With no clear text, a language counts if it is the likeliest this often, against the commonest.
+_MANY_VOTES = 0.5
 _LOADING = threading.Lock()
 
 
@@ -77,8 +79,9 @@ def decide(guesses: Guesses, wanted: Sequence[str] = ()) -> pa.Array:
     firsts = np.flatnonzero(np.diff(texts, prepend=-1))
     is_wanted = np.array(pc.is_in(names, pa.array(list(map(base_code, wanted)), pa.string())))
     counts = is_wanted[codes[firsts]] | np.array(guesses.is_clear)[texts[firsts]]
-    if not counts.any() and not wanted:
-        counts[:] = True
+    if not counts.any() and not wanted:  # Single words are seldom clear, and often mistaken.
+        votes = np.bincount(codes[firsts], minlength=1)
+        counts = votes[codes[firsts]] >= _MANY_VOTES * votes.max()
     prior = np.bincount(codes[firsts[counts]], minlength=len(names)) + is_wanted
     with np.errstate(divide="ignore"):
         posterior = np.array(guesses.scores.flatten()) + np.log(prior)[codes]

@@ -82,3 +82,11 @@ def test_real_tweets(data, client):
     )
     assert len(found & true) > 0.97 * len(true)
     assert len(found - true) < 0.1 * len(true)
+
+
+@pytest.mark.parametrize("sentences", [[], ["The rents are rising much faster than our wages"]])
+def test_auto_keeps_the_one_word_answers_of_one_language(client, sentences):
+    words = "Housing,Jobs,Crime,NHS,Brexit,Economy,Education,Taxes,Nothing,Healthcare,Poverty,Covid"
+    texts = [*words.split(","), "Cost of living", "Climate change", "Energy prices", *sentences]
+    corpus = dtopics.prepare(pd.DataFrame({"text": texts}), min_count=1, client=client)
+    assert documents(corpus) == {"en": len(texts)}

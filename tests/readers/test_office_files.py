@@ -4,6 +4,7 @@ import datetime
 import io
 import json
 import sys
+import warnings
 
 import docx
 import openpyxl
@@ -106,6 +107,16 @@ def test_a_json_array(read, write, content, indent):
     assert [row["en"] for row in found] == ["Rents rose", "Wages fell"]
 
 
+@pytest.mark.parametrize("form", ["list", "dict", "index"])
+def test_a_json_object_of_columns_or_of_rows(read, write, form):
+    table = pd.DataFrame(ITEMS).assign(year=[2020, 2021])
+    found, _ = read(write("t.json", json.dumps(table.to_dict(form))))
+    assert [(row["en"], row["year"]) for row in found] == [
+        ("Rents rose", 2020),
+        ("Wages fell", 2021),
+    ]
+
+
 HEADER = "StartDate,Progress,Q1\n"
 ANSWERS = "2024-01-05 10:00:00,100,Rents rose\n2024-01-06 11:00:00,90,Wages fell\n"
 LABELS = 'Start Date,Progress,"What worries\nyou?"\n'
@@ -129,9 +140,20 @@ def test_a_surveys_further_headers_are_no_answers(read, write, extra):
         assert skipped == {"further header rows": len(extra)}
 
 
-def test_a_first_row_that_only_lacks_its_numbers_is_an_answer(read, write):
-    found, _ = read(write("t.csv", f"{HEADER}unknown,unknown,Flats\n{ANSWERS}"), text_column="Q1")
-    assert len(found) == 3
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        (f"{HEADER}unknown,unknown,Flats\n{ANSWERS}", "Flats"),
+        ("Q1,age,income\nFlats,unknown,refused\nRents,44,900\nWages,31,800\n", "Flats"),
+        ("Q1,from,to\nFlats,spring,ongoing\nRents,2020-01,2021-01\nPay,2020-02,2021-02\n", "Flats"),
+        ("Q1,Homes,Buses\nFlats,Homes,Buses\nRents,Homes,\nWages,,\n", "Flats"),
+        ("Q1,Homes,Buses,Pay\nFlats,Homes,Buses,\nRents,,,Pay\n", "Flats"),
+        ("Q1,case,age\nWorries?,Interview,Your age\nRents,7,44\nWages,8,31\n", "Rents"),
+        ("Q1,case,age,code\nWorries?,Interview,Age,\nRents,7,44,a\nWages,8,31,b\n", "Rents"),
+    ],
+)
+def test_an_unusual_first_answer_is_no_header(read, write, text, first):
+    assert read(write("t.csv", text), text_column="Q1")[0][0]["en"] == first
 
 
 def pdf(*lines):
@@ -199,3 +221,14 @@ def test_a_hard_wrapped_file_is_not_taken_for_a_document_a_line(read, write):
     assert [row["en"] for row in read(path, "paragraphs")[0]] == [ARTICLE] * 3
     assert len(read(path, "lines")[0]) == 17
     assert len(read(write("u.txt", f"{' '.join(ARTICLE.split())}\n" * 9))[0]) == 9
+
+
+def test_tweets_of_one_length_are_not_hard_wrapped(read, write):
+    tweet = "@mayor Rents rose again. Nobody can pay them, and nothing is being built #housing\n"
+    assert len(read(write("t.txt", tweet * 12))[0]) == 12
+
+
+def test_a_workbook_is_read_with_no_warning(read):
+    path = workbook("t.xlsx", S=TABLE)
+    with warnings.catch_warnings(action="error"):
+        assert len(read(path)[0]) == 2
