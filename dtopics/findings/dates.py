@@ -102,7 +102,7 @@ def periods(column: pa.Array, name: str, every: Period, langs: Sequence[str]) ->
 
 def shortest_period(column: pa.Array, langs: Sequence[str]) -> Period:
     """The shortest that all of a column's dates say."""
-    shorter: tuple[Period, ...] = ("day", "month", "quarter", "year")
+    shorter: tuple[Period, ...] = ("day", "week", "month", "quarter", "year")
     if is_temporal(column):
         return "day"
     texts = _texts(column).drop_null().unique().to_pylist()

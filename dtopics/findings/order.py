@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import pyarrow as pa
@@ -11,8 +12,16 @@ from dtopics.readers.cells import label
 
 # A minus is a sign only where it cannot be a dash, as it is in 18-29.
 _NUMBER = re.compile(r"((?:(?<![^\s(\[,<>=])-)?\d+(?:\.\d+)?|-?\binf\b)")
-_BELOW = re.compile(r"[<≤]=? ?|(?:under|below|less than|up to) ", re.IGNORECASE)
-_AROUND = re.compile(r"[(\[>≥]=? ?|(?:over|above|more than) ", re.IGNORECASE)
+_THOUSANDS = re.compile(r"(?<=\d)[,'’ \u202f](?=\d{3}(?!\d))")
+# These are matched against text in lower case and without accents.
+_BELOW = re.compile(
+    r"[<≤]=? ?|(?:under|below|less than|up to|unter|bis|weniger als|moins de|menos de|hasta|ate"
+    r"|meno di|fino a|minder dan|onder|tot|до|менее) (?=\W*\d)"
+)
+_AROUND = re.compile(
+    r"[(\[>≥]=? ?|(?:over|above|more than|uber|ab|mehr als|plus de|mas de|mais de|piu di|oltre"
+    r"|meer dan|boven|более) (?=\W*\d)"
+)
 
 
 def in_order(column: pa.Array, stated: Sequence[str], langs: Sequence[str]) -> pa.Array:
@@ -28,6 +37,8 @@ def in_order(column: pa.Array, stated: Sequence[str], langs: Sequence[str]) -> p
 
 def _natural(text: str) -> list[tuple[str, float]]:
     """Wave 2 comes before Wave 10, <18 before 18-29, and (5, 10] before (10, 20]."""
+    letters = unicodedata.normalize("NFD", text.casefold())
+    text = _THOUSANDS.sub("", re.sub("[\u0300-\u036f]", "", letters))
     below = _BELOW.match(text)
     sign = below or _AROUND.match(text)
     pieces = _NUMBER.split(text[sign.end() :] if sign else text)

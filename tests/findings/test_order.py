@@ -21,6 +21,10 @@ LEVELS = ["None", "low", "high"]
         ["<18", "18-29", "30-44", "65+"],
         ["(-inf, -5.0]", "(-5.0, 2.5]", "(2.5, 10.0]", "(10.0, inf]"],
         ["Civic", "Green", "May"],
+        ["Under $500", "$500-$999", "$1,000-$9,999", "$10,000+"],
+        ["unter 18", "18-29", "über 65"],
+        ["wave 1", "Wave 2", "wave 3"],
+        ["agrarian", "Écolo", "Green", "Over the moon", "Pirate"],
     ],
 )
 def test_values_with_no_stated_order(expected):
@@ -38,6 +42,7 @@ def frame():
             "age": pd.cut(rows, [-1, 5, 10, 100]),
             "trust": pd.Categorical.from_codes(rows % 3, LEVELS, ordered=True),
             "party": np.array(["NA", "Civic", "Green"])[rows % 3],
+            "week": np.array(["2020-W10", "2020-W11"])[rows % 2],
             "wave": np.array(["Wave 10", "Wave 2"])[rows % 2],
         }
     )
@@ -62,6 +67,7 @@ def test_the_types_of_pandas(frame, client, tmp_path):
     assert groups(model, "age") == ["(-1, 5]", "(5, 10]", "(10, 100]"]
     assert groups(model, "trust", where="trust >= 'low'") == LEVELS[1:]
     assert groups(model, "wave", where="wave > 'Wave 3'") == ["Wave 10"]
+    assert groups(model, "wave", where="week == '2020-W11'") == ["Wave 2"]
     assert set(model.effects("wave", cluster="none")["term"]) >= {"wave[T.Wave 10]"}
     with pytest.warns(dtopics.DtopicsWarning, match="have no party: 20"):
         assert groups(model, "party") == ["Civic", "Green"]

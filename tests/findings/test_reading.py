@@ -1,6 +1,7 @@
 """Typical documents, scores against labels, and the paragraph of methods."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -82,7 +83,9 @@ def test_a_classifier_carries_over_only_between_aligned_languages(client, tmp_pa
 
 
 def test_the_methods_say_how_the_model_was_made(studied, cli, tmp_path):
-    model = dtopics.load(studied.path).name({1: "Tax | <b>*spend*"})
+    model = dtopics.load(shutil.copytree(studied.path, tmp_path / "model")).name(
+        {1: "Tax | <b>*spend*"}
+    )
     model.export_methods(tmp_path / "methods.md", 3)
     text = (tmp_path / "methods.md").read_text("utf-8")
     for fact in (
