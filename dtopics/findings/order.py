@@ -38,7 +38,9 @@ def in_order(column: pa.Array, stated: Sequence[str], langs: Sequence[str]) -> p
 def _natural(text: str) -> list[tuple[str, float]]:
     """Wave 2 comes before Wave 10, <18 before 18-29, and (5, 10] before (10, 20]."""
     letters = unicodedata.normalize("NFD", text.casefold())
-    text = _THOUSANDS.sub("", re.sub("[\u0300-\u036f]", "", letters))
+    text = re.sub("[\u0300-\u036f]", "", letters)
+    if not text.startswith(("(", "[")):  # R writes an interval as (100,500]
+        text = _THOUSANDS.sub("", text)
     below = _BELOW.match(text)
     sign = below or _AROUND.match(text)
     pieces = _NUMBER.split(text[sign.end() :] if sign else text)

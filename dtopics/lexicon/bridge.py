@@ -52,7 +52,8 @@ class Bridge:
         if isinstance(dictionary, str) and dictionary.lower() in ("auto", "none"):
             return replace(plain, kind=dictionary.lower())
         is_path = isinstance(dictionary, str | os.PathLike)
-        if not (exists(dictionary) if is_path else is_frame(dictionary)):
+        is_table = is_frame(dictionary) and not isinstance(dictionary, dict)
+        if not (exists(dictionary) if is_path else is_table):
             raise InputError(
                 "`dictionary` takes auto, none, a file, a table or a folder of aligned word "
                 f"vectors, and {dictionary!s:.200} is none of those. Check the path."

@@ -17,7 +17,7 @@ _HASHTAG = re.compile(
 )
 _PROGRAMMING = re.compile(r"\+(?<=(?<![\dA-Za-zÀ-ɏ])[Cc]\+)\+|#(?<=(?<![\dA-Za-zÀ-ɏ])[CFcf]#)")
 # R&D and AT&T, of which little or nothing would be left.
-_INITIALS = re.compile(r"\b([A-Z]{1,2})&(?=[A-Z](?![A-Za-z]))", re.ASCII)
+_INITIALS = re.compile(r"&(?:(?<=\b[A-Z]&)|(?<=\b[A-Z]{2}&))(?=[A-Z](?![A-Za-z]))", re.ASCII)
 _HAS_SIGN = r"[#＃]|[Cc]\+\+|[A-Z]&[A-Z]"
 
 # From the first full stop of U.S.A., which the search finds far sooner than a first letter.
@@ -55,7 +55,7 @@ def _join_signs(text: str) -> str:
         word = found[1] or found[2]
         return f" {HASH}{word.rstrip('_').replace('_', UNDERSCORE)}" + " " * bool(found[1])
 
-    text = _INITIALS.sub(rf"\1{AMPERSAND}", _HASHTAG.sub(hashtag, text))
+    text = _INITIALS.sub(AMPERSAND, _HASHTAG.sub(hashtag, text))
     return _PROGRAMMING.sub(lambda found: HASH if found[0] == "#" else 2 * PLUS, text)
 
 

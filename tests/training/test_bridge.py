@@ -290,7 +290,7 @@ def test_a_dictionarys_words_are_analysed_as_the_text_was(tmp_path, client):
     assert read("star,estrella zzz\n") == {("star", "estrell"): 0.5}
     for given, message in (
         (tmp_path / "no.tsv", "none of those"),
-        (pd.DataFrame(), "none of those"),
+        ({"sun": "sol"}, "none of those"),
     ):
         with pytest.raises(InputError, match=message):
             TopicModel().fit(corpus, dictionary=given, client=client)
