@@ -9,7 +9,8 @@ kernels that it calls. So the cache is in a folder that is named after the sourc
 
 import hashlib
 import os
-import tempfile
+import shutil
+import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -26,16 +27,36 @@ _ALL: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 @cache
 def cache_folder() -> str | None:
     """The first that can be written to, of the user's choice, the package's and the user's own."""
-    package = Path(__file__).parent
-    sources = b"".join(file.read_bytes() for file in sorted(package.glob("*.py")))
-    name = f"kernels-{hashlib.sha256(sources).hexdigest()[:16]}"
-    places = numba.config.CACHE_DIR, package / "__pycache__", platformdirs.user_cache_dir("dtopics")
-    for folder in (os.path.join(place, name) for place in places if place):
+    package = Path(__file__).resolve().parent
+    sources = b"".join(file.read_bytes() for file in sorted(package.rglob("*.py")))
+    # Other installs may share a place outside the package, so there each has its own prefix.
+    own = f"kernels-{_hash(os.fsencode(package))}-"
+    places = [(package / "__pycache__", "kernels-")]
+    if numba.config.CACHE_DIR:
+        places.insert(0, (Path(numba.config.CACHE_DIR).absolute(), own))
+    with suppress(RuntimeError):  # a container's user may have no home at all
+        places.append((Path(platformdirs.user_cache_dir("dtopics")).expanduser(), own))
+    for place, prefix in places:
         with suppress(OSError):
-            os.makedirs(folder, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-            return folder
+            return str(_make_folder(place, prefix, _hash(sources)))
     return None
+
+
+def _make_folder(place: Path, prefix: str, version: str) -> Path:
+    """A folder that can be written to. A new one replaces the others that have its prefix."""
+    folder = place / f"{prefix}{version}"
+    if not folder.is_dir():
+        folder.mkdir(parents=True, exist_ok=True)
+        for earlier in set(place.glob(f"{prefix}*")) - {folder}:
+            shutil.rmtree(earlier, ignore_errors=True)
+    # Not `tempfile`, which on Windows goes on trying other names where it may not write.
+    (probe := folder / uuid.uuid4().hex).touch()
+    probe.unlink()
+    return folder
+
+
+def _hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:12]
 
 
 def cached(**options: Any) -> Callable[[Any], Any]:
