@@ -8,6 +8,8 @@ import sys
 import warnings
 from errno import EDQUOT, ENOSPC
 
+_OPEN_ON_WINDOWS = (5, 32)  # access denied, and sharing violation
+
 
 class DtopicsError(Exception):
     """A failure that the user can mend. The message names the cause, the place and the fix.
@@ -52,6 +54,8 @@ class WriteError(DtopicsError, OSError):
     def of(name: object, error: OSError) -> "WriteError":
         kind = _WriteDenied if isinstance(error, PermissionError) else WriteError
         advice = "Make room there" if error.errno in (ENOSPC, EDQUOT) else "Mend that"
+        if getattr(error, "winerror", None) in _OPEN_ON_WINDOWS:
+            advice = "Close any program that has it open, check its permissions"
         why = error.strerror or error
         return kind(error.errno, f"Cannot write {name}: {why}. {advice}, or choose another place.")
 

@@ -13,7 +13,9 @@ def main() -> None:
     """Run a command. A user's mistake exits 2 with one message and no traceback."""
     with interrupt.interruptible():
         from dtopics.cli.app import app, with_flags
+        from dtopics.cli.output import set_encodings
 
+        set_encodings()
         show_other = warnings.showwarning
 
         def show(message: Warning | str, category: type[Warning], *rest: Any, **named: Any) -> None:
@@ -24,7 +26,8 @@ def main() -> None:
 
         warnings.showwarning = show
         try:
-            app(prog_name="dtopics")
+            # The readers expand patterns. Typer on Windows would do so in a query or a formula too.
+            app(prog_name="dtopics", windows_expand_args=False)
         except Exception as error:
             message = _explain(error)
             if message is None or interrupt.was_pressed():

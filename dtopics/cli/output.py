@@ -1,5 +1,6 @@
 """Results on standard output, as tables or as JSON."""
 
+import io
 import json
 import re
 import shutil
@@ -14,7 +15,22 @@ _PIPE_COLUMNS = 100
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
+def set_encodings() -> None:
+    """Files and pipes get UTF-8. A terminal keeps its encoding, with escapes for what that lacks.
+
+    Python would give a Windows pipe the system's code page, which has only one or two scripts.
+    """
+    for stream in (sys.stdout, sys.stderr):
+        _set_encoding(stream, None if stream and stream.isatty() else "utf-8")
+
+
+def _set_encoding(stream: object, encoding: str | None) -> None:
+    if isinstance(stream, io.TextIOWrapper):  # a notebook's is not
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")
+
+
 def print_json(result: Any) -> None:
+    _set_encoding(sys.stdout, "utf-8")
     print(json.dumps(result, ensure_ascii=False, indent=1, default=_plain))
 
 

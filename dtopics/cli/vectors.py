@@ -1,5 +1,6 @@
 """`dtopics embed` and `dtopics lambdas`."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import product
@@ -61,7 +62,7 @@ def embed(
     where = {name: settings.pop(name) for name in Cluster.declared()}
     jobs = []
     for (text_a, text_b, codes), variant in runs:
-        parts = [*codes, *(str(value).rpartition("/")[2] for value in variant.values() if value)]
+        parts = [*codes, *(os.path.basename(str(value)) for value in variant.values() if value)]
         folder = out if len(runs) == 1 else f"{out.rstrip('/')}/{'-'.join(parts)}"
         variant = {**variant, "monolingual": {lang: more[lang] for lang in codes}}
         jobs.append(dtopics.EmbedJob(text_a, text_b, codes, folder, **variant, **settings))

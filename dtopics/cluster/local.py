@@ -89,6 +89,7 @@ def worker_process(address: str, scratch: str) -> Iterator[WorkerProcess]:
         "DASK_LOGGING__DISTRIBUTED": "error",
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
+        "PYTHONIOENCODING": "utf-8",  # as `describe_exit` reads it
         "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
     }
     with tempfile.TemporaryFile(dir=scratch) as errors:
@@ -100,6 +101,7 @@ def worker_process(address: str, scratch: str) -> Iterator[WorkerProcess]:
             stdout=subprocess.DEVNULL,
             stderr=errors,
             start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # Windows' way
         )
         child.errors = errors
         try:

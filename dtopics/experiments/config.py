@@ -3,6 +3,7 @@
 # ruff: noqa: RUF009 (`setting` makes a dataclass field)
 
 import os
+import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -101,7 +102,7 @@ class Config(NamedTuple):
         fs, inner = storage.filesystem(path := self.path(name))
         found = matches(fs, inner)
         # Names count, since they give a file its format, and a document its id.
-        names = {f: os.path.relpath(f, f"{match}/..") for match in found for f in fs.find(match)}
+        names = {f: posixpath.relpath(f, f"{match}/..") for match in found for f in fs.find(match)}
         if not names:
             raise InputError(
                 f"{path} does not exist. Paths in a config start from its own folder, or from "

@@ -81,4 +81,5 @@ def folder_of(path: storage.Path) -> str:
 
 def path_from(folder: str, name: str) -> str:
     """The URL of a path that a config gives. A relative one starts from `folder`."""
-    return storage.locate(name if "://" in name else os.path.join(folder, os.path.expanduser(name)))
+    start = f"{folder.rstrip('/')}/"  # or Windows would join a URL with a backslash
+    return storage.locate(name if "://" in name else os.path.join(start, os.path.expanduser(name)))

@@ -73,7 +73,8 @@ def in_language_order(paths: list[str], langs: Sequence[str]) -> list[str]:
     codes = [lang.lower().replace("_", "-") for lang in langs]
     code, named = "|".join(sorted(codes, key=len, reverse=True)), {}
     for path in paths:
-        name = os.path.basename(split_compression(path)[0].rstrip("/")).lower().replace("_", "-")
+        name = os.path.basename(split_compression(path)[0].rstrip(f"/{os.sep}"))
+        name = name.lower().replace("_", "-")
         # In "news.en-es.es", the first two codes name the corpus and not the file's language.
         name = re.sub(rf"\b(?>{code})-({code})\b", "", name)
         found = re.findall(rf"(?<![^. -])(?:{code})(?![^. -])", name)

@@ -16,7 +16,17 @@ import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
 from dtopics.errors import DtopicsError, InputError, WriteError
-from dtopics.storage.paths import Path, exists, filesystem, is_folder, is_local, locate, remove
+from dtopics.storage.paths import (
+    Path,
+    exists,
+    filesystem,
+    is_folder,
+    is_local,
+    locate,
+    real_place,
+    remove,
+    retried_while_open,
+)
 
 
 def refuse_existing(path: Path, overwrite: bool, *suffixes: str) -> None:
@@ -53,7 +63,7 @@ def new_files(paths: Sequence[Path], overwrite: bool = True) -> Iterator[list[IO
     """
     for path in paths:
         refuse_existing(path, overwrite)
-    targets = [os.path.realpath(locate(p)) if is_local(p) else locate(p) for p in paths]
+    targets = list(map(real_place, paths))
     hidden = [hidden_name(target, uuid.uuid4().hex) for target in targets]
     with removed_on_failure(*hidden):
         with ExitStack() as stack:
@@ -153,7 +163,7 @@ def move(source: str, target: str) -> None:
     (fs, old), (_, new) = filesystem(source), filesystem(target)
     with writing(target):
         if is_local(source):
-            os.replace(old, new)
+            retried_while_open(os.replace)(old, new)
         elif type(fs).mv is AbstractFileSystem.mv:  # which takes brackets for a pattern
             fs.cp_file(old, new)
             fs.rm_file(old)

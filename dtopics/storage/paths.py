@@ -6,6 +6,7 @@ import json
 import os
 import re
 from contextlib import suppress
+from functools import partial
 from typing import IO, Any
 
 import fsspec
@@ -21,12 +22,29 @@ _LOCAL_SCHEME = re.compile(r"^(?:file|local)://|^file:(?=/)")
 # A network file system gives these while a server restarts, or when another machine has just
 # replaced the file. Object stores' clients repeat their own requests.
 _TRANSIENT = {errno.ESTALE, errno.EIO, errno.ETIMEDOUT}
-_retried = tenacity.retry(
-    retry=tenacity.retry_if_exception(lambda error: getattr(error, "errno", None) in _TRANSIENT),
+
+
+def _is_transient(error: BaseException) -> bool:
+    return getattr(error, "errno", None) in _TRANSIENT or _may_be_open(error)
+
+
+def _may_be_open(error: BaseException) -> bool:
+    """Windows refuses to replace or remove an open file, and to open one that is being replaced.
+
+    Workers keep reading a lock's record, and virus scanners open every new file.
+    """
+    return os.name == "nt" and isinstance(error, PermissionError)
+
+
+_retry = partial(
+    tenacity.retry,
     wait=tenacity.wait_exponential(0.05),
     stop=tenacity.stop_after_attempt(8),
     reraise=True,
 )
+_retried = _retry(retry=tenacity.retry_if_exception(_is_transient))
+#: For changes. After other failures they may have been made, and so are not repeated.
+retried_while_open = _retry(retry=tenacity.retry_if_exception(_may_be_open))
 
 
 def filesystem(path: Path) -> tuple[fsspec.AbstractFileSystem, str]:
@@ -52,8 +70,16 @@ def is_local(path: Path) -> bool:
 
 
 def locate(path: Path) -> str:
-    """The absolute form of a path or URL, which means the same to every worker."""
+    """The absolute form of a path or URL, which means the same to every worker.
+
+    Its separator is ``/`` on Windows too. So only split a path that has come through here.
+    """
     return filesystem(path)[1] if is_local(path) else os.fspath(path).rstrip("/")
+
+
+def real_place(path: Path) -> str:
+    """As `locate`, with symbolic links followed."""
+    return locate(os.path.realpath(locate(path)) if is_local(path) else path)
 
 
 def _ask(method: str, path: Path, *arguments: Any, **options: Any) -> Any:
@@ -133,6 +159,7 @@ def file_hash(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]  # type: ignore
 
 
+@retried_while_open
 def remove(path: Path) -> None:
     with suppress(FileNotFoundError):
         _ask("rm_file", path)

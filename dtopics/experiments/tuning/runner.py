@@ -129,10 +129,12 @@ def tune(
         means = models.drop(columns=["seed", "path"]).groupby("topics", as_index=False)
         found = means.mean().assign(aligned=means.min()["aligned"])
         chosen, reason = recommend(found)
-        texts = {"tuning.csv": found.to_csv(index=False), "recommendation.txt": f"{reason}\n"}
-        texts["models.csv"] = models.assign(path=models["path"].str[len(done.out) + 1 :]).to_csv(
-            index=False
-        )
+        relative = models.assign(path=models["path"].str[len(done.out) + 1 :])
+        texts = {
+            "tuning.csv": found.to_csv(index=False, lineterminator="\n"),
+            "recommendation.txt": f"{reason}\n",
+            "models.csv": relative.to_csv(index=False, lineterminator="\n"),
+        }
         for name, text in texts.items():
             with draft.create(name) as file:
                 file.write(text.encode())

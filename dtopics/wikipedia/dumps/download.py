@@ -1,7 +1,6 @@
 """Fetching dumps from dumps.wikimedia.org or a mirror, politely and without starting over."""
 
 import hashlib
-import os
 import re
 import threading
 from collections.abc import Callable, Sequence
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import IO, TypeVar
 from urllib.parse import urlsplit
 
+import platformdirs
 import requests
 import tenacity
 from urllib3 import Retry
@@ -123,8 +123,8 @@ class Site:
     def _fetch(self, file: DumpFile, folder: str) -> None:
         fs, target = storage.filesystem(f"{folder}/{file.name}")
         # An object store cannot append, so its files are put together on this machine.
-        cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "dtopics"
-        part = Path(folder if storage.is_local(folder) else cache, f"{file.name}.part")
+        local = folder if storage.is_local(folder) else platformdirs.user_cache_dir("dtopics")
+        part = Path(local, f"{file.name}.part")
         with storage.writing(part):
             self._complete(file, part)
         with storage.writing(f"{folder}/{file.name}"):
