@@ -2,6 +2,7 @@
 
 import resource
 from contextlib import contextmanager
+from unittest import mock
 
 import pyarrow as pa
 
@@ -47,6 +48,8 @@ def room_for(size):
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:
-        yield
+        # Python would keep the cut-off bytecode of a module that is first imported in the block.
+        with mock.patch("sys.dont_write_bytecode", True):
+            yield
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
