@@ -44,6 +44,8 @@ TABLES, FIGURES = (".csv", ".tsv", ".parquet"), (".png", ".svg", ".pdf")
 MAX_DIM = 4096
 #: A lexicon keeps so many of each word's best translations.
 TRANSLATIONS = 10
+#: The papers' sweeps, which configs have by default.
+PAPER_SWEEPS = 200
 MAX_SEED = 2**64 - 1
 MAX_TOPICS = 32_768
 MAX_WHOLE = 2**31 - 1
@@ -177,7 +179,11 @@ class Sampling(SettingsGroup):
 
 @dataclass(frozen=True)
 class Training(SettingsGroup):
-    sweeps: Whole = setting(200, "Passes over the corpus, in all.", ge=1, le=MAX_WHOLE)
+    sweeps: Annotated[Whole, Interval(ge=1, le=MAX_WHOLE)] | Choice[Literal["auto"]] = setting(
+        "auto",
+        "Passes over the corpus, or auto to stop when more would change little.",
+        metavar="N|auto",
+    )
     average: Whole | None = setting(
         None,
         "Average the estimates over this many last sweeps.",
@@ -189,7 +195,7 @@ class Training(SettingsGroup):
     )
 
     def __post_init__(self) -> None:
-        if (self.average or 1) > self.sweeps:
+        if isinstance(self.sweeps, int) and (self.average or 1) > self.sweeps:
             raise InputError("`average` cannot be more than `sweeps`. Lower it.")
 
 

@@ -35,7 +35,7 @@ class TopicTransformer(TransformerMixin, BaseEstimator):
         model: Any,
         lang: str,
         sweeps: int = Inferring.sweeps,
-        training_sweeps: int = Training.sweeps,
+        training_sweeps: int | str = Training.sweeps,
         min_count: int = Preparing.min_count,
         workers: int | None = None,
     ) -> None:

@@ -26,7 +26,9 @@ class Pairs:
         """From a file named like en-es.jsonl.gz, with an id and a text in each language."""
         name = Path(path).name.split(".")[0]
         with gzip.open(path, "rt", encoding="utf-8") as file:
-            return cls(name, name.split("-")[-2:], list(map(json.loads, file)))
+            langs, rows = name.split("-")[-2:], list(map(json.loads, file))
+        # As `data.pooled` writes it, xx is terms already.
+        return cls(name, langs, rows, ["xx"] if "xx" in langs else None)
 
     @property
     def usual_held_out(self) -> int:

@@ -111,6 +111,7 @@ class Board:
         if name not in self.runs:
             _make_room(self.runs, MOST_RUNS)
             self.runs[name] = RunState(name, message["client"], message["about"], now, now)
+        self.runs[name].about = message["about"]  # an auto run changes its number of sweeps
         self.runs[name].update(message, now)
         if message["cell"] and (grid := self.grids.get(message["cell"][0])):
             grid.cells[message["cell"][1]]["run"] = name

@@ -14,6 +14,7 @@ from dtopics.errors import InputError
 from dtopics.experiments import configs
 from dtopics.readers.files import matches
 from dtopics.settings import (
+    PAPER_SWEEPS,
     Bridging,
     Columns,
     Counting,
@@ -186,7 +187,10 @@ def _reading(table: Table, keys: list[str], others: list[str]) -> Table:
 
 def _grid(table: Table) -> list[Table]:
     """The settings of each topic model. Only the λ models have a λ."""
+    table = {"sweeps": PAPER_SWEEPS, **table}
     grid = configs.combinations(table, _AXES, Sampling, Training, Coupled, Bridging)
+    if len({type(each["sweeps"]) for each in grid}) > 1:
+        raise InputError("`sweeps` takes auto or numbers, and not both.")
     for each in grid:
         given = "auto" if each["lambdas"] is None else each["lambdas"]
         each["lambdas"] = given if Sampling(each["model"]).uses_lambdas else None

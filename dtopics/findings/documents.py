@@ -1,6 +1,7 @@
 """The documents that a question is about: those of training, or those of collections."""
 
 import hashlib
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -21,6 +22,8 @@ from dtopics.model.fitted import FittedModel
 from dtopics.readers import cells, metadata
 from dtopics.storage import Path
 from dtopics.validation import listed, suggest
+
+_PLACES = re.compile("(?i)country|nation|iso|continent|region|land|pays|pa[ií]s|paese")
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,12 @@ class Observed:
         values = plain_values(self.labels[own])
         # One of a user's own categories may be called None.
         is_stated = own in self.orders or own in ("id", "title", "language")
-        return values if is_stated or values.type != pa.string() else cells.without_missing(values)
+        if is_stated or values.type != pa.string():
+            return values
+        is_code = pc.match_substring_regex(values, "^[A-Z]{2}$")
+        if _PLACES.search(own) and not is_code.false_count:  # NA is Namibia, or North America
+            return values
+        return cells.without_missing(values)
 
     def in_order(self, name: str, values: pa.Array, langs: Sequence[str]) -> pa.Array:
         """The distinct ones of some values of a column."""

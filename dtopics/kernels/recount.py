@@ -4,7 +4,7 @@ import numpy as np
 
 from dtopics.kernels.compiling import lean
 from dtopics.kernels.counts import Counts, reserve, tally, trimmed
-from dtopics.kernels.layout import BLOCK_WORDS, Layout
+from dtopics.kernels.layout import BLOCK_WORDS, Layout, Singles
 from dtopics.kernels.simd import (
     LANES,
     aligned_empty,
@@ -20,11 +20,20 @@ from dtopics.kernels.simd import (
 def count_words(layout: Layout, topics: np.ndarray, width: int) -> Counts:
     """The tokens of each word in each topic."""
     (singles, multiples, _), (alone, together) = layout, layout.split(topics)
+    rows = np.concatenate([_single_words(singles), multiples.words[multiples.slots]])
+    return tally(rows, np.concatenate([alone, together.repeat(np.diff(multiples.starts))]), width)
+
+
+def first_words(layout: Layout) -> np.ndarray:
+    """The table row of each segment's first word."""
+    words, slots, _, starts, _ = layout.multiples
+    return np.concatenate([_single_words(layout.singles), words[slots[starts[:-1]]]])
+
+
+def _single_words(singles: Singles) -> np.ndarray:
     ends = np.cumsum(singles.batch_sizes, dtype=np.int64)[singles.block_batches[1:] - 1]
     firsts = singles.block_words[:-1].astype(np.uint32).repeat(np.diff(ends, prepend=0))
-    words = singles.words[firsts + (singles.places & BLOCK_WORDS - 1)]
-    rows = np.concatenate([words, multiples.words[multiples.slots]])
-    return tally(rows, np.concatenate([alone, together.repeat(np.diff(multiples.starts))]), width)
+    return np.asarray(singles.words[firsts + (singles.places & BLOCK_WORDS - 1)])
 
 
 def count_documents(layout: Layout, topics: np.ndarray, width: int) -> Counts:

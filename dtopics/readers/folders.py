@@ -1,6 +1,7 @@
 """A document in each file. The client lists the files, and workers read them."""
 
 import os
+import posixpath
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
@@ -49,7 +50,7 @@ def by_id(folder: str, sizes: Mapping[str, int], lang: str = "") -> Files:
         for suffixes in (_SUFFIXES, (lang.lower(),)):
             stem, suffix = os.path.splitext(name)
             name = stem if suffix[1:].lower() in suffixes else name
-        url = f"{locate(folder)}/{file}"
+        url = locate(posixpath.join(folder, file) if folder else file)
         if name in files:
             raise InputError(
                 f"{files[name][0]} and {url} would both have the id {name!r}. Rename one."

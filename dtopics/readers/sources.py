@@ -171,8 +171,7 @@ def _documents(paths: list[str], reading: Reading) -> tuple[str, dict[str, int]]
         return None
     urls = list(map(locate, paths))
     folder = "/".join(os.path.commonprefix([url.split("/")[:-1] for url in urls]))  # noqa: RUF071
-    fs, _ = filesystem(folder)
-    return folder, {url[len(folder) + 1 :]: fs.size(url) for url in urls}
+    return folder, {url[len(folder) + bool(folder) :]: filesystem(url)[0].size(url) for url in urls}
 
 
 def _holds_tables(folder: str) -> bool:

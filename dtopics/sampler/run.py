@@ -7,6 +7,7 @@ the longer one.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from dtopics.sampler import codes
 from dtopics.sampler.documents import Documents
 from dtopics.sampler.estimates import Priors
 from dtopics.sampler.state import Shape
-from dtopics.settings import MAX_SEED, Sampling, Training
+from dtopics.settings import MAX_SEED, MAX_WHOLE, Sampling, Training
 
 #: The papers' β, and the default for long documents.
 USUAL_BETA = 0.01
@@ -41,6 +42,7 @@ class Run:
     auto_lambda: bool = False
     n_codes: int = 0  #: the codes follow the languages, as one more
     has_keywords: bool = False
+    share: float = 1  #: of each partition's pairs, if `documents` gives only a sample
 
     @property
     def shape(self) -> Shape:
@@ -48,7 +50,19 @@ class Run:
 
     @property
     def sweeps(self) -> int:
-        return self.training.sweeps
+        """While they are `auto`, more than any run reaches."""
+        return self.training.sweeps if isinstance(self.training.sweeps, int) else MAX_WHOLE
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it is still to be decided when it ends."""
+        return self.training.sweeps == "auto"
+
+    def ending_after(self, sweep: int) -> "Run":
+        """The run that goes on from this sweep only for those that it averages."""
+        first = max(sweep, self.training.average or 1)
+        longer = (replace(self, training=replace(self.training, sweeps=n)) for n in count(first))
+        return next(run for run in longer if run.averages_after >= sweep)
 
     @property
     def first_priors(self) -> Priors:
@@ -81,10 +95,6 @@ class Run:
         """How many states the estimates are the mean of."""
         every = self.sampling.sync_every
         return 1 + (self.sweeps - 1) // every - (self.sweeps - self.average) // every
-
-    def stages(self) -> list["Run"]:
-        """The runs that each start from the one before. This one is the last."""
-        return [self.warm_up(), self]
 
     def warm_up(self) -> "Run":
         """The short run whose last state is this one's first.

@@ -6,7 +6,7 @@ import numpy as np
 
 from dtopics import threads
 from dtopics.kernels.counts import Counts, add, no_counts
-from dtopics.kernels.recount import count_documents, count_words
+from dtopics.kernels.recount import count_documents, count_words, first_words
 from dtopics.sampler import order
 from dtopics.sampler.codes import Codes
 from dtopics.sampler.documents import offsets
@@ -58,6 +58,32 @@ def begin(
     return counted(run, team, partitions, draw, run.first_priors, guide)
 
 
+def grow(
+    run: Run, team: Team, partitions: list[Partition], lambdas: np.ndarray, smaller: Group
+) -> Group:
+    """Each segment gets the topic of a random token of its word in a smaller sample."""
+    shape, cuts = run.shape, offsets([each.n_tokens.shape[1] for each in partitions])
+    shard = Changes([smaller.table.shard], np.zeros_like(smaller.table.snapshot.totals))
+    _, (cells, counts), rows, _ = exchange(team, empty_table(shape, team, partitions), shard)[0][0]
+    known = (cells % shape.width).astype(shape.topic_type).repeat(counts)
+    firsts = offsets(counts)[rows]
+    # Words that the sample lacks draw from a list of all topics.
+    known = np.append(known, np.arange(shape.n_topics, dtype=known.dtype))
+    sizes = np.diff(firsts)
+    firsts = np.where(sizes, firsts[:-1], firsts[-1])
+    sizes[sizes == 0] = shape.n_topics
+
+    def draw(index: int) -> tuple[list[np.ndarray], np.ndarray]:
+        random = np.random.default_rng([run.sampling.seed, partitions[index].number])
+        topics = []
+        for words in map(first_words, partitions[index].layouts):
+            places = (random.random(len(words)) * sizes[words]).astype(np.int64)
+            topics.append(known[firsts[words] + places])
+        return topics, lambdas[cuts[index] : cuts[index + 1]].copy()
+
+    return counted(run, team, partitions, draw, run.first_priors)
+
+
 def take_over(
     run: Run,
     team: Team,
@@ -67,7 +93,7 @@ def take_over(
     priors: Priors,
     was_guided: bool = False,
 ) -> Group:
-    """The last state of `run.warm_up()` as sweep 0. A sentence gets its tokens' commonest topic."""
+    """The last state of the warm-up as sweep 0. A sentence gets its tokens' commonest topic."""
     if run.sampling.segmentation != "sentence" and not was_guided:
         return warm._replace(priors=priors)
 

@@ -13,6 +13,7 @@ from dtopics.sampler.estimates import Priors
 from dtopics.sampler.run import USUAL_AVERAGE, Run
 from dtopics.storage import Folder, open_folder, read_manifest
 from dtopics.training.job import Job
+from dtopics.training.stopping import has_settled
 
 #: By default a checkpoint is due after this many rounds, which bounds the history that Dask keeps,
 #: or after this long, which bounds the work that a lost worker costs.
@@ -63,8 +64,19 @@ class Checkpoint:
         return None
 
     def is_result_of(self, job: Job) -> bool:
-        length = job.run.sweeps, job.run.average
-        return (self.sweep, self.manifest.get("average")) == length and not self.difference(job)
+        run, average = job.run, self.manifest.get("average")
+        if self.difference(job) or average is None:
+            return False
+        if not run.is_open:
+            return (self.sweep, average) == (run.sweeps, run.average)
+        history = self.folder.read("history")["log_likelihood"].to_pylist()
+        settled = next((n for n in range(self.sweep + 1) if has_settled(job, history[:n])), None)
+        # A run that was told to go on for longer is as good.
+        return (
+            settled is not None
+            and run.training.average in (None, average)
+            and (self.sweep >= run.ending_after(settled).sweeps)
+        )
 
     def check_leads_to(self, job: Job) -> None:
         run = job.run
@@ -96,10 +108,16 @@ class Schedule:
 
     def __init__(self, run: Run, has_folder: bool, is_kept: bool = False) -> None:
         """A kept checkpoint of an averaged run is of the last round before the averaging."""
-        self._run, every = run, run.sampling.sync_every
-        self._final = run.averages_after // every * every if is_kept and run.average > 1 else None
-        self._last = min(run.averages_after, run.sweeps - 1) if has_folder else 0
+        self._has_folder, self._is_kept = has_folder, is_kept
+        self.follow(run)
         self.written(0)
+
+    def follow(self, run: Run) -> None:
+        """Also when an `auto` run has been given its end."""
+        self._run, every = run, run.sampling.sync_every
+        is_final = self._is_kept and run.average > 1
+        self._final = run.averages_after // every * every if is_final else None
+        self._last = min(run.averages_after, run.sweeps - 1) if self._has_folder else 0
 
     def written(self, sweep: int) -> None:
         self._sweep, self._time = sweep, time.monotonic()

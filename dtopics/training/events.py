@@ -37,6 +37,9 @@ _LOOK_SECONDS = 1.5
 _LOOK_SHARE = 0.05
 _FETCH_SECONDS = 5.0
 
+# An `auto` run is expected to end at the next multiple of this.
+_EXPECTED_SWEEPS = 100
+
 # These bound the size of a message.
 _WORDS = 8
 _MOST_TOPICS = 1000
@@ -56,7 +59,7 @@ class Progress:
     """
 
     sweep: int  #: sweeps done
-    sweeps: int  #: sweeps in all
+    sweeps: int  #: sweeps in all, which with ``auto`` is a guess until the run has settled
     log_likelihood: float  #: per token
     moved: float  #: share of segments that changed topic
     tokens_per_second: float
@@ -90,8 +93,10 @@ class Events:
         cell, sampling = CELL.get(), job.run.sampling
         # Until this sweep, `auto` λ is a placeholder.
         self._lambdas_from = min(COUPLE_AT, job.run.sweeps) if job.run.auto_lambda else 0
+        self._is_open = job.run.is_open
+        self._planned = _EXPECTED_SWEEPS if self._is_open else job.run.sweeps
         place = None if out is None else valid_unicode(str(out))
-        about = {
+        self._about = about = {
             "name": cell[2] if cell else place or sampling.model,
             "out": place,
             "model": sampling.model,
@@ -101,7 +106,7 @@ class Events:
             "langs": job.corpus.langs,
             "pairs": job.corpus.n_pairs,
             "tokens": job.n_tokens,
-            "sweeps": job.run.sweeps,
+            "sweeps": self._planned,
             "lambdas_from": self._lambdas_from,
         }
         # Every message says all this, since the log forgets its oldest ones.
@@ -144,6 +149,11 @@ class Events:
         if not self._looks and (waited or is_new):
             self._look(pool, sweep)
 
+    def will_end(self, sweep: int) -> None:
+        """An `auto` run has settled."""
+        self._is_open, self._planned = False, sweep
+        self._about["sweeps"] = sweep
+
     @ignore_errors()
     def went_back(self, sweep: int) -> None:
         """The run goes on from `sweep` on other workers, and what was on its way is lost."""
@@ -155,6 +165,8 @@ class Events:
     def swept(self, rows: Sequence[dict[str, Any]], notes: Sequence[Note]) -> None:
         """A batch of sweeps has ended. The callback hears of each once, even if it is repeated."""
         self._pace.add(len(rows), sum(row["seconds"] for row in rows))
+        while self._is_open and self._planned <= rows[-1]["sweep"]:
+            self._planned = self._about["sweeps"] = self._planned + _EXPECTED_SWEEPS
         seconds, is_known = self._pace.seconds, self._pace.is_known
         with ignore_errors():
             pace = seconds if is_known else None
@@ -166,11 +178,11 @@ class Events:
         for row in rows:
             progress = Progress(
                 row["sweep"],
-                self._job.run.sweeps,
+                self._planned,
                 row["log_likelihood"],
                 row["moved"],
                 self._job.n_tokens / seconds,
-                seconds * (self._job.run.sweeps - row["sweep"]),
+                seconds * (self._planned - row["sweep"]),
                 self._client,
                 self._id,
                 warming_up=not is_known,

@@ -21,12 +21,15 @@ from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.run import USUAL_BETA, Run
 from dtopics.sampler.state import KeywordPrior
 from dtopics.settings import MAX_WHOLE, Sampling, Segmentation, Training
+from dtopics.training.stages import growing_samples
 
 # Partitions grow in number as this power of the tokens. Each pays for its distinct words, so a
 # large corpus has larger ones.
 _ONE_PARTITION, _GROWTH = 75_000, 0.6
 #: Documents are short if they have at most so many tokens on average.
 SHORT = 25
+# A corpus is started on samples from this size on. Short texts gain only when they are very many.
+_LEAST_TOKENS, _LEAST_SHORT_TOKENS, _LEAST_PAIRS = 300_000, 2_000_000, 400
 _PRIOR_SHARE, _WITH_CODES, _MOST_BETA = 0.1, 0.25, 0.2
 
 
@@ -122,6 +125,23 @@ class Job:
     @property
     def n_tokens(self) -> int:
         return sum(map(self.corpus.n_tokens, self.corpus.langs))
+
+    @property
+    def is_short(self) -> bool:
+        sizes = self.corpus.manifest["sizes"].values()
+        return self.n_tokens <= SHORT * sum(own["documents"] for own in sizes)
+
+    @property
+    def stages(self) -> list[Run]:
+        """The runs that each start from the one before. The last is the job's own."""
+        is_guided = self.codes or self.keywords or self.start_from
+        least = _LEAST_SHORT_TOKENS if self.is_short else _LEAST_TOKENS
+        if is_guided or self.n_tokens < least or self.corpus.n_pairs < _LEAST_PAIRS:
+            return [self.run.warm_up(), self.run]
+        return [*growing_samples(self.run, self.n_tokens), self.run]
+
+    def ending_after(self, sweep: int) -> "Job":
+        return replace(self, run=self.run.ending_after(sweep))
 
     def word_uses(self) -> list[np.ndarray]:
         """For each language, the tokens of each word. Any codes are the last language."""

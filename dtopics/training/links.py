@@ -21,7 +21,6 @@ from dtopics.model.keywords import keyword_names
 from dtopics.model.names import Names
 from dtopics.sampler.run import COUPLE_AT
 from dtopics.settings import Sampling, Training
-from dtopics.storage import Path
 from dtopics.training.job import Earlier, Job, Start
 from dtopics.training.memory import check_memory
 from dtopics.training.start import as_start, free_topics, guide_of_codes, tell_what_is_not_kept
@@ -34,7 +33,7 @@ class Request(NamedTuple):
     sampling: Sampling
     training: Training
     lambdas: Given
-    dictionary: Path | None
+    dictionary: Any
     link_by: str | None
     keywords: Any
     start_from: FittedModel | None
@@ -71,7 +70,7 @@ def learn_links(client: Client, request: Request) -> tuple[Job, Links, Start]:
     job = Job.plan(corpus, sampling, training, coupling.key(corpus.n_pairs), coded)
     job = job.with_glosses() if bridge.has_glosses else job
     check_memory(client, job)
-    if job.run.auto_lambda and training.sweeps < COUPLE_AT:
+    if job.run.auto_lambda and job.run.sweeps < COUPLE_AT:
         notice(
             f"auto λ is set after {COUPLE_AT} sweeps, or at the end of a shorter run such as this "
             "one, where it changes θ but not the topics."

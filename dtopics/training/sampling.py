@@ -3,7 +3,6 @@
 import time
 from collections import Counter, deque
 from contextlib import nullcontext
-from functools import partial
 from typing import Any
 
 import pyarrow as pa
@@ -19,6 +18,7 @@ from dtopics.training import tables
 from dtopics.training.checkpoint import Checkpoint, Schedule
 from dtopics.training.events import Events
 from dtopics.training.job import Job, Start
+from dtopics.training.stopping import has_settled, window
 from dtopics.training.workers import Batch, Reached, WorkerPool
 
 # A batch of rounds is one task for each group. It should outlast its submission by far, yet keep
@@ -40,7 +40,9 @@ class Sampler:
     def __init__(
         self, client: Client, job: Job, start: Start, checkpoints: Lock | None, events: Events
     ) -> None:
-        self._client, self._job = client, job
+        self._client = client
+        #: Once an `auto` run has settled, this has its number of sweeps.
+        self.job = job
         self._checkpoints, self._events = checkpoints, events
         self._history: list[dict[str, Any]] = []
         self._done = 0  # sweeps, which are fewer than the history's while a loss is made up for
@@ -49,7 +51,7 @@ class Sampler:
         self._pending: deque[Batch] = deque()
         self._losses = Counter[int]()  # of workers, by the furthest sweep
         self._looked = time.monotonic()
-        self._new_pool = partial(WorkerPool, client, job, start)
+        self._start = start
 
     def run(
         self, resumed: Checkpoint | None, folder: Folder | None, keeps_checkpoint: bool
@@ -58,21 +60,22 @@ class Sampler:
 
         Returns where they are, and what a manifest says of them.
         """
-        self._schedule = Schedule(self._job.run, self._checkpoints is not None, keeps_checkpoint)
+        self._schedule = Schedule(self.job.run, self._checkpoints is not None, keeps_checkpoint)
         if resumed:
             self._saved, self._done = resumed, resumed.sweep
             self._history = resumed.folder.read("history").to_pylist()
             self._names = resumed.manifest["names"]
         self._events.started(self._history)
+        self._end_if_settled()
         self._schedule.written(self._done)
         is_local = self._client.scheduler.address.startswith("inproc:")
-        with nullcontext() if is_local else cluster.asking_for(self._client, self._job.partitions):
+        with nullcontext() if is_local else cluster.asking_for(self._client, self.job.partitions):
             reached = None
             while True:
                 self._pool = self._new_pool(reached)
                 try:
                     self._sweep()
-                    if keeps_checkpoint and self._job.run.average == 1:
+                    if keeps_checkpoint and self.job.run.average == 1:
                         self._checkpoint()
                     written = self._write_counts(folder)
                     self._release(keep_reached=False)
@@ -82,6 +85,9 @@ class Sampler:
                 except BaseException:
                     self._release(keep_reached=False)
                     raise
+
+    def _new_pool(self, reached: Reached | None) -> WorkerPool:
+        return WorkerPool(self._client, self.job, self._start, reached)
 
     def _recover(self, error: WorkerLost) -> Reached | None:
         """Where the run goes on: from what retired workers have handed over, or a checkpoint."""
@@ -122,7 +128,7 @@ class Sampler:
             self._pool.restore(self._saved)
         else:
             self._pool.begin()
-        while self._sweep_to_pause() < self._job.run.sweeps:
+        while self._done < self.job.run.sweeps and self._sweep_to_pause() < self.job.run.sweeps:
             saved = self._checkpoint() if self._schedule.is_due(self._done) else None
             if self._pool.is_outdated():
                 self._pool.release()
@@ -134,14 +140,14 @@ class Sampler:
 
     def _sweep_to_pause(self) -> int:
         """Play rounds until there is something else to do, and give the sweeps done."""
-        pool, corpus, sweeps = self._pool, self._job.corpus, self._job.run.sweeps
+        pool, corpus = self._pool, self.job.corpus
         n_tokens = {lang: corpus.n_tokens(lang) for lang in corpus.langs}
         submitted, size, due, since = self._done, 1, False, time.perf_counter()
         wanted = _BATCH_SECONDS + _SECONDS_PER_GROUP * len(pool.shares)
         while True:
-            while len(self._pending) < _BATCHES_AHEAD and submitted < sweeps and not due:
-                batch = self._schedule.batch(submitted, size)
-                self._pending.append(pool.play(batch))
+            while len(self._pending) < _BATCHES_AHEAD and submitted < self._horizon and not due:
+                batch = [r for r in self._schedule.batch(submitted, size) if r[-1] <= self._horizon]
+                self._pending.append(pool.play(self.job.run, batch))
                 submitted = batch[-1][-1]
                 self._events.submitted(pool, submitted)
                 due = self._wants_pause(submitted)
@@ -154,8 +160,25 @@ class Sampler:
             self._done += len(rows)
             if (new := self._done - len(self._history)) > 0:
                 self._history += rows[-new:]
+                due |= self._end_if_settled()
             self._events.swept(rows, notes)
             size = max(1, min(int(wanted * len(notes) / seconds), 3 * size, _MOST_ROUNDS))
+
+    @property
+    def _horizon(self) -> int:
+        """The last sweep that is sure to be done."""
+        run, every = self.job.run, window(self.job)
+        return (len(self._history) // every + 1) * every if run.is_open else run.sweeps
+
+    def _end_if_settled(self) -> bool:
+        """Give an `auto` run its end, if it is time. Tells whether it was."""
+        run, history = self.job.run, [row["log_likelihood"] for row in self._history]
+        if not (run.is_open and has_settled(self.job, history)):
+            return False
+        self.job = self.job.ending_after(len(history))
+        self._schedule.follow(self.job.run)
+        self._events.will_end(self.job.run.sweeps)
+        return True
 
     def _wants_pause(self, sweep: int) -> bool:
         """A checkpoint is due, or the workers have changed and should share the work again."""
@@ -172,7 +195,7 @@ class Sampler:
         self._events.saving("a checkpoint")
         try:
             with Draft(self._checkpoints, "checkpoint", overwrite=True) as draft:
-                writes = self._pool.per_group(tables.write_checkpoint, self._job, draft.folder)
+                writes = self._pool.per_group(tables.write_checkpoint, self.job, draft.folder)
                 self._pool.gather(writes)
                 self._write_history(draft.folder)
                 manifest = draft.commit(self._describe(), cluster.spread(self._client))
@@ -189,7 +212,7 @@ class Sampler:
         return self._saved
 
     def _write_counts(self, folder: Folder | None) -> tuple[Folder, dict[str, Any]]:
-        pool, job = self._pool, self._job
+        pool, job = self._pool, self.job
         self._events.ended(pool, self._done)
         facts = self._describe()
         pairs = pool.per_group(tables.write_pairs, job, folder)
@@ -205,11 +228,11 @@ class Sampler:
         """The part of a manifest that checkpoints and models share."""
         ((alpha, beta),) = self._pool.gather([self._pool.of_first("priors")])
         return {
-            "langs": self._job.corpus.langs,
+            "langs": self.job.corpus.langs,
             "sweeps": self._done,
-            "run": self._job.identity(),
+            "run": self.job.identity(),
             "names": list(self._names),
-            "part_bounds": self._job.bounds,
+            "part_bounds": self.job.bounds,
             "alpha": alpha.tolist(),
-            "beta": beta[: len(self._job.run.n_words)].tolist(),
+            "beta": beta[: len(self.job.run.n_words)].tolist(),
         }

@@ -59,7 +59,7 @@ def train(
             keeps_checkpoint = output.checkpoint is not None
             draft = places.model
             folder, facts = sampler.run(resumed, draft.folder if draft else None, keeps_checkpoint)
-            sampled = FittedModel(folder, facts | _describe(job), corpus)
+            sampled = FittedModel(folder, facts | _describe(sampler.job), corpus)
             alignment = _score(client, sampled, links)
             model = _write(sampled, links, alignment)
             model = _with_true_names(client, model, request.start_from)

@@ -16,11 +16,12 @@ from dtopics.sampler.documents import even_bounds
 from dtopics.sampler.handover import Share, part_for, regroup
 from dtopics.sampler.rounds import open_with, play
 from dtopics.sampler.run import Run
-from dtopics.sampler.start import load, take_over
+from dtopics.sampler.start import grow, load, take_over
 from dtopics.sampler.state import Group, Note
 from dtopics.sampler.sums import Team
 from dtopics.training.checkpoint import ROUNDS, Checkpoint
 from dtopics.training.job import Job, Start
+from dtopics.training.stages import sampled
 from dtopics.training.tables import restore
 
 _LARGE = 20_000_000  # tokens
@@ -57,7 +58,7 @@ class WorkerPool:
         """`reached` is where the groups of an earlier pool have got to."""
         self._client, self._job, self._start, self.graph = client, job, start, Graph(client)
         self._glossary = start.glossary and cluster.hold(client, start.glossary)
-        self._stages, self._turns = job.run.stages(), count()
+        self._stages, self._turns = job.stages, count()
         self.workers = cluster.wait_for_workers(client)
         numbers = share_out(job.partitions, self.workers)
         self._addresses = list(numbers)
@@ -114,9 +115,10 @@ class WorkerPool:
         where = map(repeat, (self._job.corpus.langs, saved.folder, saved.sweep, saved.priors))
         self._together(restore, self._job.run, self._load(len(self._stages) - 1), *where)
 
-    def play(self, rounds: Sequence[range]) -> Batch:
+    def play(self, run: Run, rounds: Sequence[range]) -> Batch:
+        """`run` is the job's, but may have been given an end since."""
         self._rounds += len(rounds)
-        self._together(play, self._job.run, self._loaded, self._groups, repeat(tuple(rounds)))
+        self._together(play, run, self._loaded, self._groups, repeat(tuple(rounds)))
         end = Reached(self._stage, rounds[-1][-1], self._groups, self.shares)
         return Batch(self.of_first("notes"), end)
 
@@ -173,16 +175,25 @@ class WorkerPool:
 
     def _open(self) -> None:
         """The first round, from random topics."""
-        bounds, (lambdas, guide) = self._job.bounds, (self._start.lambdas, self._start.guide)
-        own = [lambdas[bounds[numbers.start] : bounds[numbers.stop]] for numbers, _ in self.shares]
-        guides = [guide and cluster.hold(self._client, guide), *[None] * len(own)]
-        self._together(open_with, self._stages[0], self._load(0), own, guides)
+        run, guide = self._stages[0], self._start.guide
+        guides = [guide and cluster.hold(self._client, guide), *[None] * len(self.shares)]
+        self._together(open_with, run, self._load(0), self._lambdas(run), guides)
 
     def _enter(self, stage: int) -> None:
+        """Start a stage from the end of the one before."""
         run, before = self._stages[stage], self._loaded
+        if run.share > self._stages[stage - 1].share:
+            self._together(grow, run, self._load(stage), self._lambdas(run), self._groups)
+            return
         priors = run.with_codes(self._start.priors or run.first_priors)
         how = repeat(priors), repeat(bool(self._start.guide))
         self._together(take_over, run, self._load(stage), before, self._groups, *how)
+
+    def _lambdas(self, run: Run) -> list[np.ndarray]:
+        """Those of each group's pairs in a stage."""
+        parts = np.split(self._start.lambdas, self._job.bounds[1:-1])
+        parts = [own[sampled(len(own), run.share)] for own in parts]
+        return [np.concatenate(parts[numbers.start : numbers.stop]) for numbers, _ in self.shares]
 
     def _load(self, stage: int) -> list[Future]:
         """Lay out a stage's partitions, unless they are those of the one before."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from dtopics import storage
 from dtopics.errors import InputError
 from dtopics.experiments.configs import check_keys, combinations, folder_of, path_from, read_table
-from dtopics.settings import Preparing, Sampling, Selection, Training, Wikipedia
+from dtopics.settings import PAPER_SWEEPS, Preparing, Sampling, Selection, Training, Wikipedia
 from dtopics.wikipedia.dumps.wikis import wiki_name
 
 #: The keys of `Preparing` and of `Sampling` that the launcher takes.
@@ -75,5 +75,6 @@ def _checked(given: dict[str, Any]) -> Config:
         )
     models = combinations(vars(run), ["topics", "models"], Sampling)
     samplings = [Sampling.of(**given, **model) for model in models]
-    sweeps = Training.of(**given).sweeps
+    if isinstance(sweeps := Training.of(**{"sweeps": PAPER_SWEEPS} | given).sweeps, str):
+        raise InputError("`sweeps` must be a number here, so that the models can be compared.")
     return Config(run, Selection.of(**given), Preparing.of(**given), samplings, sweeps)

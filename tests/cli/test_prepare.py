@@ -24,9 +24,9 @@ def test_the_summary_tells_what_was_left_out(prepare, tmp_path):
     lines = [" ".join(line.split()) for line in shown.splitlines()]
     assert lines[0].startswith("1 pair and 1 lone document in ")
     assert lines[3:] == [
-        "en 3 1 2 0",
-        "es 2 1 1 1",
-        "Dropped 1 en tokens of words seen fewer than 2 times.",
+        "en 2 0 3 1 2",
+        "es 1 0 2 1 1",
+        "Dropped the tokens of words seen fewer than 2 times: 1 en.",
         "Skipped lines above the header: 1.",
         "Skipped empty rows: 1.",
     ]

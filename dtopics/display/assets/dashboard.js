@@ -71,9 +71,7 @@ function showWhy(run) {
   const saved = run.out
     ? `The model is saved in ${run.out}.`
     : "The model is in the memory of the program that trained it. This run did not save it.";
-  const early = run.sweep < run.sweeps
-    ? `It ended by itself after ${whole(run.sweep)} of ${counted(run.sweeps, "planned sweep")}. ` : "";
-  const reason = run.status === "done" ? early + saved : run.reason;
+  const reason = run.status === "done" ? saved : run.reason;
   update("why", el("b", {}, when(run)), " ", el("span", { id: "error" }, reason));
   $("why").className = `why ${run.status}`;
   const earlier = run.n_lost - run.lost.length;

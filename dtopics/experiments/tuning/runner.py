@@ -67,7 +67,7 @@ def tune(
     out: Path,
     seeds: int = Tuning.seeds,
     model: str = Sampling.model,
-    sweeps: int = Training.sweeps,
+    sweeps: int | str = Training.sweeps,
     alpha: float | None = Sampling.alpha,
     beta: float | None = Sampling.beta,
     optimize_priors: bool = Sampling.optimize_priors,
