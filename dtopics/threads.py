@@ -49,6 +49,20 @@ def stream(function: Callable[[Any], T], items: Iterable[Any], threads: int) -> 
         pool.shutdown(cancel_futures=True)
 
 
+def in_background(function: Callable[..., T], *arguments: Any) -> Future[T]:
+    """Start a call on a thread of its own, which the process does not wait for when it ends."""
+    future: Future[T] = Future()
+
+    def call() -> None:
+        try:
+            future.set_result(function(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(None, copy_context().run, "dtopics-background", (call,), daemon=True).start()
+    return future
+
+
 def shared(
     change: Callable[..., AbstractContextManager[Any]],
 ) -> Callable[..., AbstractContextManager[None]]:

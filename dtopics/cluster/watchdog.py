@@ -4,9 +4,8 @@ import threading
 import uuid
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any
 
 from distributed import Client
 
@@ -51,25 +50,23 @@ def _watch(client: Client, ended: threading.Event) -> None:
 
 def _poll(client: Client, ended: threading.Event) -> Iterator[list[health.Stall]]:
     """The stalls at each interval, until the block or the client ends."""
-    answers: list[Any] = []
-    asking, latest, now = None, 0.0, 0.0
-
-    def ask() -> None:
-        with suppress(Exception):
-            client.nthreads()  # or the next gives what it last knew of a scheduler that is gone
-            answers.append(client.scheduler_info(n_workers=-1)["workers"])
-
+    question, latest, now = None, 0.0, 0.0
     while True:
-        # On a thread of its own, since the answer may never come.
-        if asking is None or not asking.is_alive():
-            (asking := threading.Thread(None, ask, "dtopics-question", daemon=True)).start()
+        # In the background, since the answer may never come.
+        if question is None or question.done():
+            question = threads.in_background(_ask, client)
         if ended.wait(POLL_SECONDS) or client.status in ("closing", "closed"):
             return
-        if not answers:
+        if not question.done() or question.exception():
             yield [health.SILENT_SCHEDULER]
             continue
-        workers = answers.pop()
+        workers = question.result()
         # This machine's clock may differ from the scheduler's, which dates each heartbeat.
         before, latest = latest, max((each["last_seen"] for each in workers.values()), default=0.0)
         now = now + POLL_SECONDS if latest == before else latest
         yield health.worker_stalls(workers, now)
+
+
+def _ask(client: Client) -> health.Workers:
+    client.nthreads()  # or the next gives what it last knew of a scheduler that is gone
+    return dict(client.scheduler_info(n_workers=-1)["workers"])

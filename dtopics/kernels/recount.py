@@ -90,3 +90,21 @@ def _unmix(
                 values[size] = np.int32(mixes[row + topic] - alpha[topic] + np.float32(0.5))
                 size += 1
     return size
+
+
+@lean
+def log_norms(
+    n_tokens: np.ndarray, n_segments: np.ndarray, side: int, lambdas: np.ndarray, alpha_sum: float
+) -> float:
+    """Σ over a side's tokens of log Σ_k (Ω + α + λ·Ω')[k], which turns the kernels' weights into θ.
+
+    `n_tokens` is the side's, and `n_segments` is (sides, pairs).
+    """
+    summed = 0.0
+    for pair in range(len(lambdas)):
+        if n_tokens[pair]:
+            own, others = n_segments[side, pair], -n_segments[side, pair]
+            for each in range(len(n_segments)):
+                others += n_segments[each, pair]
+            summed += n_tokens[pair] * np.log(own - 1 + alpha_sum + lambdas[pair] * others)
+    return summed

@@ -65,10 +65,12 @@ def _read(corpus: Corpus, lang: str, rows: np.ndarray, idf: np.ndarray) -> csr_a
 def _vectors(parts: list[csr_array], by_word: bool) -> csr_array:
     """The words' vectors, shorter for words in few pairs, as rows or else as columns."""
     weights = vstack(parts, "csr")
-    n_pairs = np.bincount(weights.indices, minlength=weights.shape[1])[weights.indices]
-    lengths = np.sqrt(np.bincount(weights.indices, weights.data**2))[weights.indices]
-    shrinkage = np.sqrt(n_pairs / (n_pairs + _FEW_PAIRS))
-    weights = sparse.revalued(weights, weights.data * shrinkage / lengths)
+    shape, squares = weights.shape, np.zeros(weights.shape[1])
+    for part in parts:
+        squares += np.bincount(part.indices, part.data**2, shape[1])
+    n_pairs = sum(np.bincount(part.indices, minlength=shape[1]) for part in parts)
+    factors = np.sqrt(n_pairs / (n_pairs + _FEW_PAIRS) / squares.clip(1e-30)).astype(np.float32)
+    weights.data = weights.data * factors[weights.indices]
     return weights.T.tocsr() if by_word else weights
 
 

@@ -14,8 +14,8 @@ import numpy as np
 
 from dtopics.kernels.counts import Counts, add
 from dtopics.kernels.multiples import sweep_multiples
-from dtopics.kernels.random import seeded
-from dtopics.kernels.recount import mix, unmix
+from dtopics.kernels.random import derive, seeded
+from dtopics.kernels.recount import log_norms, mix, unmix
 from dtopics.kernels.singles import sweep_singles
 from dtopics.kernels.sparse import suits_sparse, sweep_sparse
 from dtopics.kernels.view import Outcome, View
@@ -103,7 +103,8 @@ def sweep_partition(
     documents = list(state.documents)
     totals = snapshot.totals.astype(np.int32)
     changes: list[list[Counts]] = [[] for _ in shape.n_words]
-    records = []
+    records, alpha_sum = [], float(priors.alpha.sum())
+    stream = seeded(seed, partition.number)
     for number, language in product(sweeps, range(len(documents))):
         began, sides = time.perf_counter(), range(language, len(topics), len(documents))
         others = add(documents[:language] + documents[language + 1 :])
@@ -114,7 +115,8 @@ def sweep_partition(
         )
         beta = float(priors.beta[language])
         smoothing = alpha, beta, beta * shape.n_words[language], shape.n_topics
-        likelihood, moved = -_log_norms(partition, language, state, priors), 0
+        sizes = partition.n_tokens[language], partition.n_segments
+        likelihood, moved = -log_norms(*sizes, language, state.lambdas, alpha_sum), 0
         for side in sides:  # the language's documents, and then any glosses in it
             layout = partition.layouts[side]
             alone, together = layout.split(topics[side])
@@ -128,7 +130,7 @@ def sweep_partition(
                     view = View(
                         snapshot.topic_word, snapshot.starts, own, totals[language], *smoothing
                     )
-                    generator = seeded(seed, partition.number, number, side, step)
+                    generator = np.uint64(derive(stream, (number * len(topics) + side) * 2 + step))
                     outcome = resample(segments, their_topics, mixes, view, generator)
                     changes[language] = [own, outcome.changes]
                     if side == language:
@@ -142,11 +144,3 @@ def sweep_partition(
     made = Changes(tables, totals - snapshot.totals, np.array(records, RECORD))
     topics = [side.astype(shape.topic_type, copy=False) for side in topics]
     return state._replace(topics=topics, documents=documents), made
-
-
-def _log_norms(partition: Partition, language: int, state: State, priors: Priors) -> float:
-    """Σ over tokens of log Σ_k (Ω + α + λ·Ω')[k], which turns the kernels' weights into θ."""
-    own = partition.n_segments[language]
-    others = partition.n_segments.sum(axis=0) - own
-    norms = np.maximum(own - 1, 0) + priors.alpha.sum() + state.lambdas * others
-    return float((partition.n_tokens[language] * np.log(norms)).sum())

@@ -18,7 +18,7 @@ from dtopics.sampler.documents import offsets
 from dtopics.sampler.state import Changes, Note, Partition, Shape, Snapshot, State, Table
 
 # Partitions per thread whose changes are held before they are summed.
-WAVE = 8
+WAVE = 4
 # Under this many cells, handing work to a thread costs more than it saves.
 _WORTH_A_THREAD = 50_000
 # Adding takes room for twice its input, so a large table is added a piece at a time.

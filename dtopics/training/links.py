@@ -1,11 +1,12 @@
 """What is learned before sampling: λ, the codes, the lexicon and its glosses, and the keywords."""
 
+from concurrent.futures import Future
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from distributed import Client
 
-from dtopics import cluster
+from dtopics import cluster, threads
 from dtopics.codes import pooled
 from dtopics.codes.learn import Coded, learn_codes
 from dtopics.corpus.tables import Corpus
@@ -44,7 +45,7 @@ class Links(NamedTuple):
 
     coupling: Coupling
     bridge: Bridge
-    lexicons: Lexicons
+    lexicons: Future[Lexicons]  #: learned beside the sampling, unless that needs them
     coded: Coded | None
     link_by: str | None
     keywords: dict[str, Any] | None  #: the manifest's entry
@@ -75,14 +76,16 @@ def learn_links(client: Client, request: Request) -> tuple[Job, Links, Start]:
             f"auto λ is set after {COUPLE_AT} sweeps, or at the end of a shorter run such as this "
             "one, where it changes θ but not the topics."
         )
-    lexicons = bridge.learn(client, corpus)
-    glossary = lexicons.glossary(corpus) if bridge.has_glosses else None
+    lexicons = threads.in_background(bridge.learn, client, corpus)
+    glossary = lexicons.result().glossary(corpus) if bridge.has_glosses else None
     job = replace(job, dictionary=key_of(glossary), start_from=earlier and earlier.fingerprint)
     seeded = entry = None
     if keywords:
         # An encoder carries keywords across better than a lexicon's guesses do.
         lexicon = (
-            lexicons.for_training() if bridge.has_glosses or not bridge.is_coded else Lexicon({})
+            lexicons.result().for_training()
+            if bridge.has_glosses or not bridge.is_coded
+            else Lexicon({})
         )
         given = corpus, keywords, lexicon, codes, job.run.shape
         seeded = cluster.call(client, learn_prior, *given)

@@ -1,18 +1,16 @@
 """Whether a run fits its workers' memory. `scripts/speed/memory.py` measures these estimates."""
 
-import ctypes
 import gc
 from collections import defaultdict
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 import psutil
-import pyarrow as pa
 from distributed import Client, Worker
 
 from dtopics import cluster
 from dtopics.cluster import internals
+from dtopics.cluster.heap import give_back
 from dtopics.errors import InputError, notice
 from dtopics.kernels.layout import BLOCK_WORDS
 from dtopics.sampler.state import Shape
@@ -151,11 +149,8 @@ def _budgets(needs: dict[str, float], memories: dict[str, _WorkerMemory]) -> lis
 
 def _measure(trim: bool, dask_worker: Worker) -> _WorkerMemory:
     if trim:
-        # What earlier jobs have freed still counts as held, until it is given back.
         gc.collect()
-        pa.default_memory_pool().release_unused()
-        with suppress(AttributeError, TypeError):  # only glibc has this
-            ctypes.CDLL(None).malloc_trim(0)
+        give_back()
     held = psutil.Process().memory_info().rss - internals.spillable_bytes(dask_worker)
     machine = psutil.virtual_memory()
     limits = internals.memory_limit(), internals.pause_threshold(dask_worker)

@@ -14,40 +14,40 @@ import numpy as np
 from dtopics.corpus.vectors.sample import scattered
 from dtopics.sampler.documents import Documents
 from dtopics.sampler.run import Run
-from dtopics.settings import MAX_SEED, Training
+from dtopics.settings import Training
 
 # Each sample is this many times as large as the one before. The first has at least so many tokens
 # for each topic, and in all.
 _GROWTH, _TOKENS_PER_TOPIC, _FEWEST_TOKENS = 4, 8000, 400_000
-# Sweeps over the first sample, over each later one, and over the whole corpus.
-_FIRST_SWEEPS, _LATER_SWEEPS, _WHOLE_SWEEPS = 40, 10, 5
-# The samples' α, as a multiple of that of a warm-up without samples.
-_ALPHA_FACTOR = 2
-# β is such that the prior weighs this share of a sample's tokens, or of the corpus's.
-_SAMPLE_PRIOR, _WHOLE_PRIOR = 0.2, 0.3
-_MOST_BETA = 1.0
+# Sweeps over the first sample, over each later one and the whole corpus, and then under its own α.
+_FIRST_SWEEPS, _LATER_SWEEPS, _COOLING_SWEEPS = 40, 8, 5
+# The first sample's α, as a multiple of that of a warm-up without samples, which the others have.
+_FIRST_ALPHA = 2
+# β is such that the prior weighs this share of the tokens, but no more than this.
+_PRIOR_SHARE, _MOST_BETA = 0.15, 1.0
 
 
 def growing_samples(run: Run, n_tokens: int) -> list[Run]:
     """The last of them has the whole corpus."""
     warm, how = run.warm_up(), run.sampling
-    alpha, beta = run.first_priors.alpha[0], run.first_priors.beta[0]
-
-    def stage(share: float, sweeps: int, alpha: float, prior: float) -> Run:
-        raised = min(prior * share * n_tokens / (sum(run.n_words) * how.n_topics), _MOST_BETA)
-        seed = how.seed ^ (MAX_SEED - round(1 / share))
-        sampling = replace(warm.sampling, alpha=alpha, beta=max(beta, raised), seed=seed)
-        documents = partial(_sample, warm.documents, share) if share < 1 else warm.documents
-        training = Training(sweeps, average=1)
-        return replace(warm, sampling=sampling, training=training, documents=documents, share=share)
-
-    shares, least = [1 / _GROWTH], max(_TOKENS_PER_TOPIC * how.n_topics, _FEWEST_TOKENS)
+    shares, least = [1 / _GROWTH, 1], max(_TOKENS_PER_TOPIC * how.n_topics, _FEWEST_TOKENS)
     while shares[0] / _GROWTH * n_tokens >= least:
         shares.insert(0, shares[0] / _GROWTH)
-    large = max(alpha, _ALPHA_FACTOR * warm.first_priors.alpha[0])
-    sweeps = [_FIRST_SWEEPS, *[_LATER_SWEEPS] * (len(shares) - 1)]
-    samples = [stage(*each, large, _SAMPLE_PRIOR) for each in zip(shares, sweeps, strict=True)]
-    return [*samples, stage(1, _WHOLE_SWEEPS, alpha, _WHOLE_PRIOR)]
+    own, large = run.first_priors.alpha[0], warm.first_priors.alpha[0]
+    plan = [
+        (shares[0], _FIRST_SWEEPS, _FIRST_ALPHA * large if large > own else own),
+        *((share, _LATER_SWEEPS, large) for share in shares[1:]),
+        (1, _COOLING_SWEEPS, own),
+    ]
+    stages = []
+    for number, (share, sweeps, alpha) in enumerate(plan):
+        raised = _PRIOR_SHARE * share * n_tokens / (sum(run.n_words) * how.n_topics)
+        beta = max(run.first_priors.beta[0], min(raised, _MOST_BETA))
+        sampling = replace(warm.sampling, alpha=alpha, beta=beta, seed=warm.sampling.seed ^ number)
+        documents = partial(_sample, warm.documents, share) if share < 1 else warm.documents
+        stage = replace(warm, sampling=sampling, training=Training(sweeps, average=1))
+        stages.append(replace(stage, documents=documents, share=share))
+    return stages
 
 
 def sampled(n_pairs: int, share: float) -> np.ndarray:

@@ -94,12 +94,14 @@ def _score(client: Client, model: FittedModel, links: Links) -> list[Alignment]:
     if len(model.langs) < 2:
         return []
     couples = links.coded.couples if links.coded else {}
-    return list(cluster.call(client, score_alignment, model, links.bridge, links.lexicons, couples))
+    return list(
+        cluster.call(client, score_alignment, model, links.bridge, links.lexicons.result(), couples)
+    )
 
 
 def _write(model: FittedModel, links: Links, alignment: list[Alignment]) -> FittedModel:
     """Add the vocabulary and the links to the counts."""
-    folder, lexicons, kept, reliable = model.folder, links.lexicons, {}, {}
+    folder, lexicons, kept, reliable = model.folder, links.lexicons.result(), {}, {}
     for each in alignment:
         # Search gains from doubtful translations too, unless the topics show them to be wrong.
         kept[each.langs] = (lexicons.sure if each.aligned is False else lexicons.grown).scores[

@@ -11,6 +11,7 @@ from distributed import Client, Future
 
 from dtopics import cluster
 from dtopics.cluster.graph import Graph
+from dtopics.cluster.heap import give_back
 from dtopics.cluster.peers import Peers
 from dtopics.sampler.documents import even_bounds
 from dtopics.sampler.handover import Share, part_for, regroup
@@ -25,6 +26,8 @@ from dtopics.training.stages import sampled
 from dtopics.training.tables import restore
 
 _LARGE = 20_000_000  # tokens
+# Memory that is given back must be mapped again, so a run does not do it at every round.
+_TURNS_TO_TIDY = 4
 
 
 class Reached(NamedTuple):
@@ -211,7 +214,7 @@ class WorkerPool:
     def _together(self, step: Callable[..., Group], run: Run, *columns: Any) -> None:
         """Have every group take a step, as `step(run, team, *its items of the columns)`."""
         turn, rows = next(self._turns), tuple(rows for _, rows in self.shares)
-        seats = (_Seat(self._peers, rank, turn, rows) for rank in count())
+        seats = (_Seat(self._peers, rank, turn, rows, self._is_large) for rank in count())
         self._groups = self._each(
             _take, repeat(step), repeat(run), seats, *columns, name=step.__name__
         )
@@ -227,10 +230,13 @@ class _Seat(NamedTuple):
     rank: int
     turn: int
     rows: tuple[range, ...]
+    is_large: bool
 
 
 def _take(step: Callable[..., Group], run: Run, seat: _Seat, *arguments: Any) -> Group:
-    peers, rank, turn, rows = seat
+    peers, rank, turn, rows, is_large = seat
+    if is_large and (step is not play or turn % _TURNS_TO_TIDY == 0):
+        give_back()
     with peers.swapping(rank, turn) if peers else nullcontext(list) as swap:
         return step(run, Team(rank, list(rows), swap), *arguments)
 

@@ -43,7 +43,7 @@ def write_copies(source: Path, langs: list[str], folder: Path, copies: int) -> N
 def main(
     pairs: Path,
     repeats: int = 3,
-    copies: Annotated[int, Option(help="Only prepare this many copies of the pairs, once.")] = 0,
+    copies: Annotated[int, Option(help="Only prepare and train on so many copies, once.")] = 0,
 ) -> None:
     langs = pairs.name.split(".")[0].split("-")[-2:]
     with tempfile.TemporaryDirectory() as scratch:
@@ -52,6 +52,7 @@ def main(
         if copies:
             in_new_process(write_copies, pairs, langs, parts, copies)
             show("prepare", measure("prepare", parts, *how))
+            show("train", measure("train", corpus, "--sweeps", 10, "--out", model))
             return
         preparing, training = [], []
         for _ in range(repeats):

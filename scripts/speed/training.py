@@ -1,4 +1,4 @@
-"""The speed of training: beside tomotopy, WarpLDA and MALLET, and by model and cores.
+"""The speed of training: beside tomotopy, topica, WarpLDA and MALLET, and by model and cores.
 
 Every run is a new process. The clock covers the whole of `fit`, with the start of its cluster, but
 only the sweeps of the other tools. They get each pair as one document, the same priors and no prior
@@ -18,6 +18,7 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Annotated, NamedTuple
+from unittest import mock
 
 import numpy as np
 import psutil
@@ -29,7 +30,8 @@ from typer import Option
 from dtopics import Corpus, TopicModel, cluster, subset
 from dtopics.lexicon.sparse import word_counts
 from dtopics.settings import MODELS
-from scripts.command import run
+from scripts import truths
+from scripts.command import Data, run
 from scripts.completion import Split, completion_perplexity
 from scripts.measuring import in_new_process, show, timed
 from scripts.pairs import Pairs, PairsFile
@@ -39,8 +41,9 @@ from scripts.quality.mallet import Mallet
 USUAL = 100
 #: The topics at which dtopics races to the best perplexity of its peers.
 RACED = USUAL, 1000
+OUR_MARKS = 1, 3, 10, 25, 50, 100
 INFER_TEXTS, INFER_SWEEPS = 4000, 100
-COLOURS = {"dtopics": "#1f6fb2", "tomotopy": "#e08a2e", "WarpLDA": "#2f9469"}
+COLOURS = {"dtopics": "#1f6fb2", "tomotopy": "#e08a2e", "topica": "#9356a8", "WarpLDA": "#2f9469"}
 
 
 class Point(NamedTuple):
@@ -77,7 +80,7 @@ def token_lists(corpus: Corpus, lang: str, names: list[str]) -> list[list[str]]:
 def run_dtopics(
     split: Split,
     model: TopicModel,
-    sweeps: int,
+    sweeps: int | str,
     cores: Sequence[int] = (),
     processes: bool = False,
     infer: bool = False,
@@ -96,7 +99,36 @@ def run_dtopics(
         words = token_lists(corpus, lang, corpus.vocabulary(lang).spellings)[:INFER_TEXTS]
         spent = timed(model.transform, list(map(" ".join, words)), lang, sweeps=INFER_SWEEPS)
         show("dtopics, inference", {"seconds": spent.seconds})
-    return Point(sweeps, seconds, perplexity(split, list(map(model.topic_word, corpus.langs))))
+    phi = list(map(model.topic_word, corpus.langs))
+    return Point(len(model.history), seconds, perplexity(split, phi))
+
+
+def pooled_documents(corpus: Corpus) -> tuple[list[list[str]], list[list[list[str]]]]:
+    """Each language's words under names of their own, and its documents in those."""
+    names = [[f"{lang}:{w}" for w in range(corpus.n_words(lang))] for lang in corpus.langs]
+    return names, [token_lists(corpus, *each) for each in zip(corpus.langs, names, strict=True)]
+
+
+def by_language(whole: np.ndarray, words: Sequence[str], names: list[list[str]]) -> list:
+    column = {word: i for i, word in enumerate(words)}
+    return [whole[:, [column[word] for word in own]] for own in names]
+
+
+def run_topica(split: Split, n_topics: int, sweeps: int) -> list[Point]:
+    """Its plain LDA, which unlike its polylingual one uses every core."""
+    import topica
+
+    names, sides = pooled_documents(split.training)
+    documents = [joined for pair in zip(*sides, strict=True) if (joined := sum(pair, []))]
+    how = {"optimize_interval": 0, "num_threads": cluster.local_cores(None)}
+    model, corpus = (
+        topica.LDA(n_topics, alpha_sum=1, **how),
+        topica.Corpus.from_documents(documents),
+    )
+    once = {"num_samples": 1, "sample_interval": 1, "keep_theta_draws": False, "progress": False}
+    seconds = timed(model.fit, corpus, iters=sweeps - 1, **once).seconds
+    phi = by_language(np.asarray(model.topic_word), model.vocabulary, names)
+    return [Point(sweeps, seconds, perplexity(split, phi))]
 
 
 def run_tomotopy(split: Split, n_topics: int, marks: Sequence[int]) -> list[Point]:
@@ -104,19 +136,18 @@ def run_tomotopy(split: Split, n_topics: int, marks: Sequence[int]) -> list[Poin
 
     warnings.filterwarnings("ignore", "The training result may differ")
     corpus, cores = split.training, cluster.local_cores(None)
-    names = {lang: [f"{lang}:{w}" for w in range(corpus.n_words(lang))] for lang in corpus.langs}
-    sides = [token_lists(corpus, lang, own) for lang, own in names.items()]
+    names, sides = pooled_documents(corpus)
     model = tomotopy.LDAModel(k=n_topics, alpha=1 / n_topics, eta=0.01, seed=0)
     model.optim_interval = 0
     for pair in zip(*sides, strict=True):
-        model.add_doc([word for side in pair for word in side])
+        if words := [word for side in pair for word in side]:
+            model.add_doc(words)
     seconds, curve = 0.0, []
     for done, mark in pairwise([0, *marks]):
         seconds += timed(model.train, mark - done, workers=cores).seconds
         assert model.num_words == corpus.lengths().sum()
-        column = {word: i for i, word in enumerate(model.used_vocabs)}
         whole = np.array([model.get_topic_word_dist(k) for k in range(n_topics)])
-        phi = [whole[:, [column[word] for word in own]] for own in names.values()]
+        phi = by_language(whole, model.used_vocabs, names)
         curve.append(Point(mark, seconds, perplexity(split, phi)))
     if n_topics == USUAL:
         documents = [model.make_doc(words) for words in sides[0][:INFER_TEXTS] if words]
@@ -149,11 +180,12 @@ def peers(
     pairs: PairsFile,
     topics: str = "25,100,500,1000",
     sweeps: int = 200,
+    topica: Annotated[bool, Option(help="Also topica, which must be installed.")] = False,
     rscript: Annotated[str | None, Option(help="Of an R that has text2vec, for WarpLDA.")] = None,
     mallet: Annotated[str | None, Option(help="The MALLET command.")] = None,
     chart: Annotated[Path | None, Option(help="A picture to draw.")] = None,
 ) -> None:
-    """Time beside tomotopy, and beside WarpLDA and MALLET if their commands are given."""
+    """Time beside tomotopy, and beside the other peers that are asked for."""
     marks, curves = [eighths * sweeps // 8 for eighths in (1, 2, 3, 4)], {}
     with prepared(pairs) as split:
         for k in map(int, topics.split(",")):
@@ -163,14 +195,16 @@ def peers(
             )
             found = curves[k] = {"tomotopy": in_new_process(run_tomotopy, split, k, steps)}
             ours = in_new_process(run_dtopics, split, model, sweeps, infer=k == USUAL)
+            if topica and k == USUAL:
+                found["topica"] = in_new_process(run_topica, split, k, sweeps)
             if rscript and k in RACED:
                 found["WarpLDA"] = run_warplda(split, k, [*marks, sweeps, 2 * sweeps], rscript)
             for tool, curve in found.items():
                 show(f"{tool}, K={k}", curve[-1]._asdict())
-            tell(f"dtopics, K={k}", ours, found["tomotopy"][-1])
+                tell(f"dtopics against {tool}, K={k}", ours, curve[-1])
             best = min((curve[-1] for curve in found.values()), key=lambda end: end.perplexity)
             found["dtopics"] = [ours]
-            for mark in marks if k in RACED else ():
+            for mark in OUR_MARKS if k in RACED else ():
                 found["dtopics"].insert(
                     -1, early := in_new_process(run_dtopics, split, model, mark)
                 )
@@ -184,6 +218,35 @@ def peers(
                 show(f"MALLET, K={k}", {"seconds": spent, "times dtopics": spent / ours.seconds})
     if chart:
         draw(curves, chart)
+
+
+def comments(data: Data, topics: str = str(USUAL)) -> None:
+    """`peers` on x-stance's German comments, which are short and in one language."""
+    texts = truths.collection(data, "xstance").query("language == 'de'")["text"]
+    rows = [{"de": text} for text in texts.sample(frac=1, random_state=0)]
+    peers(Pairs("x-stance", ["de"], rows), topics)
+
+
+def from_random(split: Split, model: TopicModel) -> Point:
+    """200 sweeps, with the start that a small corpus has."""
+    with mock.patch.multiple("dtopics.training.job", _LEAST_PAIRS=np.inf):
+        return run_dtopics(split, model, 200)
+
+
+def auto(pairs: PairsFile, topics: int = USUAL, seeds: int = 3) -> None:
+    """The default fit, against 200 sweeps over the whole corpus from random topics."""
+    with prepared(pairs) as split:
+        models = [TopicModel(n_topics=topics, seed=seed) for seed in range(seeds)]
+        ends = [
+            (
+                in_new_process(from_random, split, each),
+                in_new_process(run_dtopics, split, each, "auto"),
+            )
+            for each in models
+        ]
+    fixed, default = (Point(*each) for each in np.mean(ends, axis=0))
+    show("200 sweeps from random topics", fixed._asdict())
+    tell("the default", default, fixed)
 
 
 def draw(curves: dict[int, dict[str, list[Point]]], out: Path) -> None:
@@ -241,4 +304,4 @@ def cold() -> None:
 
 
 if __name__ == "__main__":
-    run(peers, models, cores, cold)
+    run(peers, comments, auto, models, cores, cold)

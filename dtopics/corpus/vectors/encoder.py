@@ -28,7 +28,8 @@ Given = str | os.PathLike[str] | Callable[[list[str]], Any]
 # Of the files that hold a model's weights, the first that it has is downloaded.
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 _SMALL_FILES = ("*.json", "*.model", "*.txt")
-_BATCH = {"cpu": 16, "gpu": 128}
+# A batch has texts of about one length, and this many pieces with their padding.
+_BATCH_PIECES = {"cpu": 1024, "gpu": 16_384}
 # One call at a time, on all the worker's cores: tokenisers cannot be shared between threads.
 _ONE_CALL = threading.Lock()
 
@@ -82,9 +83,24 @@ class Encoder:
 
     def _run_model(self, texts: Sequence[str], threads: int) -> Any:
         self._model = self._model or _load(str(self.source))
-        batch = _BATCH["cpu" if self._model.device.type == "cpu" else "gpu"]
+        room = _BATCH_PIECES["cpu" if self._model.device.type == "cpu" else "gpu"]
+        lengths = _count_pieces(self._model, texts)
+        order, found, done = np.argsort(-lengths, kind="stable"), [], 0
         with _torch_threads(threads):
-            return self._model.encode(texts, batch_size=batch, show_progress_bar=False)
+            while done < len(order):
+                batch = [texts[i] for i in order[done:][: max(room // lengths[order[done]], 1)]]
+                found.append(
+                    self._model.encode(batch, batch_size=len(batch), show_progress_bar=False)
+                )
+                done += len(batch)
+        return np.concatenate(found)[np.argsort(order)]
+
+
+def _count_pieces(model: Any, texts: Sequence[str]) -> np.ndarray:
+    if not callable(tokenizer := getattr(model, "tokenizer", None)):  # a model of static vectors
+        return np.ones(len(texts), int)
+    pieces = tokenizer(list(texts), truncation=True, max_length=model.max_seq_length)["input_ids"]
+    return np.array(list(map(len, pieces))).clip(1)
 
 
 def _tell_download(name: str) -> None:

@@ -20,7 +20,7 @@ from dtopics.corpus.vectors.table import DocumentVectors, Written, write_part
 from dtopics.errors import InputError, notice
 from dtopics.storage import Folder, paths
 
-_DOCUMENTS_IN_TASK = 256
+_DOCUMENTS_IN_TASK = 1024
 # What an encoder makes of these tells it from any other, whatever its name.
 _PROBE = ["The council voted on the new budget.", "Il pleut depuis trois jours."]
 _SAVED = re.compile(r"[0-9a-f]{64}\.parquet|\.[0-9a-f]{40}\..*\.tmp")
