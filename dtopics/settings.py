@@ -435,5 +435,6 @@ class Wikipedia(SettingsGroup):
         ("bilda", "lambda-segbilda-b"), "Models to train.", flag="--model"
     )
     topics: Some[Whole] = setting((Sampling.n_topics,), "Numbers of topics.")
+    sweeps: Whole = setting(PAPER_SWEEPS, "Passes over the corpus.", ge=1, le=MAX_WHOLE)
     lambdas: Lambda = setting("auto", "For the lambda- models: auto, a number or word vectors.")
     stopwords: dict[str, Text] | None = setting(None, "A file of stop words for any language.")

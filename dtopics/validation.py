@@ -71,12 +71,15 @@ class SettingsGroup:
         try:
             return _adapter(cls).validate_python(cls.among(given))
         except ValidationError as failure:
-            error = failure.errors()[0]
+            error, *others = failure.errors()
         if not error["loc"]:  # the group's own check of its settings together
             raise error["ctx"]["error"]
         name, value, limits = error["loc"][0], error["input"], error.get("ctx", {})
         problem = re.sub(r"^\w+ should|^Value error,", "must", error["msg"])
         problem = re.sub(r"(, got |, unable | after validation).*", "", problem)
+        # A number that may also be a word, such as auto.
+        for other in (each for each in others if each["loc"][0] == name and len(each["loc"]) == 2):
+            problem += f" or {word}" if (word := other.get("ctx", {}).get("expected")) else ""
         advice = cls.declared()[str(name)].metadata.get("why", "") if "le" in limits else ""
         if choices := re.findall(r"'(.+?)'", limits.get("expected", "")):
             advice = suggest(value, choices, "")

@@ -127,13 +127,14 @@ def _parameter(setting: Field[Any], defaults: dict[str, Any]) -> inspect.Paramet
     facts, parts = setting.metadata, list(_parts(setting.type))
     default = defaults.get(setting.name, setting.default)
     plain = {part for part in parts if part in (bool, int, float, str, tuple)}
+    plain |= {str for part in parts if isinstance(part, str)}
     kind: Any = next(iter(plain)) if plain in ({bool}, {int}, {float}) else str
     choices = ", ".join(part for part in parts if isinstance(part, str))
     # A default of None leaves the choice to the library, and so to the declared one.
     shown = _typed(setting.default) or False if default is None else kind is not bool
     option = Option(
         flag(setting),
-        help=facts["description"] + (f" Of: {choices}." if choices else ""),
+        help=facts["description"] + (f" Of: {choices}." if "," in choices else ""),
         metavar=facts.get("metavar"),
         show_default=facts.get("unset", shown),
         callback=_number_or_text if plain == {float, str} else None,

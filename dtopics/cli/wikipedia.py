@@ -8,7 +8,7 @@ from typer import Option, Typer
 import dtopics
 from dtopics.cli.options import Json, announce_dashboard, connected, followed, options
 from dtopics.cli.output import print_json, print_table
-from dtopics.settings import Cluster, Selection, Training, Wikipedia
+from dtopics.settings import Cluster, Selection, Wikipedia
 
 commands = Typer()
 
@@ -16,8 +16,7 @@ commands = Typer()
 # Each defaults to None, so that only the options that were typed override a config file.
 @commands.command()
 @options(Wikipedia, langs=None, dumps=None, date=None, layout=None, contact=None, cache=None)
-@options(Wikipedia, models=None, topics=None, lambdas=None)
-@options(Training, sweeps=None)
+@options(Wikipedia, models=None, topics=None, lambdas=None, sweeps=None)
 @options(Selection, pairs=None, seed=None)
 @options(Cluster)
 def wikipedia(

@@ -35,7 +35,11 @@ class Plugin(WorkerPlugin):
         self._is_closed = True
 
     def transition(self, key: Hashable, start: str, finish: str, **_: Any) -> None:
-        (self._cancelled.add if finish == "cancelled" else self._cancelled.discard)(key)
+        is_cancelled = start in ("executing", "long-running") and finish in (
+            "released",
+            "cancelled",
+        )
+        (self._cancelled.add if is_cancelled else self._cancelled.discard)(key)
         if finish in ("released", "forgotten") and key in self._owners:
             self.mailboxes.pop(self._owners.pop(key), None)
 

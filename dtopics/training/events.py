@@ -26,6 +26,7 @@ from dtopics.sampler.run import COUPLE_AT, Run
 from dtopics.sampler.state import Group, Note, Snapshot
 from dtopics.training.job import Job
 from dtopics.training.pace import Pace
+from dtopics.training.stopping import window
 from dtopics.training.tables import glossed
 from dtopics.training.workers import WorkerPool
 
@@ -37,7 +38,7 @@ _LOOK_SECONDS = 1.5
 _LOOK_SHARE = 0.05
 _FETCH_SECONDS = 5.0
 
-# An `auto` run is expected to end at the next multiple of this.
+# An `auto` run is expected to take at least so many sweeps, and then as many more at a time.
 _EXPECTED_SWEEPS = 100
 
 # These bound the size of a message.
@@ -94,7 +95,7 @@ class Events:
         # Until this sweep, `auto` λ is a placeholder.
         self._lambdas_from = min(COUPLE_AT, job.run.sweeps) if job.run.auto_lambda else 0
         self._is_open = job.run.is_open
-        self._planned = _EXPECTED_SWEEPS if self._is_open else job.run.sweeps
+        self._planned = max(_EXPECTED_SWEEPS, 4 * window(job)) if self._is_open else job.run.sweeps
         place = None if out is None else valid_unicode(str(out))
         self._about = about = {
             "name": cell[2] if cell else place or sampling.model,

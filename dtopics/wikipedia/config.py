@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 from dtopics import storage
 from dtopics.errors import InputError
 from dtopics.experiments.configs import check_keys, combinations, folder_of, path_from, read_table
-from dtopics.settings import PAPER_SWEEPS, Preparing, Sampling, Selection, Training, Wikipedia
+from dtopics.settings import Preparing, Sampling, Selection, Wikipedia
 from dtopics.wikipedia.dumps.wikis import wiki_name
 
 #: The keys of `Preparing` and of `Sampling` that the launcher takes.
 TEXT = ("min_count", "max_df", "stem")
 SAMPLER = ("seed", "alpha", "beta", "optimize_priors", "partitions", "sync_every")
 
-_KEYS = dict.fromkeys([*Wikipedia.declared(), *Selection.declared(), *TEXT, *SAMPLER, "sweeps"])
+_KEYS = dict.fromkeys([*Wikipedia.declared(), *Selection.declared(), *TEXT, *SAMPLER])
 
 
 class Config(NamedTuple):
@@ -75,6 +75,4 @@ def _checked(given: dict[str, Any]) -> Config:
         )
     models = combinations(vars(run), ["topics", "models"], Sampling)
     samplings = [Sampling.of(**given, **model) for model in models]
-    if isinstance(sweeps := Training.of(**{"sweeps": PAPER_SWEEPS} | given).sweeps, str):
-        raise InputError("`sweeps` must be a number here, so that the models can be compared.")
-    return Config(run, Selection.of(**given), Preparing.of(**given), samplings, sweeps)
+    return Config(run, Selection.of(**given), Preparing.of(**given), samplings, run.sweeps)

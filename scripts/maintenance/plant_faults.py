@@ -55,8 +55,8 @@ FAULTS = [
     Fault(
         "the lower bounds are not set again when totals drift",
         "kernels/singles.py",
-        "            if has_drifted:",
-        "            if token == 0:",
+        "if room < 0:",
+        "if room < -(2**30):",
         DRAWS,
     ),
     Fault(
@@ -83,15 +83,15 @@ FAULTS = [
     Fault(
         "the batched draw's lower bound on the totals is too high",
         "kernels/lower_bounds.py",
-        "_SLACK = DRIFT + BATCH",
-        "_SLACK = 0",
+        "load(lower.floors, k) - splat(BATCH)",
+        "total",
         DRAWS,
     ),
     Fault(
         "the batched draw accepts every proposal",
         "kernels/singles.py",
-        "if unsure >> i & 1 and (",
-        "if unsure >> 63 & 1 and (",
+        "true_total >= bounds[new]",
+        "true_total < 0",
         DRAWS,
     ),
     Fault(
@@ -125,8 +125,8 @@ FAULTS = [
     Fault(
         "every sweep has the same random numbers",
         "sampler/rounds.py",
-        "partition.number, number, side, step",
-        "partition.number, side, step",
+        "(number * len(topics) + side)",
+        "side",
         SAMPLER,
     ),
     Fault(
@@ -146,9 +146,23 @@ FAULTS = [
     Fault(
         "every group starts with the first group's λ",
         "training/workers.py",
-        "lambdas[bounds[numbers.start] : bounds[numbers.stop]]",
-        "lambdas",
+        "parts[numbers.start : numbers.stop]",
+        "parts",
         ROUNDS,
+    ),
+    Fault(
+        "a handover forgets the sums of the averaged sweeps",
+        "sampler/handover.py",
+        "shard(averaged)",
+        "no_counts()",
+        "training/test_faults.py",
+    ),
+    Fault(
+        "a larger sample draws each word's topics from another word",
+        "sampler/start.py",
+        "known[firsts[words] + places]",
+        "known[places]",
+        "training/test_stages.py",
     ),
     Fault(
         "resuming forgets the learned priors",
@@ -254,10 +268,8 @@ FAULTS = [
 def first_failure(fault: Fault) -> str | None:
     """The first test that fails with the fault in place."""
     with tempfile.TemporaryDirectory() as scratch:
-        # Numba would not notice that a cached kernel calls a changed one.
-        stale = shutil.ignore_patterns("*.nb?" if fault.file.startswith("kernels") else "")
         for name in ("dtopics", "tests", "scripts"):
-            shutil.copytree(ROOT / name, Path(scratch, name), ignore=stale)
+            shutil.copytree(ROOT / name, Path(scratch, name))
         shutil.copy(ROOT / "pyproject.toml", scratch)
         file = Path(scratch, "dtopics", fault.file)
         file.write_text(file.read_text("utf-8").replace(fault.right, fault.wrong), "utf-8")

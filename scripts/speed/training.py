@@ -14,10 +14,10 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 from unittest import mock
 
 import numpy as np
@@ -119,13 +119,18 @@ def run_topica(split: Split, n_topics: int, sweeps: int) -> list[Point]:
     import topica
 
     names, sides = pooled_documents(split.training)
-    documents = [joined for pair in zip(*sides, strict=True) if (joined := sum(pair, []))]
-    how = {"optimize_interval": 0, "num_threads": cluster.local_cores(None)}
+    documents = [[*chain(*pair)] for pair in zip(*sides, strict=True) if any(pair)]
+    how: Any = {"optimize_interval": 0, "num_threads": cluster.local_cores(None)}
     model, corpus = (
         topica.LDA(n_topics, alpha_sum=1, **how),
         topica.Corpus.from_documents(documents),
     )
-    once = {"num_samples": 1, "sample_interval": 1, "keep_theta_draws": False, "progress": False}
+    once: Any = {
+        "num_samples": 1,
+        "sample_interval": 1,
+        "keep_theta_draws": False,
+        "progress": False,
+    }
     seconds = timed(model.fit, corpus, iters=sweeps - 1, **once).seconds
     phi = by_language(np.asarray(model.topic_word), model.vocabulary, names)
     return [Point(sweeps, seconds, perplexity(split, phi))]

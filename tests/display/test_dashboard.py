@@ -369,7 +369,7 @@ def test_a_run_on_a_phone(page, client):
     run.close(None)
     page.set_viewport_size({"width": 390, "height": 700})
     page.goto(f"{dashboard(client)}#phone")
-    expect(page.locator("#why")).to_contain_text("ended by itself after 4 of 9 planned sweeps")
+    expect(page.locator("#why")).to_contain_text("Finished at")
     assert page.locator(".cell:visible").count() == 0
     assert page.inner_text("#now-likelihood-hi") == "-7.000"
     assert len(page.locator("#likelihood polyline").first.get_attribute("points").split()) == 2

@@ -148,7 +148,7 @@ def test_a_long_document_opens_at_its_passage_and_can_be_read_on(page, model, tm
     text = quote.locator("blockquote").inner_text()
     assert text.startswith("… ")
     assert 5800 < len(text.strip("… ")) <= 6000
-    assert "Closing & last ." in text
+    assert "Closing & last." in text
     assert "only this part" in quote.inner_text()
     assert 0 <= quote.locator(".passage").bounding_box()["y"] < 800
 

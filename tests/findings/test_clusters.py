@@ -15,7 +15,10 @@ def test_the_column_that_nests_in_the_groups_is_found_and_named(spoken):
         found = spoken.differences("wing")
     assert not found["finding"].any()
     assert found.equals(spoken.differences("wing", cluster="speech"))
-    assert spoken.differences("wing", cluster="none")["finding"].any()
+    unclustered = spoken.differences("wing", cluster="none")
+    assert (unclustered["high"] - unclustered["low"]).max() < 0.6 * (
+        found["high"] - found["low"]
+    ).max()
 
 
 def test_random_groups_of_whole_speeches_seldom_differ(spoken, rows):

@@ -210,7 +210,7 @@ def test_nor_do_pairs_that_have_nothing_in_common(tmp_path, client, n_pairs, ave
 def test_a_pivot_aligns_two_languages_and_a_stray_one_spoils_no_other(tmp_path, client):
     pairs = detailed_pairs(640, LANGS)
     pairs.loc[:319, "fr"], pairs.loc[320:, "es"] = None, None
-    model = TopicModel(n_topics=8).fit(prepare(pairs, tmp_path / "a", client), 20, client=client)
+    model = TopicModel(n_topics=8).fit(prepare(pairs, tmp_path / "a", client), 60, client=client)
     assert_aligned(model)
     best = dict(model.lexicon("es", "fr", 1)[["word", "translation"]].values)
     assert np.mean([best[spelt("es", *word)] == spelt("fr", *word) for word in WORDS]) > 0.8

@@ -46,6 +46,10 @@ Events.checkpointed = lambda *_: os.kill({pid}, 9)
 """
 
 
+def busy_threads(dask_worker):
+    return len(dask_worker.active_threads)
+
+
 def fresh():
     return TopicModel("segbilda-b", 8, partitions=6)
 
@@ -119,6 +123,7 @@ def test_a_worker_is_killed(
     )
     assert len(machines.client.nthreads()) == 2
     assert_same_model(model, undisturbed)
+    wait_until(lambda: not any(machines.client.run(busy_threads).values()), 20)
     gc.collect()
     assert "never retrieved" not in caplog.text
 

@@ -98,5 +98,5 @@ def test_a_lambda_that_is_learned_is_given_time(planted, as_if_large):
 
 
 def test_sweeps_are_a_number_or_auto(planted):
-    with pytest.raises(InputError, match="`sweeps`.*auto"):
+    with pytest.raises(InputError, match="`sweeps` must be a valid integer or 'auto', not"):
         TopicModel().fit(planted, "many")

@@ -120,6 +120,7 @@ def test_a_cancelled_task_stops_and_writes_nothing(toy, tmp_path, client):
                 LANGS,
                 tmp_path / "v",
                 epochs=10_000,
+                negatives=1000,  # so that it cannot end by itself
                 client=client,
                 progress=lambda stage, *_: stage == "Training" and training.set(),
             )
