@@ -5,7 +5,7 @@ import threading
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache, wraps
 from typing import Any, TypeVar
@@ -24,11 +24,32 @@ def run_with(threads: int, function: Callable[..., T], *arguments: Any) -> T:
 
 
 def spread(function: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
-    """`map` over the available threads."""
+    """`map` over the available threads. The caller's is one, since waking another takes time."""
     calls = list(zip(*columns, strict=True))
-    if AVAILABLE.get() == 1 or len(calls) < 2:
+    if (threads := AVAILABLE.get()) == 1 or len(calls) < 2:
         return [function(*arguments) for arguments in calls]
-    return list(_pool(AVAILABLE.get()).map(lambda each: run_with(1, function, *each), calls))
+    results: list[Any] = [None] * len(calls)
+    waiting = deque(enumerate(calls))
+
+    def work() -> None:
+        try:
+            for index, arguments in _taken_from(waiting):
+                results[index] = run_with(1, function, *arguments)
+        finally:
+            waiting.clear()  # after an error, no other call starts
+
+    helpers = [_pool(threads - 1).submit(work) for _ in calls[1:threads]]
+    work()
+    for helper in helpers:
+        if not helper.cancel():
+            helper.result()
+    return results
+
+
+def _taken_from(shared: deque[T]) -> Iterator[T]:
+    with suppress(IndexError):
+        while True:
+            yield shared.popleft()
 
 
 def stream(function: Callable[[Any], T], items: Iterable[Any], threads: int) -> Iterator[T]:
@@ -100,7 +121,7 @@ def shared(
 
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
-    # Shared, so that runs side by side do not start more kernels than the worker has threads.
+    # Shared, so that runs side by side do not each start as many kernels as the worker has threads.
     return ThreadPoolExecutor(threads, thread_name_prefix="dtopics")
 
 

@@ -8,6 +8,7 @@ them all again. Actors would serve too, but Dask does not retire a worker that h
 import concurrent.futures
 import pickle
 import queue
+import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -95,12 +96,14 @@ class Peers(NamedTuple):
     def wait(self, client: Client, futures: Sequence[Future], team: Sequence[Future]) -> None:
         """As `gather`, for results that stay on the workers."""
         for future in futures:
-            while future.status != "finished":
-                with suppress(TimeoutError):
-                    if future.exception(_LOOK_SECONDS) or future.cancelled():
-                        future.result()
-                    continue
+            # Waiting on the future itself raises at each timeout, and those tracebacks would keep
+            # it, and so its counts, alive until the garbage collector next runs.
+            is_done = _when_done(future)
+            while future.status == "pending" and not is_done.wait(_LOOK_SECONDS):
                 self._check(client, team)
+            if future.status != "finished":
+                self._check(client, [*team, future])
+                future.result()
 
     def left_on_purpose(self, client: Client) -> bool:
         """Whether some of the workers have gone, and all of those were told to."""
@@ -120,3 +123,9 @@ class Peers(NamedTuple):
             raise WorkerLost("A worker is gone, with counts that it was handing over.")
         for failed in (future for future in team if future.status == "error"):
             failed.result()
+
+
+def _when_done(future: Future) -> threading.Event:
+    event = threading.Event()
+    future.add_done_callback(lambda _: event.set())
+    return event
