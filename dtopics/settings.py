@@ -53,6 +53,7 @@ MAX_WHOLE = 2**31 - 1
 PRIOR_RANGE = (1e-6, 100.0)
 
 _PRIOR = dict(zip(("ge", "le"), PRIOR_RANGE, strict=True))
+_OVERLAPPED = 10  # sums in a round
 _SEGMENTS: dict[str, Segmentation] = {"a": "token", "s": "sentence", "b": "bigram"}
 
 
@@ -167,6 +168,15 @@ class Sampling(SettingsGroup):
         None, "Parts sampled side by side.", ge=1, le=16_384, unset="by the corpus's size"
     )
     sync_every: Whole = setting(1, "Sweeps in a round, between sums of the counts.", ge=1)
+    overlap: Flag = setting(
+        False,
+        "On a large cluster, sum the counts during the next sweep, in rounds ten times as long.",
+    )
+
+    @property
+    def round_sweeps(self) -> int:
+        """After every so many, all partitions know the same counts."""
+        return self.sync_every * (_OVERLAPPED if self.overlap else 1)
 
     @property
     def segmentation(self) -> Segmentation:

@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 #: The threads that `spread` may use here.
 AVAILABLE = ContextVar("threads", default=1)
+_IS_BESIDE = ContextVar("beside", default=False)
 
 
 def run_with(threads: int, function: Callable[..., T], *arguments: Any) -> T:
@@ -38,7 +39,7 @@ def spread(function: Callable[..., T], *columns: Iterable[Any]) -> list[T]:
         finally:
             waiting.clear()  # after an error, no other call starts
 
-    helpers = [_pool(threads - 1).submit(work) for _ in calls[1:threads]]
+    helpers = [_pool(threads - 1, _IS_BESIDE.get()).submit(work) for _ in calls[1:threads]]
     work()
     for helper in helpers:
         if not helper.cancel():
@@ -84,6 +85,15 @@ def in_background(function: Callable[..., T], *arguments: Any) -> Future[T]:
     return future
 
 
+@contextmanager
+def beside(function: Callable[..., T], *arguments: Any) -> Iterator[Future[T]]:
+    """Make a call during the block. What it spreads does not queue behind the block's own work."""
+    context = copy_context()
+    context.run(_IS_BESIDE.set, True)
+    with ThreadPoolExecutor(1, "dtopics-beside") as pool:
+        yield pool.submit(context.run, function, *arguments)
+
+
 def shared(
     change: Callable[..., AbstractContextManager[Any]],
 ) -> Callable[..., AbstractContextManager[None]]:
@@ -120,7 +130,7 @@ def shared(
 
 
 @cache
-def _pool(threads: int) -> ThreadPoolExecutor:
+def _pool(threads: int, is_beside: bool) -> ThreadPoolExecutor:
     # Shared, so that runs side by side do not each start as many kernels as the worker has threads.
     return ThreadPoolExecutor(threads, thread_name_prefix="dtopics")
 

@@ -90,6 +90,7 @@ class TopicModel:
     optimize_priors: bool = Sampling.optimize_priors
     partitions: int | None = Sampling.partitions
     sync_every: int = Sampling.sync_every
+    overlap: bool = Sampling.overlap
     _fitted: FittedModel | None = field(default=None, init=False, repr=False)
     _index: Index | None = field(default=None, init=False, repr=False)
     _given: frozenset[str] = field(init=False, repr=False)  # `start_from` supplies the others

@@ -81,6 +81,6 @@ def test_the_monitored_fit_reads_the_feed_to_its_end(planted):
 
 
 def test_the_projection_counts_bytes_only_between_workers(studied):
-    alone, together = (projection.count_rounds(as_fitted(studied), n, cores=1) for n in (1, 2))
-    assert [each["bytes"] for each in alone] == [0, 0]
-    assert all(0 < each["busiest"] <= each["bytes"] for each in together)
+    alone, together = (projection.count_steps(as_fitted(studied), n, cores=1) for n in (1, 2))
+    assert all(each.busiest == 0 for each in alone.values())
+    assert all(each.busiest > 100 and each.sampling > each.slowest for each in together.values())

@@ -39,7 +39,7 @@ Table = dict[str, Any]
 
 #: Keys that may list values, of which the grid is every combination.
 _AXES = ["models", "lambdas", "topics", "sweeps", "alpha", "beta", "optimize_priors", "average"]
-_AXES += ["partitions", "sync_every", "dictionary", "link_by"]
+_AXES += ["partitions", "sync_every", "overlap", "dictionary", "link_by"]
 _VECTOR_AXES = [name for name in Embedding.declared() if name not in ("seed", "pretokenized")]
 _TOP_LEVEL = [*_AXES, *Study.declared(), *Split.declared(), *Counting.declared()]
 _TOP_LEVEL += ["methods", "draws", "size", "means", "corpora", "vectors"]

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from dtopics import threads
 from dtopics.kernels.counts import Counts, add
 from dtopics.kernels.multiples import sweep_multiples
 from dtopics.kernels.random import derive, seeded
@@ -28,6 +29,7 @@ from dtopics.sampler.state import (
     Averaged,
     Changes,
     Group,
+    Note,
     Partition,
     Priors,
     Snapshot,
@@ -43,9 +45,7 @@ def play(
     """The group after some rounds, each given as its sweep numbers. The given one is unchanged."""
     group = group._replace(states=list(group.states), notes=())
     for sweeps in rounds:
-        states, changes = _sweep(run, partitions, group, sweeps)
-        table, note = exchange(team, group.table, changes)
-        group = group._replace(states=states, table=table, notes=(*group.notes, note))
+        group = _round(run, team, partitions, group, sweeps)
         if run.averages(sweeps):
             group = group._replace(averaged=_averaged(run, partitions, group))
         if run.auto_lambda and COUPLE_AT in sweeps:
@@ -65,19 +65,45 @@ def open_with(
     return play(run, team, partitions, begin(run, team, partitions, lambdas, guide), [range(1, 2)])
 
 
+def _round(run: Run, team: Team, partitions: list[Partition], group: Group, sweeps: range) -> Group:
+    """With `overlap` a round has several steps, and each one's changes are summed during the next.
+
+    A partition then sees the others' changes one step late, and its own at once.
+    """
+    every, notes = run.sampling.sync_every, []
+    unsummed: list[Changes | None] = [None for _ in partitions]
+    changes = _sweep(run, partitions, group, sweeps[:every], unsummed)
+    for first in range(every, len(sweeps), every):
+        with threads.beside(exchange, team, group.table, changes) as summing:
+            changes = _sweep(run, partitions, group, sweeps[first : first + every], unsummed)
+        table, note = summing.result()
+        group = group._replace(table=table)
+        notes.append(note)
+    table, note = exchange(team, group.table, changes)
+    return group._replace(table=table, notes=(*group.notes, Note.of([*notes, note])))
+
+
 def _sweep(
-    run: Run, partitions: list[Partition], group: Group, sweeps: range
-) -> tuple[list[State], Changes]:
-    """The partitions are spread over the threads. A replaced state is let go at once."""
+    run: Run,
+    partitions: list[Partition],
+    group: Group,
+    sweeps: range,
+    unsummed: list[Changes | None],
+) -> Changes:
+    """Sweep the partitions on all threads, and replace their states, which frees the old ones.
+
+    `unsummed` has each one's changes that the group's table lacks, and is kept up to date.
+    """
 
     def one(index: int) -> tuple[State, Changes]:
         known = group.table.snapshot, group.priors, run.sampling.seed
         group.states[index], changes = sweep_partition(
-            partitions[index], group.states[index], *known, sweeps
+            partitions[index], group.states[index], *known, sweeps, unsummed[index]
         )
+        unsummed[index] = changes if run.sampling.overlap else None
         return group.states[index], changes
 
-    return in_waves(run.shape, len(partitions), one)
+    return in_waves(run.shape, len(partitions), one)[1]
 
 
 def _averaged(run: Run, partitions: list[Partition], group: Group) -> Averaged:
@@ -91,9 +117,15 @@ def _averaged(run: Run, partitions: list[Partition], group: Group) -> Averaged:
 
 
 def sweep_partition(
-    partition: Partition, state: State, snapshot: Snapshot, priors: Priors, seed: int, sweeps: range
+    partition: Partition,
+    state: State,
+    snapshot: Snapshot,
+    priors: Priors,
+    seed: int,
+    sweeps: range,
+    unsummed: Changes | None = None,
 ) -> tuple[State, Changes]:
-    """Sweep against the snapshot plus the partition's own changes.
+    """Sweep against the snapshot plus the partition's own changes, both new and `unsummed`.
 
     There is a `RECORD` per sweep and language. The changes' tables are summed here only where a
     later step of the round must see them.
@@ -101,7 +133,8 @@ def sweep_partition(
     shape, alpha = snapshot.shape, padded_alpha(priors.alpha)
     topics = [side.astype(np.uint16) for side in state.topics]
     documents = list(state.documents)
-    totals = snapshot.totals.astype(np.int32)
+    earlier, moves, _ = unsummed or Changes([], np.zeros_like(snapshot.totals))
+    totals = (snapshot.totals + moves).astype(np.int32)
     changes: list[list[Counts]] = [[] for _ in shape.n_words]
     records, alpha_sum = [], float(priors.alpha.sum())
     stream = seeded(seed, partition.number)
@@ -127,8 +160,9 @@ def sweep_partition(
             for step, (resample, segments, their_topics) in enumerate(steps):
                 if len(their_topics):
                     own = add(changes[language])
+                    known = add([own, *(shape.of_language(each, language) for each in earlier)])
                     view = View(
-                        snapshot.topic_word, snapshot.starts, own, totals[language], *smoothing
+                        snapshot.topic_word, snapshot.starts, known, totals[language], *smoothing
                     )
                     generator = np.uint64(derive(stream, (number * len(topics) + side) * 2 + step))
                     outcome = resample(segments, their_topics, mixes, view, generator)
@@ -141,6 +175,6 @@ def sweep_partition(
         done = len(topics[language]), moved, likelihood, time.perf_counter() - began
         records.append((partition.number, number, language, *done))
     tables = [table for own in changes for table in own if len(table.cells)]
-    made = Changes(tables, totals - snapshot.totals, np.array(records, RECORD))
+    made = Changes(tables, totals - snapshot.totals - moves, np.array(records, RECORD))
     topics = [side.astype(shape.topic_type, copy=False) for side in topics]
     return state._replace(topics=topics, documents=documents), made

@@ -93,7 +93,7 @@ class Run:
     @property
     def samples(self) -> int:
         """How many states the estimates are the mean of."""
-        every = self.sampling.sync_every
+        every = self.sampling.round_sweeps
         return 1 + (self.sweeps - 1) // every - (self.sweeps - self.average) // every
 
     def warm_up(self) -> "Run":
@@ -108,12 +108,12 @@ class Run:
         how = replace(how, alpha=alpha, seed=how.seed ^ MAX_SEED, optimize_priors=False)
         if how.segmentation == "sentence":
             how, documents = replace(how, model="bilda"), partial(_by_token, documents)
-        how, training = replace(how, sync_every=1), Training(WARM_SWEEPS, average=1)
+        how, training = replace(how, sync_every=1, overlap=False), Training(WARM_SWEEPS, average=1)
         return Run(how, training, self.n_words, documents, n_codes=self.n_codes)
 
     def rounds(self, done: int = 0) -> Iterator[range]:
         """The rounds that follow `done` sweeps, each as its sweep numbers, counted from 1."""
-        every = self.sampling.sync_every
+        every = self.sampling.round_sweeps
         for last in range(done // every * every, self.sweeps if done < self.sweeps else 0, every):
             yield range(max(last, done) + 1, min(last + every, self.sweeps) + 1)
 

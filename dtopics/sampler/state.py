@@ -152,6 +152,11 @@ class Note(NamedTuple):
     bytes: int
     summing_seconds: float
 
+    @classmethod
+    def of(cls, steps: list["Note"]) -> "Note":
+        records, sizes, seconds = zip(*steps, strict=True)
+        return cls(np.concatenate(records), sum(sizes), sum(seconds))
+
 
 class Table(NamedTuple):
     """Ψ as one group has it."""

@@ -98,8 +98,8 @@ def migrate(facts: Facts, kind: str, read: Read) -> tuple[Facts, OlderTables | N
     stored_kind = facts["kind"]
     if facts["format_version"] == FORMAT_VERSION:
         return facts, None
-    if stored_kind in ("model", "checkpoint"):
-        facts.setdefault("names", [])
+    if stored_kind == "checkpoint":
+        _fill_in_run(facts)
     if (stored_kind, kind) not in (("corpus", "corpus"), ("model", "model"), ("model", "corpus")):
         return facts, None
     _fill_in_text(facts)
@@ -110,7 +110,13 @@ def migrate(facts: Facts, kind: str, read: Read) -> tuple[Facts, OlderTables | N
         _count_documents(facts := _corpus_in_model(facts, read), read)
     else:
         _fill_in_model(facts, read)
+        _fill_in_run(facts)
     return facts, OlderTables(tuple(facts["langs"]), stored_kind != kind)
+
+
+def _fill_in_run(facts: Facts) -> None:
+    facts.setdefault("names", [])
+    facts["run"]["overlap"] = False
 
 
 def _fill_in_text(facts: Facts) -> None:

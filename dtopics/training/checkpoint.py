@@ -95,11 +95,11 @@ class Checkpoint:
                     else f"at least {self.sweep + average}, since its last {average} are averaged."
                 )
             )
-        if self.sweep % run.sampling.sync_every and self.sweep < run.sweeps:
+        if self.sweep % run.sampling.round_sweeps and self.sweep < run.sweeps:
             notice(
                 f"The run ended within a round, at sweep {self.sweep}. Its extension is sound, but "
                 f"not bit for bit one run of {run.sweeps} sweeps. For that, keep `sweeps` a "
-                "multiple of `sync_every`."
+                f"multiple of {run.sampling.round_sweeps}."
             )
 
 
@@ -114,7 +114,7 @@ class Schedule:
 
     def follow(self, run: Run) -> None:
         """Also when an `auto` run has been given its end."""
-        self._run, every = run, run.sampling.sync_every
+        self._run, every = run, run.sampling.round_sweeps
         is_final = self._is_kept and run.average > 1
         self._final = run.averages_after // every * every if is_final else None
         self._last = min(run.averages_after, run.sweeps - 1) if self._has_folder else 0
@@ -131,7 +131,7 @@ class Schedule:
             return self.allows(sweep)
         if every := self._run.training.checkpoint_every:
             return self.allows(sweep) and sweep // every > self._sweep // every
-        rounds = (sweep - self._sweep) / self._run.sampling.sync_every
+        rounds = (sweep - self._sweep) / self._run.sampling.round_sweeps
         return self.allows(sweep) and (rounds >= ROUNDS or time.monotonic() > self._time + SECONDS)
 
     def batch(self, done: int, most: int) -> Sequence[range]:

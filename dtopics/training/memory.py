@@ -112,7 +112,8 @@ def estimate(work: Workload, workers: dict[str, int]) -> dict[str, float]:
     for address, numbers in share_out(work.partitions, workers).items():
         share, busy = len(numbers) * part, min(workers[address], len(numbers))
         kept = share * (_TOKEN_BYTES * tokens + documents) + table(1)
-        changes = min(WAVE * busy, len(numbers)) * table(part)
+        held = len(numbers) if work.sampling.overlap else min(WAVE * busy, len(numbers))
+        changes = held * table(part)
         next_state = share * documents + table(1) + table(share)
         needs[address] = kept + changes + max(busy * layout, busy * dense, next_state)
     return needs

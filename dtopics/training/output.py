@@ -136,7 +136,7 @@ def _is_shared(client: Client, job: Job, temporary: Lock) -> bool:
     with suppress(ClusterError):
         cluster.check_writable(client, temporary.url)
         return True
-    if not job.run.is_open and job.run.sweeps > checkpoints.ROUNDS * job.run.sampling.sync_every:
+    if not job.run.is_open and job.run.sweeps > checkpoints.ROUNDS * job.run.sampling.round_sweeps:
         notice(
             "With no `checkpoint` or `out` on shared storage, a lost worker repeats the "
             "run from its first sweep."

@@ -18,7 +18,7 @@ MOST_SWEEPS = 1000
 
 def window(job: Job) -> int:
     """In sweeps, of whole rounds. A run is judged at the end of each window."""
-    every = job.run.sampling.sync_every
+    every = job.run.sampling.round_sweeps
     size = SHORT_WINDOW if job.stages[0].share < 1 and not job.is_short else LONG_WINDOW
     return -(-size // every) * every
 

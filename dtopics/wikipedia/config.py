@@ -12,7 +12,7 @@ from dtopics.wikipedia.dumps.wikis import wiki_name
 
 #: The keys of `Preparing` and of `Sampling` that the launcher takes.
 TEXT = ("min_count", "max_df", "stem")
-SAMPLER = ("seed", "alpha", "beta", "optimize_priors", "partitions", "sync_every")
+SAMPLER = ("seed", "alpha", "beta", "optimize_priors", "partitions", "sync_every", "overlap")
 
 _KEYS = dict.fromkeys([*Wikipedia.declared(), *Selection.declared(), *TEXT, *SAMPLER])
 

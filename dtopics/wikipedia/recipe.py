@@ -193,5 +193,5 @@ def _content(path: str) -> str:
 
 def _has_more_sweeps(was: dict[str, Any], now: dict[str, Any]) -> bool:
     # A model that ended in the middle of a round is not a state that a longer run passes through.
-    stops = range(0, now["sweeps"], now["sync_every"])
+    stops = range(0, now["sweeps"], Sampling.of(**Sampling.among(now)).round_sweeps)
     return {**was, "sweeps": now["sweeps"]} == now and was["sweeps"] in stops

@@ -1,30 +1,43 @@
-"""Project a round on a cluster, from real ones whose bytes and CPU time are counted here.
+"""Project a sweep on a cluster, from real ones whose bytes and CPU time are counted here.
 
 Each worker's group is restored from the model and plays real rounds, on a thread of its own. The
-projection assumes that nothing overlaps, and that each phase waits for its slowest worker.
+projection assumes that each phase waits for its slowest worker. With `overlap`, it assumes that the
+system shares a worker's cores evenly between the sweep and the exchange.
 """
 
 import pickle
 import threading
 import time
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Any, NamedTuple
 from unittest import mock
 
 import numpy as np
+import pandas as pd
 from typer import Option
 
 from dtopics import threads
 from dtopics.model.fitted import FittedModel
-from dtopics.sampler import rounds, start, sums
-from dtopics.settings import Training
+from dtopics.sampler import start, sums
+from dtopics.sampler.rounds import _sweep
+from dtopics.sampler.run import Run
+from dtopics.sampler.state import Changes, Group
+from dtopics.settings import MAX_WHOLE, Sampling, Training
 from dtopics.training.job import Job
 from dtopics.training.tables import restore
 from dtopics.training.workers import _shards, share_out
 from scripts import command
+from scripts.measuring import show
 
-SWEEPS = (1, 2)
+WAYS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "sync_every 2": {"sync_every": 2},
+    "overlap": {"overlap": True},
+}
+#: Each way takes this many steps, a step being some sweeps and their exchange. Medians count.
+STEPS = 7
 
 
 class Meter(threading.local):
@@ -48,18 +61,28 @@ class Meter(threading.local):
         return time.thread_time() - self.saved
 
 
-def count_rounds(model: FittedModel, workers: int, cores: int) -> list[dict]:
-    """What a round costs, for each number of `SWEEPS` in it."""
+class Step(NamedTuple):
+    """One worker's, in seconds and bytes."""
+
+    sampling: float
+    slowest: float  #: core
+    phases: np.ndarray  #: of the exchange, between its messages
+    summing: float  #: the CPU time of those
+    received: np.ndarray  #: as (message, sender)
+
+
+def count_steps(model: FittedModel, workers: int, cores: int) -> dict[str, pd.Series]:
+    """What a step costs in each of the `WAYS`."""
     corpus, trained = model.corpus, model.manifest["sweeps"]
-    job = Job.plan(corpus, model.sampling, Training(trained + 1 + sum(SWEEPS)), "")
+    job = Job.plan(corpus, model.sampling, Training(MAX_WHOLE), "")
     shares = list(
         share_out(job.partitions, dict.fromkeys(map(str, range(workers)), cores)).values()
     )
-    run, rows, size = replace(job.run, auto_lambda=False), _shards(job, len(shares)), len(shares)
+    rows, size = _shards(job, len(shares)), len(shares)
     # One at a time, so that they do not slow each other.
     barrier, turn, posted, meter = threading.Barrier(size), threading.Lock(), {}, Meter(cores)
 
-    def work(rank: int) -> list:
+    def work(rank: int) -> list[list[Step]]:
         marks, received = [], []
 
         def swap(parts: list) -> list:
@@ -70,41 +93,54 @@ def count_rounds(model: FittedModel, workers: int, cores: int) -> list[dict]:
             found = [posted[sender][rank] for sender in range(size)]
             barrier.wait()
             turn.acquire()
-            received.append(
-                [len(pickle.dumps(each, 5)) * (i != rank) for i, each in enumerate(found)]
-            )
+            received.append([each if i != rank else None for i, each in enumerate(found)])
             marks.append(meter.clock())
             return found
 
+        def steps(run: Run, group: Group) -> Iterator[Step]:
+            every = run.sampling.sync_every
+            unsummed: list[Changes | None] = [None for _ in partitions]
+            table, group = group.table, group._replace(states=list(group.states))
+            for first in range(trained + 1, trained + 1 + STEPS * every, every):
+                meter.spreads.clear()
+                changes = _sweep(run, partitions, group, range(first, first + every), unsummed)
+                swept, marks[:], received[:] = meter.spreads[0], [meter.clock()], []
+                began, before = time.thread_time(), table
+                table, _ = sums.exchange(team, before, changes)
+                phases, spent = np.diff([*marks, meter.clock()])[::2], time.thread_time() - began
+                sizes = [[len(pickle.dumps(x, 5)) if x else 0 for x in each] for each in received]
+                yield Step(
+                    swept[0], swept[1], phases, spent, np.array(sizes, int).reshape(-1, size)
+                )
+                group = group._replace(table=before if run.sampling.overlap else table)
+
         team, saved = sums.Team(rank, rows, swap), (model.folder, trained, model.priors)
         with mock.patch.object(meter, "cores", 1):
-            partitions = start.load(run, shares[rank])
-        found, done = [], trained
+            partitions = start.load(job.run, shares[rank])
         with turn:
-            group = restore(run, team, partitions, corpus.langs, *saved)
-            for length in (1, *SWEEPS):
-                swap([None] * size)
-                marks[:], received[:], meter.spreads[:] = [meter.clock()], [], []
-                sweeps, done = [range(done + 1, done + length + 1)], done + length
-                group = threads.run_with(cores, rounds.play, run, team, partitions, group, sweeps)
-                phases = np.diff([*marks, meter.clock()])[::2]
-                sizes = np.array(received, int).reshape(-1, size)  # a lone worker receives nothing
-                found.append((phases, sizes, meter.spreads[0]))
-        return found[1:]  # the first round also loads kernels and gets its memory
+            group = restore(job.run, team, partitions, corpus.langs, *saved)
+            runs = (
+                replace(job.run, sampling=replace(job.run.sampling, **x)) for x in WAYS.values()
+            )
+            return [threads.run_with(cores, list, steps(run, group)) for run in runs]
 
     with mock.patch.object(threads, "spread", meter.spread), ThreadPoolExecutor(size) as pool:
-        by_round = zip(*pool.map(work, range(size)), strict=True)
-        return [costs(*map(np.array, zip(*each, strict=True))) for each in by_round]
+        by_way = zip(*pool.map(work, range(size)), strict=True)
+        return {
+            name: pd.DataFrame(map(costs, zip(*by_worker, strict=True))).median()
+            for name, by_worker in zip(WAYS, by_way, strict=True)
+        }
 
 
-def costs(phases: np.ndarray, received: np.ndarray, sweeps: np.ndarray) -> dict:
-    # As (receiver, exchange, sender). A link carries both ways at once.
+def costs(by_worker: Sequence[Step]) -> dict[str, float]:
+    sampling, slowest, phases, summing, received = map(np.array, zip(*by_worker, strict=True))
+    # As (receiver, message, sender). A link carries both ways at once.
     busiest = np.maximum(received.sum(axis=2).max(axis=0), received.sum(axis=0).max(axis=1))
     return {
-        "sampling": sweeps[:, 0].sum(),
-        "slowest": sweeps[:, 1].max(),
-        "summing": phases.max(axis=0).sum() - sweeps[:, 1].max(),
-        "bytes": received.sum(),
+        "sampling": sampling.sum(),
+        "slowest": slowest.max(),
+        "summing": phases.max(axis=0).sum(),
+        "summing_cpu": summing.max(),
         "busiest": busiest.sum(),
     }
 
@@ -116,15 +152,18 @@ def main(
     cores: Annotated[int, Option(help="Of each worker.")] = 16,
     gbits: Annotated[float, Option(help="Of each worker's link.")] = 10,
 ) -> None:
-    counted = count_rounds(FittedModel.open(model), workers, cores)
-    for sweeps, found in zip(SWEEPS, counted, strict=True):
-        network = 8e-9 * found["busiest"] / gbits
-        whole = found["slowest"] + found["summing"] + network + overhead
-        ideal = found["sampling"] / (workers * cores)
-        print(f"sync_every {sweeps}: {found['sampling']:.1f} core-seconds, {ideal:.3f} s a core")
-        print(f"  slowest core {found['slowest']:.3f} s, summing {found['summing']:.3f} s")
-        print(f"  {found['bytes']:,} bytes, {found['busiest']:,} on one link: {network:.3f} s")
-        print(f"  a round takes {whole:.3f} s: {ideal / whole:.0%} efficient")
+    counted = count_steps(FittedModel.open(model), workers, cores)
+    ideal = counted["default"].sampling / (workers * cores)
+    print(f"Sampling alone takes {1e3 * ideal:.0f} ms a sweep")
+    for name, found in counted.items():
+        how, network = Sampling(**WAYS[name]), 8e-9 * found.busiest / gbits
+        exchange = found.summing + network + overhead
+        shared = max(found.slowest + (found.summing_cpu + overhead) / cores, exchange)
+        later_steps = how.round_sweeps // how.sync_every - 1
+        sweep = (found.slowest + later_steps * shared + exchange) / how.round_sweeps
+        parts = {"slowest core": found.slowest, "summing": found.summing, "network": network}
+        in_ms = {key: round(1e3 * value) for key, value in (parts | {"a sweep": sweep}).items()}
+        show(f"{name}, in ms", in_ms | {"percent efficient": round(100 * ideal / sweep)})
 
 
 if __name__ == "__main__":

@@ -38,13 +38,12 @@ def normalised(table):
     [("bilda", "token"), ("segbilda-s", "sentence"), ("segbilda-b", "bigram")],
 )
 @pytest.mark.parametrize(
-    ("n_topics", "sync_every", "sweeps"), [(7, 1, 1), (19, 3, 7), (700, 2, 12)]
+    ("n_topics", "how", "sweeps"),
+    [(7, {}, 1), (19, {"sync_every": 3}, 7), (700, {"sync_every": 2, "overlap": True}, 12)],
 )
-def test_estimates_equal_a_recount(
-    planted, client, name, segmentation, n_topics, sync_every, sweeps
-):
+def test_estimates_equal_a_recount(planted, client, name, segmentation, n_topics, how, sweeps):
     lambdas = np.random.default_rng(0).random(planted.n_pairs)
-    model = TopicModel(f"lambda-{name}", n_topics, partitions=3, sync_every=sync_every)
+    model = TopicModel(f"lambda-{name}", n_topics, partitions=3, **how)
     model.fit(planted, sweeps, lambdas=lambdas, client=client)
     counts = {lang: recount(model, planted, lang, segmentation) for lang in planted.langs}
     for lang, other in [("en", "es"), ("es", "en")]:
@@ -106,6 +105,7 @@ def test_log_likelihood_is_that_of_the_words_under_theta_and_phi(long_pairs, cli
     [
         ({"model": "bilda", "n_topics": 400}, {"sweeps": 12}),
         ({"model": "segbilda-s", "n_topics": 6, "sync_every": 3}, {"sweeps": 10}),
+        ({"model": "segbilda-b", "n_topics": 6, "overlap": True}, {"sweeps": 23}),
         (
             {"model": "lambda-bilda", "n_topics": 5},
             {"sweeps": 5, "lambdas": np.linspace(0, 1, 120)},
@@ -123,6 +123,30 @@ def test_the_cluster_changes_no_bit(planted, client, process_client, settings, r
     one_thread = fitted(workers=1)
     assert_same_model(one_thread, fitted(client=client))
     assert_same_model(one_thread, fitted(client=process_client))
+
+
+@pytest.mark.parametrize("name", ["bilda", "segbilda-s", "segbilda-b"])
+def test_overlap_delays_only_the_changes_of_other_partitions(planted, client, name):
+    def fitted(sweeps, **how):
+        return TopicModel(name, 9, **how).fit(planted, sweeps, client=client)
+
+    def topics(sweeps, **how):
+        return fitted(sweeps, partitions=3, **how).assignments("en")["topic"].compute().tolist()
+
+    assert_same_model(fitted(13, partitions=1), fitted(13, partitions=1, overlap=True))
+    # The first sweep's changes are too late for the second, but not for the third.
+    assert topics(2, overlap=True) == topics(2, sync_every=3) != topics(2)
+    assert topics(3, overlap=True) != topics(3, sync_every=3)
+
+
+def test_an_overlapped_run_resumes_to_the_same_bits(planted, client, tmp_path):
+    def fitted(sweeps, **where):
+        model = TopicModel(n_topics=9, partitions=3, overlap=True)
+        return model.fit(planted, sweeps, client=client, **where)
+
+    fitted(10, out=tmp_path / "model")
+    assert_same_model(fitted(25, out=tmp_path / "model", resume=True), whole := fitted(25))
+    assert whole.history["sweep"].tolist() == list(range(1, 26))
 
 
 def test_the_seed_changes_the_model(planted, client):
