@@ -6,6 +6,7 @@ command line shows it as its flag.
 
 import sys
 import warnings
+from collections.abc import Iterable
 from errno import EDQUOT, ENOSPC
 
 _OPEN_ON_WINDOWS = (5, 32)  # access denied, and sharing violation
@@ -85,6 +86,12 @@ class LeftOut(DtopicsWarning):
 def notice(message: str, kind: type[DtopicsWarning] = DtopicsWarning) -> None:
     """Tell the user something that does not stop the job."""
     warnings.warn(message, kind, stacklevel=2)
+
+
+def listed(items: Iterable[object], last: str = "and") -> str:
+    """For a message: "a, b and c"."""
+    *others, final = map(str, items)
+    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def say(line: str) -> None:

@@ -58,7 +58,8 @@ class Peers(NamedTuple):
             while is_wanted():
                 with suppress(queue.Empty, concurrent.futures.TimeoutError):
                     return get(timeout=_LOOK_SECONDS)
-            raise WorkerLost(f"Worker {address} is leaving.")  # or nobody reads this
+            # A task that was cancelled also ends here, but Dask then discards its error.
+            raise WorkerLost(f"Worker {address} is leaving.")
 
         def swap(parts: list[Any]) -> list[Any]:
             stamp = turn, next(steps)

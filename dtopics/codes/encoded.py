@@ -9,8 +9,8 @@ import numpy as np
 from dtopics.codes import languages
 from dtopics.codes.languages import LEAST_LIKENESS, Matches
 from dtopics.codes.words import WordMeans
+from dtopics.corpus.sample import first_scattered, sample_rows
 from dtopics.corpus.tables import Corpus, take_vectors
-from dtopics.corpus.vectors.sample import first_scattered, sample_rows
 from dtopics.corpus.vectors.table import DocumentVectors, rows_with_vectors
 from dtopics.lexicon.table import couples
 from dtopics.vectors import exact

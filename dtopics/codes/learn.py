@@ -12,8 +12,8 @@ from dtopics import cluster
 from dtopics.codes.codebook import Codebook, wanted_landmarks
 from dtopics.codes.encoded import Encoded, Overlap
 from dtopics.codes.pooled import Pooled
+from dtopics.corpus.sample import sample_rows
 from dtopics.corpus.tables import Corpus
-from dtopics.corpus.vectors.sample import sample_rows
 from dtopics.errors import notice
 from dtopics.lexicon.table import MOST_LANGUAGES
 from dtopics.sampler.codes import Codes

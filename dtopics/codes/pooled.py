@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 
 from dtopics.codes.words import WordMeans
+from dtopics.corpus.sample import sample_rows
 from dtopics.corpus.tables import Corpus
-from dtopics.corpus.vectors.sample import sample_rows
 from dtopics.errors import InputError
 from dtopics.readers import cells, metadata
 from dtopics.validation import suggest

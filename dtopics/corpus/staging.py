@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from dtopics.corpus import copies, labels
 from dtopics.corpus.parts import Part
+from dtopics.corpus.sample import scattered
 from dtopics.corpus.terms import Terms, look_up, merge_spellings
 from dtopics.corpus.vectors.column import split_off_vectors
-from dtopics.corpus.vectors.sample import scattered
 from dtopics.corpus.vectors.table import Written, write_part
 from dtopics.readers.batch import Origin, PairBatch
 from dtopics.sampler.documents import Documents, ranges

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from dtopics import storage
 from dtopics.experiments.plots import draw_plots
-from dtopics.experiments.tables import Table, paired_tests, summaries, tables_of_tests
+from dtopics.experiments.tables import ResultTable, paired_tests, summaries, tables_of_tests
 from dtopics.findings import figures
 
 _SPREADS = "Means ± standard deviations over folds and seeds, or for one run, over its draws."
@@ -38,7 +38,9 @@ def write_reports(
     """Write every report that the results have data for."""
     tables, tests = list(summaries(results)), paired_tests(results)
     if failed:
-        tables.insert(0, Table("Failed cells", ["cell", "reason"], [*map(list, failed.items())]))
+        tables.insert(
+            0, ResultTable("Failed cells", ["cell", "reason"], [*map(list, failed.items())])
+        )
     files = {
         "results.parquet": _parquet(results),
         "tables.md": markdown(title, _SPREADS, tables).encode(),
@@ -56,7 +58,7 @@ def write_reports(
                 figures.save(figure, file, f"{name}.png", dpi=130)
 
 
-def markdown(title: str, note: str, tables: Iterable[Table]) -> str:
+def markdown(title: str, note: str, tables: Iterable[ResultTable]) -> str:
     def text(cell: str) -> str:
         return _MARKDOWN.sub(r"\\\g<0>", " ".join(cell.split()))
 
@@ -67,7 +69,7 @@ def markdown(title: str, note: str, tables: Iterable[Table]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def latex(table: Table) -> str:
+def latex(table: ResultTable) -> str:
     """A table that needs the booktabs package."""
 
     def row(cells: list[str]) -> str:

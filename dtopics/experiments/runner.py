@@ -18,7 +18,7 @@ from dtopics.experiments.cells import describe, read_results
 from dtopics.experiments.config import Config, read_config
 from dtopics.experiments.reports import write_reports
 from dtopics.experiments.stages import Runner, Stage, record_release
-from dtopics.experiments.tables import Table, summaries
+from dtopics.experiments.tables import ResultTable, summaries
 from dtopics.experiments.topic_cells import CorpusGrid
 from dtopics.experiments.vector_cells import VectorGrid
 
@@ -46,7 +46,7 @@ class Experiment:
     kept: int
     failed: dict[str, str]
 
-    def headlines(self) -> list[Table]:
+    def headlines(self) -> list[ResultTable]:
         """The main figures as tables, each with a `title`, `headers` and `rows`."""
         return list(summaries(self.results, headlines=True))
 

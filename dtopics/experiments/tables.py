@@ -51,7 +51,7 @@ STYLES = {
 }
 
 
-class Table(NamedTuple):
+class ResultTable(NamedTuple):
     title: str
     headers: list[str]
     rows: list[list[str]]
@@ -72,7 +72,7 @@ def of_measure(results: pd.DataFrame, measure: str) -> tuple[pd.DataFrame, list[
     return rows, [name for name in rows if name not in others and rows[name].nunique() > 1]
 
 
-def summaries(results: pd.DataFrame, *, headlines: bool = False) -> Iterator[Table]:
+def summaries(results: pd.DataFrame, *, headlines: bool = False) -> Iterator[ResultTable]:
     """A table per measure, with a column per model or, if there is one model, per language."""
     for measure, style in STYLES.items():
         rows, settings = of_measure(results, measure)
@@ -91,7 +91,7 @@ def summaries(results: pd.DataFrame, *, headlines: bool = False) -> Iterator[Tab
         for key, group in groups(rows, keys):
             cells = [_summary(group[group[across] == column], style) for column in columns]
             lines.append([*map(label, key), *cells])
-        yield Table(style.title, [*keys, *columns], lines)
+        yield ResultTable(style.title, [*keys, *columns], lines)
 
 
 def paired_tests(results: pd.DataFrame) -> pd.DataFrame:
@@ -128,14 +128,14 @@ def paired_tests(results: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(found, columns=[*first, *last])
 
 
-def tables_of_tests(tests: pd.DataFrame) -> Iterator[Table]:
+def tables_of_tests(tests: pd.DataFrame) -> Iterator[ResultTable]:
     for (measure,), group in groups(tests, ["measure"]):
         style, group = STYLES[measure], group.dropna(axis=1, how="all").drop(columns="measure")
         rows = [
             [*map(label, key), f"{gap * style.scale:+,.{style.digits}f}", f"{p:.2g}", f"{holm:.2g}"]
             for *key, gap, p, holm in group.itertuples(index=False)
         ]
-        yield Table(style.title, [*group.columns[:-3], "b − a", "p", "p, Holm"], rows)
+        yield ResultTable(style.title, [*group.columns[:-3], "b − a", "p", "p, Holm"], rows)
 
 
 def groups(rows: pd.DataFrame, keys: list[str]) -> Iterator[tuple[tuple[Any, ...], pd.DataFrame]]:

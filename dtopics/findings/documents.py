@@ -90,7 +90,7 @@ class Observed:
         return rows
 
 
-class _Run(NamedTuple):
+class _Stretch(NamedTuple):
     """Consecutive documents in one language, with or without words."""
 
     lang: str
@@ -149,7 +149,7 @@ def _orders(model: FittedModel, collections: Sequence[Path]) -> dict[str, list[s
     return {name: order for own in each for name, order in own.items()}
 
 
-def _of_training(model: FittedModel) -> Iterator[_Run]:
+def _of_training(model: FittedModel) -> Iterator[_Stretch]:
     for lang in model.langs:
         for part, span in enumerate(pairwise(model.part_bounds)):
             labels = model.labels(lang, part)
@@ -159,12 +159,12 @@ def _of_training(model: FittedModel) -> Iterator[_Run]:
                 Shares.of_training(model, lang, part),
                 partial(_tokens, model, lang, part),
             )
-            yield _Run(
+            yield _Stretch(
                 lang, given, theta, np.arange(*span), tokens, labels.is_there, outline, words
             )
 
 
-def _of_collections(model: FittedModel, paths: Sequence[Path]) -> Iterator[_Run]:
+def _of_collections(model: FittedModel, paths: Sequence[Path]) -> Iterator[_Stretch]:
     found = [Collection.open(path, model) for path in paths]
     if len({each.url for each in found}) < len(found):
         raise InputError("`collections` names one file twice. Name each once.")
@@ -184,10 +184,12 @@ def _of_collections(model: FittedModel, paths: Sequence[Path]) -> Iterator[_Run]
         outline = _hashes(np.zeros(len(tokens)) if collection.has_bags else mixed, tokens, lang)
         labels = _with(_with(labels, "language", lang), "collection", name)
         rows, words = first + np.arange(len(labels)), partial(_bags, collection)
-        yield _Run(lang, labels, theta, rows, tokens, np.ones(len(labels), bool), outline, words)
+        yield _Stretch(
+            lang, labels, theta, rows, tokens, np.ones(len(labels), bool), outline, words
+        )
 
 
-def _number_texts(runs: list[_Run]) -> np.ndarray:
+def _number_texts(runs: list[_Stretch]) -> np.ndarray:
     """The words are read only of documents whose outlines are the same."""
     outlines = np.concatenate([run.outline for run in runs])
     is_doubtful = pd.Series(outlines).duplicated(keep=False).to_numpy()

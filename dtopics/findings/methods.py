@@ -1,10 +1,11 @@
 """A paragraph on how a model was made, and a table of its topics, in Markdown for a paper."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
+from dtopics.errors import listed
 from dtopics.model.alignment import WITNESSES
 from dtopics.model.fitted import FittedModel
 from dtopics.model.keywords import keyword_names
@@ -60,15 +61,15 @@ def _corpus(model: FittedModel) -> Iterator[str]:
             f"{np.count_nonzero(lengths):,} documents in {_plain(lang)} "
             f"({words.counts.sum():,} tokens of {len(words):,} terms)"
         )
-    yield f"After preprocessing, the corpus had {_listed(sizes)}."
+    yield f"After preprocessing, the corpus had {listed(sizes)}."
     if as_is := [_plain(lang) for lang in langs if text.is_pretokenized(lang)]:
-        yield f"The texts in {_listed(as_is)} were tokenised beforehand."
+        yield f"The texts in {listed(as_is)} were tokenised beforehand."
     if len(as_is) < len(langs):
         has_stop_words = any(text.stopwords[lang] for lang in langs)
         steps = ["lowercased", "stripped of numbers" + " and stop words" * has_stop_words]
         stemmed = [_plain(k) for k in langs if text.stems(k) and Language.of(k).stemmer()]
-        steps += [f"stemmed with Snowball in {_listed(stemmed)}"] if stemmed else []
-        yield f"{'The others' if as_is else 'The texts'} were {_listed(steps)}."
+        steps += [f"stemmed with Snowball in {listed(stemmed)}"] if stemmed else []
+        yield f"{'The others' if as_is else 'The texts'} were {listed(steps)}."
     dropped = [f"seen fewer than {pruning['min_count']} times"] * (pruning["min_count"] > 1)
     dropped += [f"in over {100 * pruning['max_df']:g}% of a language's documents"] * (
         pruning["max_df"] < 1
@@ -89,10 +90,19 @@ def _training(model: FittedModel) -> Iterator[str]:
         f"{facts['sweeps']:,} sweeps of distributed collapsed Gibbs sampling (seed {how.seed}, "
         f"{how.partitions} partition{'s' * (how.partitions != 1)}) in dtopics{_version(model)}."
     )
+    if stages := facts["warm_up"]:
+        sampled = sum(each["sweeps"] for each in stages if each["share"] < 1)
+        some = f", {sampled} of them on growing samples of the documents" if sampled else ""
+        total = sum(each["sweeps"] for each in stages)
+        yield f"Before those came {total} sweeps to warm up under raised priors{some}."
+    if how.round_sweeps > 1:
+        when = "after each sweep" if how.sync_every == 1 else f"every {how.sync_every} sweeps"
+        late = ", each time one exchange late" if how.overlap else ""
+        yield f"The partitions exchanged counts {when}{late}."
     if how.optimize_priors:
         yield (
             f"The priors were learned, and ended at α from {alpha.min():.3g} to {alpha.max():.3g} "
-            f"and β = {_listed([f'{each:.3g}' for each in beta])}."
+            f"and β = {listed([f'{each:.3g}' for each in beta])}."
         )
     else:
         yield f"The priors were α = {alpha[0]:.3g} and β = {beta[0]:.3g}."
@@ -127,11 +137,11 @@ def _codes(model: FittedModel) -> Iterator[str]:
         sources.append(f"the words of the documents that share a value of {_plain(column)}")
     yield (
         "Documents were sampled together with codes for their place among the others, as given "
-        f"by {_listed(sources)}. The codes guide the words' topics, and are not counted."
+        f"by {listed(sources)}. The codes guide the words' topics, and are not counted."
     )
     if entry and (unused := [k for k in model.langs if k not in model.manifest["encoded_langs"]]):
         yield (
-            f"The vectors of the documents in {_listed(list(map(_plain, unused)))} were not used, "
+            f"The vectors of the documents in {listed(list(map(_plain, unused)))} were not used, "
             "since they lay apart from the others."
         )
 
@@ -153,7 +163,7 @@ def _alignment(model: FittedModel) -> Iterator[str]:
             f"({score}{found.witnesses} {WITNESSES[found.evidence]})"
         )
     if results:
-        yield f"A permutation test of the topics across languages found them {_listed(results)}."
+        yield f"A permutation test of the topics across languages found them {listed(results)}."
 
 
 def _names(model: FittedModel) -> Iterator[str]:
@@ -181,10 +191,6 @@ def _table(model: FittedModel, listing: Listing) -> Iterator[str]:
 
 def _version(model: FittedModel) -> str:
     return f" {version}" if (version := model.manifest["release"]) else ""
-
-
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))
 
 
 def _plain(text: str) -> str:

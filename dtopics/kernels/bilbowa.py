@@ -21,7 +21,13 @@ from dtopics.kernels.simd import (
     store,
     vector,
 )
-from dtopics.kernels.skipgram import Sampler, draw_targets, fetch_row, prediction_errors, subsample
+from dtopics.kernels.skipgram import (
+    WordDraws,
+    draw_targets,
+    fetch_row,
+    prediction_errors,
+    subsample,
+)
 
 #: No single step moves a coordinate further.
 CLIP = np.float32(0.1)
@@ -122,7 +128,7 @@ def pull_together(
 @cached(nogil=True)
 def train_pairs(
     tables: Tables,
-    sampler: Sampler,
+    sampler: WordDraws,
     block: SentencePairs,
     order: np.ndarray,
     rates: tuple[float, float],

@@ -8,7 +8,13 @@ from dtopics.kernels.compiling import cached
 from dtopics.kernels.links import UNLINKED, SentencePairs
 from dtopics.kernels.random import advance, below, derive
 from dtopics.kernels.simd import LANES, fma, load, pointer, splat, store
-from dtopics.kernels.skipgram import Sampler, draw_targets, fetch_row, prediction_errors, subsample
+from dtopics.kernels.skipgram import (
+    WordDraws,
+    draw_targets,
+    fetch_row,
+    prediction_errors,
+    subsample,
+)
 
 
 class Tables(NamedTuple):
@@ -76,7 +82,7 @@ def linked_words(
 @cached(nogil=True)
 def train_pairs(
     tables: Tables,
-    sampler: Sampler,
+    sampler: WordDraws,
     block: SentencePairs,
     order: np.ndarray,
     rates: tuple[float, float],

@@ -18,7 +18,7 @@ _STEPS = np.float32(128.0)
 _SIGMOID = (1 / (1 + np.exp(_REACH - (np.arange(2049) + 0.5) / _STEPS))).astype(np.float32)
 
 
-class Sampler(NamedTuple):
+class WordDraws(NamedTuple):
     """What is drawn at random, over the joint vocabulary of both languages."""
 
     bounds: np.ndarray  # int64[3]: language l has the ids from bounds[l] to bounds[l + 1]
@@ -70,7 +70,7 @@ def subsample(
 
 @cached(inline="always")
 def draw_targets(
-    sampler: Sampler, word: int, width: int, targets: np.ndarray, state: np.uint64
+    sampler: WordDraws, word: int, width: int, targets: np.ndarray, state: np.uint64
 ) -> tuple[np.uint64, int]:
     """Fill `targets` with the row offsets of `word` and of negatives from its language.
 

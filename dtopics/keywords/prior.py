@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import coo_array, csr_array, diags_array, hstack
 
+from dtopics.corpus.sample import scattered
 from dtopics.corpus.tables import Corpus, take_documents
-from dtopics.corpus.vectors.sample import scattered
 from dtopics.kernels.counts import Counts
 from dtopics.keywords.patterns import Index, Keywords, Pattern
 from dtopics.lexicon import sparse

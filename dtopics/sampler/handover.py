@@ -8,19 +8,19 @@ from dtopics.sampler.state import Averaged, Changes, Group, Partition
 from dtopics.sampler.sums import Team, empty_table, exchange, rows_of
 
 
-class Share(NamedTuple):
+class Portion(NamedTuple):
     """What one group is in charge of."""
 
     partitions: range
     rows: range  #: its shard
 
-    def meets(self, other: "Share") -> bool:
+    def meets(self, other: "Portion") -> bool:
         return any(
             max(a.start, b.start) < min(a.stop, b.stop) for a, b in zip(self, other, strict=True)
         )
 
 
-def part_for(new: Share, old: Share, group: Group) -> Group:
+def part_for(new: Portion, old: Portion, group: Group) -> Group:
     """What an old group has of a new one's share."""
     shape, (documents, averaged, glossed) = group.table.snapshot.shape, group.averaged
     own = slice(

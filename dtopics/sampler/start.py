@@ -65,20 +65,18 @@ def grow(
     shape, cuts = run.shape, offsets([each.n_tokens.shape[1] for each in partitions])
     shard = Changes([smaller.table.shard], np.zeros_like(smaller.table.snapshot.totals))
     _, (cells, counts), rows, _ = exchange(team, empty_table(shape, team, partitions), shard)[0][0]
-    known = (cells % shape.width).astype(shape.topic_type).repeat(counts)
-    firsts = offsets(counts)[rows]
-    # Words that the sample lacks draw from a list of all topics.
-    known = np.append(known, np.arange(shape.n_topics, dtype=known.dtype))
-    sizes = np.diff(firsts)
-    firsts = np.where(sizes, firsts[:-1], firsts[-1])
-    sizes[sizes == 0] = shape.n_topics
+    # Words that the sample lacks draw from one more row, which has each topic once.
+    known = np.append(cells % shape.width, np.arange(shape.n_topics)).astype(shape.topic_type)
+    ends = offsets(np.append(counts, np.ones(shape.n_topics, counts.dtype)))
+    firsts, sizes = ends[rows[:-1]], np.diff(ends[rows])
+    firsts[sizes == 0], sizes[sizes == 0] = ends[len(cells)], shape.n_topics
 
     def draw(index: int) -> tuple[list[np.ndarray], np.ndarray]:
         random = np.random.default_rng([run.sampling.seed, partitions[index].number])
         topics = []
         for words in map(first_words, partitions[index].layouts):
             places = (random.random(len(words)) * sizes[words]).astype(np.int64)
-            topics.append(known[firsts[words] + places])
+            topics.append(known[ends.searchsorted(firsts[words] + places, "right") - 1])
         return topics, lambdas[cuts[index] : cuts[index + 1]].copy()
 
     return counted(run, team, partitions, draw, run.first_priors)

@@ -158,7 +158,7 @@ class Note(NamedTuple):
         return cls(np.concatenate(records), sum(sizes), sum(seconds))
 
 
-class Table(NamedTuple):
+class TopicWords(NamedTuple):
     """Ψ as one group has it."""
 
     snapshot: Snapshot  # the rows of the group's own words, and the totals of all
@@ -178,7 +178,7 @@ class Group(NamedTuple):
     """The partitions that one worker sweeps, between two rounds."""
 
     states: list[State]
-    table: Table
+    table: TopicWords
     priors: Priors
     averaged: Averaged
     notes: tuple[Note, ...] = ()  # of the rounds that were played last

@@ -15,7 +15,7 @@ import numpy as np
 from dtopics import threads
 from dtopics.kernels.counts import Counts, add, chain, no_counts, row_starts
 from dtopics.sampler.documents import offsets
-from dtopics.sampler.state import Changes, Note, Partition, Shape, Snapshot, State, Table
+from dtopics.sampler.state import Changes, Note, Partition, Shape, Snapshot, State, TopicWords
 
 # Partitions per thread whose changes are held before they are summed.
 WAVE = 4
@@ -63,16 +63,16 @@ class _Packed(NamedTuple):
         return Counts(cells, self.values.astype(np.int32))
 
 
-def empty_table(shape: Shape, team: Team, partitions: Sequence[Partition]) -> Table:
+def empty_table(shape: Shape, team: Team, partitions: Sequence[Partition]) -> TopicWords:
     """Ψ with no counts yet. The groups tell each other which words they have."""
     is_own = np.zeros(shape.n_rows, bool)
     for singles, multiples, _ in (layout for each in partitions for layout in each.layouts):
         is_own[singles.words] = is_own[multiples.words] = True
     wanted = team.swap([is_own[rows.start : rows.stop] for rows in team.rows])
-    return Table(Snapshot.of(shape, no_counts()), no_counts(), wanted)
+    return TopicWords(Snapshot.of(shape, no_counts()), no_counts(), wanted)
 
 
-def exchange(team: Team, table: Table, changes: Changes) -> tuple[Table, Note]:
+def exchange(team: Team, table: TopicWords, changes: Changes) -> tuple[TopicWords, Note]:
     """Ψ with every group's changes."""
     began, (shape, own, _, totals) = time.perf_counter(), table.snapshot
     if len(team.rows) == 1:
@@ -84,7 +84,9 @@ def exchange(team: Team, table: Table, changes: Changes) -> tuple[Table, Note]:
         tables, shard = [changed], summed([table.shard, change], shape)
     snapshot = Snapshot(shape, *_indexed([own, *tables], shape), totals + total)
     shard = shard if len(team.rows) > 1 else snapshot.topic_word
-    return Table(snapshot, shard, table.wanted), Note(records, size, time.perf_counter() - began)
+    return TopicWords(snapshot, shard, table.wanted), Note(
+        records, size, time.perf_counter() - began
+    )
 
 
 def _to_shards(

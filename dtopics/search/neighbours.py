@@ -16,7 +16,7 @@ from dtopics import cluster
 from dtopics.kernels.best import Best, Edges, Rows, dot_rows, offer_edges, offer_product, offer_tile
 from dtopics.lexicon import sparse
 from dtopics.model.collection import Collection
-from dtopics.search.scoring import DocumentVectors, Vectoriser, similarities
+from dtopics.search.scoring import ExpandedVectors, Vectoriser, similarities
 
 #: A table of up to this many cells is scored whole.
 WHOLE_CELLS = 25_000_000
@@ -64,7 +64,7 @@ def find_neighbours(
     return found
 
 
-def among_all(first: DocumentVectors, second: DocumentVectors, places: int) -> Nearest:
+def among_all(first: ExpandedVectors, second: ExpandedVectors, places: int) -> Nearest:
     n_rows, n_columns = len(first.topics), len(second.topics)
     found = Nearest(Best.none(n_rows, places), Best.none(n_columns, places))
     size = max(1, _STRIP_CELLS // max(n_rows, 1))
@@ -81,9 +81,9 @@ def _spans(collection: Collection) -> list[range]:
     return [rows[start : start + size] for start in rows[::size]]
 
 
-def _vectors(vectoriser: Vectoriser, collection: Collection, span: range) -> DocumentVectors:
+def _vectors(vectoriser: Vectoriser, collection: Collection, span: range) -> ExpandedVectors:
     blocks = collection.blocks(span.start, span.stop, with_bags=vectoriser.uses_words)
-    return DocumentVectors.joined([vectoriser.pruned(block, collection.lang) for block in blocks])
+    return ExpandedVectors.joined([vectoriser.pruned(block, collection.lang) for block in blocks])
 
 
 def _score_all(
@@ -122,7 +122,7 @@ def _with_candidates(
     return [list(zip(*each, strict=True)) for each in zip(spans, blocks, proposals, strict=True)]
 
 
-def _keys(block: DocumentVectors) -> csr_array:
+def _keys(block: ExpandedVectors) -> csr_array:
     return sparse.heaviest(block.words, _INDEXED_FEATURES)
 
 
@@ -154,10 +154,10 @@ def _affordable(keys: csr_array, n_postings: np.ndarray) -> csr_array:
 
 def _score_some(
     rows: range,
-    first: DocumentVectors,
+    first: ExpandedVectors,
     forward: np.ndarray,
     columns: range,
-    second: DocumentVectors,
+    second: ExpandedVectors,
     backward: np.ndarray,
     places: int,
 ) -> list[Edges]:

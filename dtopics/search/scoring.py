@@ -55,29 +55,29 @@ class Factored(NamedTuple):
     words: list[Product]  #: of terms, in each language that they are compared in, and of letters
     spellings: pa.Array = None  #: those that the weights are of
 
-    def multiplied(self, most: int = WIDTH) -> "DocumentVectors":
+    def multiplied(self, most: int = WIDTH) -> "ExpandedVectors":
         """The vectors themselves. Each one of words is cut to its `most` heaviest features."""
         topics = self.topics.scale * reduce(matmul, self.topics.factors)
         words = csr_array((len(topics), WIDTH), dtype=np.float32)
         for (_, weights, table), scale, features in self.words:
             kept = sparse.unit(sparse.heaviest((weights @ table).sorted_indices(), most), scale)
             words = words + sparse.widened(kept, features, WIDTH)
-        return DocumentVectors(topics, words)
+        return ExpandedVectors(topics, words)
 
 
-class DocumentVectors(NamedTuple):
+class ExpandedVectors(NamedTuple):
     """Documents' vectors, multiplied out."""
 
     topics: np.ndarray  #: float32 (documents, topics)
     words: csr_array  #: (documents, features), with sorted columns
 
     @classmethod
-    def joined(cls, parts: Sequence["DocumentVectors"]) -> "DocumentVectors":
+    def joined(cls, parts: Sequence["ExpandedVectors"]) -> "ExpandedVectors":
         topics, words = zip(*parts, strict=True)
         return cls(np.concatenate(topics), vstack(words, "csr"))
 
-    def take(self, rows: np.ndarray | slice) -> "DocumentVectors":
-        return DocumentVectors(self.topics[rows], self.words[rows])
+    def take(self, rows: np.ndarray | slice) -> "ExpandedVectors":
+        return ExpandedVectors(self.topics[rows], self.words[rows])
 
     def factored(self) -> Factored:
         words, features = sparse.narrowed(self.words)
@@ -85,7 +85,7 @@ class DocumentVectors(NamedTuple):
         return Factored(Product((self.topics,)), parts)
 
 
-def similarities(documents: Factored, queries: DocumentVectors) -> np.ndarray:
+def similarities(documents: Factored, queries: ExpandedVectors) -> np.ndarray:
     """As float32 (documents, queries)."""
     scores = documents.topics.times(queries.topics.T)
     for part in documents.words:
@@ -140,7 +140,7 @@ class Vectoriser:
     def of_block(self, block: Block, lang: str) -> Factored:
         return self.factored((topic_roots(block),), [block.bags], lang)
 
-    def pruned(self, block: Block, lang: str) -> DocumentVectors:
+    def pruned(self, block: Block, lang: str) -> ExpandedVectors:
         """For comparing many documents with many, which takes time for each feature kept."""
         return self.of_block(block, lang).multiplied(MATCH_FEATURES)
 

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
-from dtopics.errors import DtopicsError, InputError, WriteError
+from dtopics.errors import DtopicsError, InputError, WriteError, listed
 from dtopics.storage.paths import (
     Path,
     exists,
@@ -34,7 +34,7 @@ def refuse_existing(path: Path, overwrite: bool, *suffixes: str) -> None:
     if is_folder(path):
         raise InputError(f"{path} is a folder. Name a file to write.")
     if suffixes and not os.fspath(path).lower().endswith(suffixes):
-        choices = " or ".join(", ".join(suffixes).rsplit(", ", 1))
+        choices = listed(suffixes, "or")
         raise InputError(f"The name {path} must end in {choices}.")
     if is_local(path) and exists(path) and not os.path.isfile(locate(path)):
         raise InputError(f"{path} is a device or a pipe. Name an ordinary file to write.")

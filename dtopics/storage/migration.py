@@ -147,6 +147,7 @@ def _count_documents(facts: Facts, read: Read) -> None:
 def _fill_in_model(facts: Facts, read: Read) -> None:
     facts["corpus_path"] = "."
     facts.update(aliases=[], release=None, link_by=None, encoded_langs=[], keywords=None)
+    facts["warm_up"] = []  # it was not recorded
     if "coupling" in facts:
         facts["alignment"] = [_judged_again(each, facts) for each in facts["alignment"]]
         return

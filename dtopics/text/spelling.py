@@ -21,7 +21,6 @@ from dtopics.text.languages import Language
 # These letters are normal already, and Arrow lowers them as Python does.
 _PLAIN = r"\x00-\x7f\x{c0}-\x{12f}\x{141}-\x{148}\x{14a}-\x{17e}\x{400}-\x{45f}"
 _ALSO_PLAIN = r"\x{3ac}-\x{3ce}\x{5d0}-\x{5ea}\x{621}-\x{64a}\x{4e00}-\x{9fff}\x{ac00}-\x{d7a3}"
-_JOINERS = "\u200c\u200d"
 _TURKIC = ("tr", "az")
 _TURKIC_CAPITALS = str.maketrans("Iİ", "ıi")
 _PLAIN_APOSTROPHES = str.maketrans(dict.fromkeys(APOSTROPHES + "ʻ", "'"))

@@ -16,6 +16,7 @@ from scipy import special
 from scipy.sparse import csr_array, diags_array
 
 from dtopics.codes.encoded import Overlap
+from dtopics.corpus.vectors.table import rows_with_vectors
 from dtopics.lexicon.held_out import Translations
 from dtopics.model.fitted import FittedModel
 
@@ -43,9 +44,30 @@ def bound_by_matches(
         np.log(first / second),
         np.log(LEAST_RATIO) / min(overlap.likeness / _FULL_LIKENESS, 1) ** 2,
     )
+    placing, noise = _allow_for_placing(model, langs)
+    bias, least = bias + placing, least + noise
     ends = np.column_stack([bias.clip(max=0) - least, bias.clip(min=0) + least])
     is_bounded = np.maximum(first, second) >= _LEAST_MATCHES
     return [own if ok else None for own, ok in zip(ends.round(3).tolist(), is_bounded, strict=True)]
+
+
+def _allow_for_placing(model: FittedModel, langs: tuple[str, str]) -> tuple[np.ndarray, np.ndarray]:
+    """What documents with no vector add to each log ratio, and the noise that they seem to remove.
+
+    They are placed by their words, which each language learned from its own encoded documents. So
+    they repeat those documents' chance and add a bias, and a finding must hold without them.
+    """
+    corpus, logs, variances = model.corpus, [], []
+    encoded = rows_with_vectors(corpus.folder, corpus.part_bounds, langs)
+    for lang in langs:
+        every = np.flatnonzero(corpus.lengths()[corpus.language(lang)])
+        groups = every, np.intersect1d(every, encoded[lang])
+        means = [_summed_shares(model, lang, rows) / len(rows) for rows in groups]
+        spread = _summed_shares(model, lang, every, squared=True) / len(every) - means[0] ** 2
+        logs.append(np.log(means[0] / means[1]))
+        variances.append([spread.clip(0) / means[0] ** 2 / len(rows) for rows in groups])
+    of_all, of_encoded = np.sqrt(np.sum(variances, axis=0))
+    return logs[0] - logs[1], -special.ndtri(_RISK / 2 / model.n_topics) * (of_encoded - of_all)
 
 
 def bound_by_words(
@@ -88,12 +110,19 @@ def _log_ratios(first: csr_array, second: csr_array) -> tuple[np.ndarray, np.nda
     return mean, np.sqrt(variance), n_words
 
 
-def _summed_shares(model: FittedModel, lang: str, rows: np.ndarray) -> np.ndarray:
+def _summed_shares(
+    model: FittedModel, lang: str, rows: np.ndarray, squared: bool = False
+) -> np.ndarray:
     """The sum of the unlinked θ of the documents at `rows`, as `compare` takes it."""
     alpha, total = model.priors.alpha, np.zeros(model.n_topics)
     for part, own in model.in_parts(np.sort(rows)):
         counts = model.pair_counts(lang, part)[own]
         sizes = counts.sum(axis=1)
         weights = (sizes > 0) / (sizes + alpha.sum())
-        total += weights @ counts + weights.sum() * alpha
+        if squared:
+            weights = weights**2
+            total += weights @ counts.astype(float) ** 2
+            total += (2 * weights @ counts + weights.sum() * alpha) * alpha
+        else:
+            total += weights @ counts + weights.sum() * alpha
     return total

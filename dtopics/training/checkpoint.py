@@ -13,7 +13,7 @@ from dtopics.sampler.estimates import Priors
 from dtopics.sampler.run import USUAL_AVERAGE, Run
 from dtopics.storage import Folder, open_folder, read_manifest
 from dtopics.training.job import Job
-from dtopics.training.stopping import has_settled
+from dtopics.training.stopping import settled_at
 
 #: By default a checkpoint is due after this many rounds, which bounds the history that Dask keeps,
 #: or after this long, which bounds the work that a lost worker costs.
@@ -69,8 +69,7 @@ class Checkpoint:
             return False
         if not run.is_open:
             return (self.sweep, average) == (run.sweeps, run.average)
-        history = self.folder.read("history")["log_likelihood"].to_pylist()
-        settled = next((n for n in range(self.sweep + 1) if has_settled(job, history[:n])), None)
+        settled = self._settled_at(job)
         # A run that was told to go on for longer is as good.
         return (
             settled is not None
@@ -95,12 +94,20 @@ class Checkpoint:
                     else f"at least {self.sweep + average}, since its last {average} are averaged."
                 )
             )
-        if self.sweep % run.sampling.round_sweeps and self.sweep < run.sweeps:
+        if run.is_open and (settled := self._settled_at(job)) and settled < self.sweep:
+            notice(
+                f"The run had settled at sweep {settled}, but has done {self.sweep}. It goes on "
+                "from there, so it has more sweeps than a fresh run with `sweeps='auto'` would."
+            )
+        elif self.sweep % run.sampling.round_sweeps and self.sweep < run.sweeps:
             notice(
                 f"The run ended within a round, at sweep {self.sweep}. Its extension is sound, but "
                 f"not bit for bit one run of {run.sweeps} sweeps. For that, keep `sweeps` a "
                 f"multiple of {run.sampling.round_sweeps}."
             )
+
+    def _settled_at(self, job: Job) -> int | None:
+        return settled_at(job, self.folder.read("history")["log_likelihood"].to_pylist())
 
 
 class Schedule:

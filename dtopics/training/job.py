@@ -21,15 +21,13 @@ from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.run import USUAL_BETA, Run
 from dtopics.sampler.state import KeywordPrior
 from dtopics.settings import MAX_WHOLE, Sampling, Segmentation, Training
-from dtopics.training.stages import growing_samples
+from dtopics.training.warm_up import gains_from_samples, growing_samples
 
 # Partitions grow in number as this power of the tokens. Each pays for its distinct words, so a
 # large corpus has larger ones.
 _ONE_PARTITION, _GROWTH = 75_000, 0.6
-#: Documents are short if they have at most so many tokens on average.
-SHORT = 25
-# A corpus is started on samples from this size on. Short texts gain only when they are very many.
-_LEAST_TOKENS, _LEAST_SHORT_TOKENS, _LEAST_PAIRS = 300_000, 2_000_000, 400
+# Documents are short if they have at most so many tokens on average.
+_SHORT = 25
 _PRIOR_SHARE, _WITH_CODES, _MOST_BETA = 0.1, 0.25, 0.2
 
 
@@ -38,15 +36,23 @@ def default_partitions(n_tokens: int) -> int:
     return int(2 ** round(_GROWTH * np.log2(max(n_tokens / _ONE_PARTITION, 1))))
 
 
-def default_beta(lengths: np.ndarray, n_words: int, n_topics: int, has_codes: bool) -> float:
+def has_short_documents(corpus: Corpus) -> bool:
+    sizes = corpus.manifest["sizes"].values()
+    return bool(
+        sum(own["tokens"] for own in sizes) <= _SHORT * sum(own["documents"] for own in sizes)
+    )
+
+
+def default_beta(corpus: Corpus, n_topics: int, has_codes: bool) -> float:
     """Under a small β, short documents freeze into the first topics that they find.
 
     So for those, and with codes, the prior weighs a fixed share of the tokens. Long documents
     are told apart better under the papers' β.
     """
-    if lengths.sum() > SHORT * np.count_nonzero(lengths) and not has_codes:
+    if not (has_short_documents(corpus) or has_codes):
         return USUAL_BETA
-    beta = (_WITH_CODES if has_codes else _PRIOR_SHARE) * lengths.sum() / (n_words * n_topics)
+    n_tokens, n_words = (sum(map(size, corpus.langs)) for size in (corpus.n_tokens, corpus.n_words))
+    beta = (_WITH_CODES if has_codes else _PRIOR_SHARE) * n_tokens / (n_words * n_topics)
     return round(float(np.clip(beta, USUAL_BETA, _MOST_BETA)), 2)
 
 
@@ -106,7 +112,7 @@ class Job:
             )
         parts = min(sampling.partitions or default_partitions(sizes.sum()), corpus.n_pairs)
         bounds, n_words = even_bounds(sizes, parts), tuple(map(corpus.n_words, corpus.langs))
-        beta = sampling.beta or default_beta(lengths, sum(n_words), sampling.n_topics, bool(coded))
+        beta = sampling.beta or default_beta(corpus, sampling.n_topics, bool(coded))
         alpha = sampling.alpha or 1 / sampling.n_topics
         sampling = replace(sampling, alpha=alpha, beta=beta, partitions=parts)
         read = partial(_read_partition, corpus, bounds, sampling.segmentation)
@@ -127,16 +133,11 @@ class Job:
         return sum(map(self.corpus.n_tokens, self.corpus.langs))
 
     @property
-    def is_short(self) -> bool:
-        sizes = self.corpus.manifest["sizes"].values()
-        return self.n_tokens <= SHORT * sum(own["documents"] for own in sizes)
-
-    @property
     def stages(self) -> list[Run]:
         """The runs that each start from the one before. The last is the job's own."""
         is_guided = self.codes or self.keywords or self.start_from
-        least = _LEAST_SHORT_TOKENS if self.is_short else _LEAST_TOKENS
-        if is_guided or self.n_tokens < least or self.corpus.n_pairs < _LEAST_PAIRS:
+        is_short = has_short_documents(self.corpus)
+        if is_guided or not gains_from_samples(self.n_tokens, self.corpus.n_pairs, is_short):
             return [self.run.warm_up(), self.run]
         return [*growing_samples(self.run, self.n_tokens), self.run]
 

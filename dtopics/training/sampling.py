@@ -128,6 +128,8 @@ class Sampler:
             self._pool.restore(self._saved)
         else:
             self._pool.begin()
+            if self._schedule.is_due(self._done):  # a worker was retired while it was written
+                self._checkpoint()
         while self._done < self.job.run.sweeps and self._sweep_to_pause() < self.job.run.sweeps:
             saved = self._checkpoint() if self._schedule.is_due(self._done) else None
             if self._pool.is_outdated():

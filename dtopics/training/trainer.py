@@ -19,7 +19,7 @@ from dtopics.model.keywords import keyword_names, tell_doubtful
 from dtopics.model.similarity import kept_subjects
 from dtopics.storage import Draft, link_to
 from dtopics.training.events import Events, Progress
-from dtopics.training.job import SHORT, Job
+from dtopics.training.job import Job, has_short_documents
 from dtopics.training.links import Links, Request, learn_links
 from dtopics.training.output import Output
 from dtopics.training.sampling import Sampler
@@ -79,6 +79,7 @@ def _describe(job: Job) -> dict[str, Any]:
         "kind": "model",
         "average": job.run.average,
         "samples": job.run.samples,
+        "warm_up": [{"share": each.share, "sweeps": each.sweeps} for each in job.stages[:-1]],
         "n_words": list(job.run.n_words),
         "pruning": {key: corpus[key] for key in ("min_count", "max_df")},
         "text": corpus["text"],
@@ -140,7 +141,7 @@ def _suggest_encoder(corpus: Corpus, bridge: Bridge) -> None:
     n_documents = np.count_nonzero(bridge.lengths)
     if corpus.manifest["vectors"] or corpus.text.pretokenized or n_documents < _WORTH_ENCODING:
         return
-    is_short = bridge.lengths.sum() <= SHORT * n_documents
+    is_short = has_short_documents(corpus)
     if is_short or bridge.lone_share >= LONE_SHARE:
         kind = "Short" if is_short else "Unpaired"
         notice(f"{kind} texts get better topics if they are prepared with `encoder='auto'`.")

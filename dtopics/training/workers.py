@@ -14,7 +14,7 @@ from dtopics.cluster.graph import Graph
 from dtopics.cluster.heap import give_back
 from dtopics.cluster.peers import Peers
 from dtopics.sampler.documents import even_bounds
-from dtopics.sampler.handover import Share, part_for, regroup
+from dtopics.sampler.handover import Portion, part_for, regroup
 from dtopics.sampler.rounds import open_with, play
 from dtopics.sampler.run import Run
 from dtopics.sampler.start import grow, load, take_over
@@ -22,12 +22,12 @@ from dtopics.sampler.state import Group, Note
 from dtopics.sampler.sums import Team
 from dtopics.training.checkpoint import ROUNDS, Checkpoint
 from dtopics.training.job import Job, Start
-from dtopics.training.stages import sampled
 from dtopics.training.tables import restore
+from dtopics.training.warm_up import sampled
 
 _LARGE = 20_000_000  # tokens
 # Memory that is given back must be mapped again, so a run does not do it at every round.
-_TURNS_TO_TIDY = 4
+_STEPS_TO_TIDY = 4
 
 
 class Reached(NamedTuple):
@@ -36,7 +36,7 @@ class Reached(NamedTuple):
     stage: int  #: of the run's `stages`
     sweep: int
     groups: list[Future]
-    shares: list[Share]
+    shares: list[Portion]
 
     def release(self) -> None:
         for future in self.groups:
@@ -61,17 +61,17 @@ class WorkerPool:
         """`reached` is where the groups of an earlier pool have got to."""
         self._client, self._job, self._start, self.graph = client, job, start, Graph(client)
         self._glossary = start.glossary and cluster.hold(client, start.glossary)
-        self._stages, self._turns = job.stages, count()
+        self._stages, self._steps = job.stages, count()
         self.workers = cluster.wait_for_workers(client)
         numbers = share_out(job.partitions, self.workers)
         self._addresses = list(numbers)
-        self.shares = list(map(Share, numbers.values(), _shards(job, len(numbers))))
+        self.shares = list(map(Portion, numbers.values(), _shards(job, len(numbers))))
         parts = [start.codes.of_pairs(*span) for span in pairwise(job.bounds) if start.codes]
         self._codes = [
             cluster.hold(client, parts[n.start : n.stop]) for n in numbers.values() if parts
         ]
         self._is_large, self._rounds = job.n_tokens >= _LARGE, 0
-        # Dask cannot repeat what was handed over.
+        # The tasks that made an earlier pool's state are gone, so Dask could not make it again.
         is_pinned = len(numbers) > 1 or self._is_large or reached
         self._peers = Peers.of(self._addresses) if is_pinned else None
         self._homes: Sequence[str | None] = self._peers.addresses if self._peers else [None]
@@ -110,7 +110,8 @@ class WorkerPool:
     def restore(self, saved: Checkpoint) -> None:
         """Go on from stored state. The scheduler then forgets every round before it.
 
-        That costs a large corpus several sweeps, so groups that have the state do it seldom.
+        On a large corpus that takes as long as several sweeps. So if the groups already hold the
+        state, they skip it until the scheduler has many rounds to forget.
         """
         if self._groups and self._is_large and self._rounds < ROUNDS:
             return
@@ -154,16 +155,19 @@ class WorkerPool:
         now, partitions = cluster.usable_workers(self._client), self._job.partitions
         if not now.keys() >= set(self._addresses):
             return True
-        return _turns(partitions, now) < _turns(partitions, self.workers)
+        return _partitions_per_thread(partitions, now) < _partitions_per_thread(
+            partitions, self.workers
+        )
 
     def left_on_purpose(self) -> bool:
         return bool(self._peers and self._peers.left_on_purpose(self._client))
 
     def release(self) -> None:
         """Drop all work but what was `reached`, also where a traceback keeps this object alive."""
-        kept = self.reached.groups if self.reached else []
         held = [*self._loaded, *self._codes, *self._mailboxes, *filter(None, [self._glossary])]
-        for future in held + self._groups * (self._groups is not kept):
+        if not self.reached or self._groups is not self.reached.groups:
+            held += self._groups
+        for future in held:
             future.release()
 
     @property
@@ -213,10 +217,10 @@ class WorkerPool:
 
     def _together(self, step: Callable[..., Group], run: Run, *columns: Any) -> None:
         """Have every group take a step, as `step(run, team, *its items of the columns)`."""
-        turn, rows = next(self._turns), tuple(rows for _, rows in self.shares)
-        seats = (_Seat(self._peers, rank, turn, rows, self._is_large) for rank in count())
+        turn, rows = next(self._steps), tuple(rows for _, rows in self.shares)
+        contexts = (_StepContext(self._peers, rank, turn, rows, self._is_large) for rank in count())
         self._groups = self._each(
-            _take, repeat(step), repeat(run), seats, *columns, name=step.__name__
+            _take, repeat(step), repeat(run), contexts, *columns, name=step.__name__
         )
 
     def _each(self, function: Callable[..., Any], *columns: Any, name: str = "") -> list[Future]:
@@ -225,7 +229,7 @@ class WorkerPool:
         return self.graph.send(calls)[0]
 
 
-class _Seat(NamedTuple):
+class _StepContext(NamedTuple):
     peers: Peers | None
     rank: int
     turn: int
@@ -233,9 +237,9 @@ class _Seat(NamedTuple):
     is_large: bool
 
 
-def _take(step: Callable[..., Group], run: Run, seat: _Seat, *arguments: Any) -> Group:
-    peers, rank, turn, rows, is_large = seat
-    if is_large and (step is not play or turn % _TURNS_TO_TIDY == 0):
+def _take(step: Callable[..., Group], run: Run, context: _StepContext, *arguments: Any) -> Group:
+    peers, rank, turn, rows, is_large = context
+    if is_large and (step is not play or turn % _STEPS_TO_TIDY == 0):
         give_back()
     with peers.swapping(rank, turn) if peers else nullcontext(list) as swap:
         return step(run, Team(rank, list(rows), swap), *arguments)
@@ -252,17 +256,17 @@ def _shards(job: Job, groups: int) -> list[range]:
     return [range(*each) for each in pairwise([*bounds, *[len(counts)] * groups][: groups + 1])]
 
 
-def _turns(partitions: int, workers: dict[str, int]) -> int:
-    """The partitions that the busiest thread sweeps in a round."""
+def _partitions_per_thread(partitions: int, workers: dict[str, int]) -> int:
+    """How many the busiest thread sweeps in a round."""
     return -(-partitions // sum(workers.values()))
 
 
 def share_out(partitions: int, workers: dict[str, int]) -> dict[str, range]:
     """Runs of partitions in proportion to threads, leaving out workers that save no time."""
-    turns = _turns(partitions, workers)
+    most = _partitions_per_thread(partitions, workers)
     chosen: dict[str, int] = {}
     for address in sorted(workers, key=lambda address: (-workers[address], address)):
-        if sum(chosen.values()) * turns < partitions:
+        if sum(chosen.values()) * most < partitions:
             chosen[address] = workers[address]
     threads = np.cumsum([0, *chosen.values()])
     bounds = pairwise((-(-threads * partitions // threads[-1])).tolist())

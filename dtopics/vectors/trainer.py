@@ -11,7 +11,7 @@ from dtopics.errors import InputError
 from dtopics.kernels import bilbowa, biskip
 from dtopics.kernels.random import seeded
 from dtopics.kernels.simd import aligned_zeros, padded
-from dtopics.kernels.skipgram import Sampler, alias_table
+from dtopics.kernels.skipgram import WordDraws, alias_table
 from dtopics.threads import stream
 from dtopics.vectors.encoded import EncodedText
 from dtopics.vectors.methods import Method
@@ -62,7 +62,7 @@ def train(encoded: EncodedText, settings: Method, threads: int, progress: OnStag
     return Trained(matrix, updates, seconds)
 
 
-def make_sampler(encoded: EncodedText, settings: Method) -> Sampler:
+def make_sampler(encoded: EncodedText, settings: Method) -> WordDraws:
     keep, accept, alias = [], [], []
     for counts, first in zip(encoded.counts, encoded.bounds, strict=False):
         ratio = (settings.sample or 1.0) * counts.sum() / counts
@@ -71,7 +71,7 @@ def make_sampler(encoded: EncodedText, settings: Method) -> Sampler:
         accept.append(own_accept)
         alias.append(own_alias + np.int32(first))
     joined = (np.concatenate(keep), np.concatenate(accept), np.concatenate(alias))
-    return Sampler(encoded.bounds, *joined, settings.window, settings.negatives)
+    return WordDraws(encoded.bounds, *joined, settings.window, settings.negatives)
 
 
 def _make_tables(n_words: int, settings: Method) -> Any:

@@ -46,6 +46,20 @@ FAULTS = [
         SAMPLER,
     ),
     Fault(
+        "with overlap, a partition forgets its own changes until they are summed",
+        "sampler/rounds.py",
+        "unsummed[index] = changes if run.sampling.overlap else None",
+        "unsummed[index] = None",
+        f"{ROUNDS}::test_overlap_delays_only_the_changes_of_other_partitions",
+    ),
+    Fault(
+        "documents with no vector count as evidence between languages",
+        "training/artefacts.py",
+        "bias + placing, least + noise",
+        "bias, least",
+        "codes/test_training.py",
+    ),
+    Fault(
         "the sparse kernel counts a token's own word in its weight",
         "kernels/sparse.py",
         "gather(row, splat(0), 0, ks) - itself",
@@ -118,7 +132,7 @@ FAULTS = [
     Fault(
         "a partition does not see its own changes within a round",
         "sampler/rounds.py",
-        "snapshot.starts, own,",
+        "snapshot.starts, known,",
         "snapshot.starts, add([]),",
         SAMPLER,
     ),
@@ -160,9 +174,9 @@ FAULTS = [
     Fault(
         "a larger sample draws each word's topics from another word",
         "sampler/start.py",
-        "known[firsts[words] + places]",
-        "known[places]",
-        "training/test_stages.py",
+        "firsts[words] + places",
+        "places",
+        "training/test_warm_up.py",
     ),
     Fault(
         "resuming forgets the learned priors",

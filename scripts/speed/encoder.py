@@ -35,8 +35,11 @@ def ours(file: Path, n_topics: int) -> tuple[float, np.ndarray]:
 
 def theirs(file: Path, n_topics: int) -> tuple[float, np.ndarray]:
     began = time.perf_counter()
-    from bertopic import BERTopic
+    # PyTorch comes first. After BERTopic it can get another OpenMP, and encode 30 times as slowly.
     from sentence_transformers import SentenceTransformer
+
+    # isort: split
+    from bertopic import BERTopic
 
     texts = list(truths.table(file)["text"])
     vectors = SentenceTransformer(DEFAULT).encode(texts)

@@ -234,7 +234,7 @@ def comments(data: Data, topics: str = str(USUAL)) -> None:
 
 def from_random(split: Split, model: TopicModel) -> Point:
     """200 sweeps, with the start that a small corpus has."""
-    with mock.patch.multiple("dtopics.training.job", _LEAST_PAIRS=np.inf):
+    with mock.patch.multiple("dtopics.training.warm_up", _LEAST_PAIRS=np.inf):
         return run_dtopics(split, model, 200)
 
 

@@ -126,6 +126,24 @@ def test_a_sample_aligns_the_rest(client):
     assert is_aligned(TopicModel(n_topics=SUBJECTS).fit(corpus, 30, client=client))
 
 
+def test_a_finding_between_languages_must_hold_among_the_documents_that_have_vectors(client):
+    rows = comments(6000)
+    is_chosen = rows.index // 2 % 4 == 0
+    rows = rows.assign(vector=list(encode(rows["text"])), is_chosen=is_chosen)
+    # Only the other documents differ between the languages.
+    rows = rows[is_chosen | (rows["language"] == "en") | (rows["label"] > 0)]
+
+    def verdict(table):
+        corpus = prepare(table, client, embedding_column="vector")
+        model = TopicModel(n_topics=SUBJECTS).fit(corpus, 30, client=client)
+        found = model.differences("language", cluster="none").set_index("topic")
+        return found.loc[subjects(model, "en").index(0)]
+
+    assert verdict(rows)["finding"]
+    partly = verdict(rows.assign(vector=rows["vector"].where(rows["is_chosen"], None)))
+    assert partly["reason"] == "The model alone could make the languages differ this much."
+
+
 def test_a_language_that_the_encoder_does_not_know(client):
     langs = ["fr", "en", "es"]
     corpus = prepare(comments(900, langs), client, langs, encoder=encode)

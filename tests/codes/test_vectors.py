@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import dtopics
 from dtopics import InputError
-from dtopics.corpus.vectors.sample import sample_rows
+from dtopics.corpus.sample import sample_rows
 from dtopics.text.passages import MOST_PASSAGES, PASSAGE_BYTES, passages
 from tests.codes.samples import LANGS, comments, encode
 

@@ -4,7 +4,7 @@ import pytest
 from scipy.stats import ttest_rel
 
 from dtopics.experiments.reports import latex, markdown
-from dtopics.experiments.tables import Table, paired_tests, summaries
+from dtopics.experiments.tables import ResultTable, paired_tests, summaries
 
 SCORES = {"a": [10, 20, 30, 40], "b": [11, 22, 31, 43], "c": [12, 18, 33, 39]}
 
@@ -40,6 +40,6 @@ def test_a_table_has_means_and_spreads():
 
 
 def test_users_text_stays_text():
-    table = Table("T", ["name"], [["<b>|a_b\n\\input{x} 5%"]])
+    table = ResultTable("T", ["name"], [["<b>|a_b\n\\input{x} 5%"]])
     assert r"| \<b\>\|a_b \\input{x} 5% |" in markdown("title", "", [table])
     assert r"$<$b$>$$|$a\_b \textbackslash{}input\{x\} 5\% \\" in latex(table)

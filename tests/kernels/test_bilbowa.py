@@ -5,7 +5,7 @@ from scipy.special import expit
 from dtopics.kernels.bilbowa import Tables, train_pairs
 from dtopics.kernels.links import SentencePairs
 from dtopics.kernels.random import seeded
-from dtopics.kernels.skipgram import Sampler
+from dtopics.kernels.skipgram import WordDraws
 
 NEGATIVE = (7, 15)
 
@@ -55,7 +55,7 @@ def test_every_step_matches_numpy(width, negatives, rate, cross_weight):
 
     alias = np.repeat(NEGATIVE, 8).astype(np.int32)
     keep, accept = np.ones(16, np.float32), np.zeros(16, np.float32)
-    sampler = Sampler(np.array([0, 8, 16]), keep, accept, alias, 1, negatives)
+    sampler = WordDraws(np.array([0, 8, 16]), keep, accept, alias, 1, negatives)
     updates = train_pairs(tables, sampler, block, order, (rate, rate), cross_weight, seeded(0))
     assert updates == 2 * sum(max(size - 1, 0) for size in sizes)
     tolerance = 0.02 * np.abs(expected.inputs - vectors[0]).max()

@@ -5,7 +5,7 @@ from scipy.special import expit
 from dtopics.kernels.biskip import Tables, train_pairs
 from dtopics.kernels.links import SentencePairs
 from dtopics.kernels.random import seeded
-from dtopics.kernels.skipgram import Sampler
+from dtopics.kernels.skipgram import WordDraws
 
 WORDS = 8  # in each language
 NEGATIVE = (7, 15)
@@ -15,7 +15,7 @@ def sampler(keep, window=1, negatives=1):
     """Every negative of a language is its last word."""
     alias = np.repeat(NEGATIVE, WORDS).astype(np.int32)
     bounds = np.array([0, WORDS, 2 * WORDS])
-    return Sampler(bounds, np.float32(keep), np.zeros(16, np.float32), alias, window, negatives)
+    return WordDraws(bounds, np.float32(keep), np.zeros(16, np.float32), alias, window, negatives)
 
 
 def random_block(random, pairs):

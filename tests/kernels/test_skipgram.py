@@ -4,7 +4,7 @@ from scipy.stats import chisquare
 
 from dtopics.kernels.links import borrow_links, diagonal_links
 from dtopics.kernels.random import seeded
-from dtopics.kernels.skipgram import Sampler, alias_table, draw_targets, subsample
+from dtopics.kernels.skipgram import WordDraws, alias_table, draw_targets, subsample
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -18,7 +18,7 @@ def test_alias_table_holds_the_weights(seed):
 def test_negatives_follow_the_predicted_language_and_are_never_the_word():
     first, second = alias_table(np.ones(3)), alias_table(np.array([8.0, 4, 2, 1]))
     accept, alias = np.append(first[0], second[0]), np.append(first[1], second[1] + np.int32(3))
-    sampler = Sampler(np.array([0, 3, 7]), np.ones(7, np.float32), accept, alias, 5, 30_000)
+    sampler = WordDraws(np.array([0, 3, 7]), np.ones(7, np.float32), accept, alias, 5, 30_000)
     targets = np.empty(30_001, np.int64)
     _, size = draw_targets(sampler, 4, 16, targets, seeded(0))
     assert targets[0] == 4 * 16

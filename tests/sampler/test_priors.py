@@ -4,7 +4,7 @@ import pytest
 from dtopics.kernels.counts import Counts
 from dtopics.sampler.priors import count_histograms, optimize
 from dtopics.sampler.run import Run
-from dtopics.sampler.state import Group, Snapshot, State, Table
+from dtopics.sampler.state import Group, Snapshot, State, TopicWords
 from dtopics.settings import Sampling, Training
 
 ALPHA, BETAS, PAIRS = np.array([0.1, 0.3, 0.8]), [0.03, 0.3], 8000
@@ -25,7 +25,7 @@ def optimized(*partitions):
     states = [
         State([], [sparse(a), sparse(b)], np.full(len(a), x, float)) for a, b, x in partitions
     ]
-    group = Group(states, Table(snapshot, snapshot.topic_word, []), RUN.first_priors, None)
+    group = Group(states, TopicWords(snapshot, snapshot.topic_word, []), RUN.first_priors, None)
     for _ in range(4):
         group = group._replace(priors=optimize(RUN, group, [count_histograms(RUN, group)]))
     return group.priors

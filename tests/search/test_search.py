@@ -15,7 +15,7 @@ from dtopics import DtopicsWarning, InputError, TopicModel
 from dtopics.model import collection
 from dtopics.model.collection import METADATA_KEY, SCHEMA
 from dtopics.search import neighbours
-from dtopics.search.scoring import DocumentVectors
+from dtopics.search.scoring import ExpandedVectors
 from dtopics.topic_model import as_fitted
 from tests.display.samples import prepare_rows, sample_rows, write_rows
 
@@ -135,7 +135,7 @@ def test_match_is_the_best_of_the_whole_table(model, client, tmp_path, monkeypat
 
 def test_match_never_holds_the_whole_table():
     roots = np.sqrt(np.random.default_rng(0).dirichlet(np.ones(7), 12_000), dtype=np.float32)
-    both = DocumentVectors(roots, csr_array((len(roots), 1)))
+    both = ExpandedVectors(roots, csr_array((len(roots), 1)))
     neighbours.among_all(both.take(slice(2)), both, 1)  # compiles
     tracemalloc.start()
     best = neighbours.among_all(both, both, 1).forward

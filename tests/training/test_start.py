@@ -12,30 +12,20 @@ from tests.planted import TOPICS, assert_same_model, home_of, planted_pairs, pre
 def larger(tmp_path_factory, client):
     """New pairs, with the languages in another order, and with new words for each subject."""
     pairs = planted_pairs(400, ("es", "en"), seed=1)
-    renamed = pairs.replace(r"w(\d)\b", r"w\1new", regex=True)
+    renamed = pairs.replace(r"w([1-3])\b", r"w\1new", regex=True)
     return prepare(pd.concat([pairs[:250], renamed[250:]]), tmp_path_factory.mktemp("big"), client)
 
 
 def test_topics_keep_their_numbers_and_names_and_gain_the_new_words(studied, larger, cli, tmp_path):
     studied.save(tmp_path / "old")
     dtopics.load(tmp_path / "old").name({2: "two"})
-    cli(
-        "train",
-        larger.url,
-        "--from",
-        "old",
-        "--sweeps",
-        10,
-        "--seed",
-        9,
-        "--out",
-        "new",
-        cwd=tmp_path,
-    )
+    how = "--from", "old", "--sweeps", 10, "--seed", 9
+    cli("train", larger.url, *how, "--out", "new", cwd=tmp_path)
     model = dtopics.load(tmp_path / "new")
     assert (model.n_topics, model.seed, model.names["name"][2]) == (TOPICS, 9, "two")
     for subject in range(TOPICS):
-        assert f"es{subject}w3new" in model.top_words("es", 22)[home_of(studied, subject)]
+        word = list(model.vocabulary("es")).index(f"es{subject}w3new")
+        assert model.topic_word("es")[:, word].argmax() == home_of(studied, subject)
 
 
 @pytest.mark.parametrize("kind", ["bilda", "lambda-segbilda-s"])

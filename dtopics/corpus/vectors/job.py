@@ -14,8 +14,8 @@ from distributed import Client
 
 from dtopics import cluster, storage
 from dtopics.cluster import plugin
+from dtopics.corpus.sample import sample_rows
 from dtopics.corpus.vectors.encoder import Encoder
-from dtopics.corpus.vectors.sample import sample_rows
 from dtopics.corpus.vectors.table import DocumentVectors, Written, write_part
 from dtopics.errors import InputError, notice
 from dtopics.storage import Folder, paths

@@ -18,6 +18,7 @@ _NOTES = {
     "EARLIER_MODEL": "EARLIER_MODEL is the model that this one started from.",
     "NAMES.csv": "NAMES.csv is what dtopics export topics writes for this model.",
 }
+_EARLIER = "An earlier release of dtopics trained this model. Only that one gives the very same."
 _UNRECORDED = (
     "The model does not record how its input was read, or whether it was a subset. Add any options "
     "that its input needs, such as --format."
@@ -36,6 +37,7 @@ def commands(model: FittedModel) -> tuple[list[str], list[str]]:
     lines += [["name", "MODEL", "NAMES.csv"]] * bool(model.names)
     notes = [note for word, note in _NOTES.items() if any(word in line for line in lines)]
     notes += [_UNRECORDED] * (origin["reading"] is None)
+    notes += [_EARLIER] * (model.manifest["release"] is None)
     return [shlex.join(["dtopics", *line]) for line in lines], notes
 
 

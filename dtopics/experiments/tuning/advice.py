@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from dtopics.errors import listed
+
 # A number is ruled out if fewer of its topics than this survive another seed, if its coherence is
 # this far under the best, and then if a smaller one comes this close to its perplexity.
 _LEAST_SURVIVING = 0.5
@@ -19,7 +21,7 @@ def recommend(table: pd.DataFrame) -> tuple[int, str]:
             reasons.append(if_all)
             left = left[best == best.max()] if best.notna().any() else left
         elif failing.any():
-            reasons.append(f"With {_listed(left.index[failing])} topics, {why}.")
+            reasons.append(f"With {listed(left.index[failing], 'or')} topics, {why}.")
             left = left[~failing]
 
     rule_out(
@@ -43,9 +45,9 @@ def recommend(table: pd.DataFrame) -> tuple[int, str]:
     close = left[~(left["perplexity"] > (1 + _PERPLEXITY_MARGIN) * left["perplexity"].min())]
     chosen, own = int(close.index[0]), close.iloc[0]
     if len(close) > 1:
-        reasons.append(f"Going to {_listed(close.index[1:])} lowers perplexity by under 1%.")
+        reasons.append(f"Going to {listed(close.index[1:], 'or')} lowers perplexity by under 1%.")
     if len(worse := left.index.difference(close.index)):
-        reasons.append(f"With {_listed(worse)} topics, held-out text is predicted worse.")
+        reasons.append(f"With {listed(worse, 'or')} topics, held-out text is predicted worse.")
     advice = _what_to_try(chosen, table["topics"], is_stable=not unstable.all())
     return chosen, " ".join(filter(None, [_describe(chosen, own), *reasons, advice]))
 
@@ -67,7 +69,3 @@ def _describe(topics: int, own: pd.Series) -> str:
     else:
         said.append(f"{own['surviving']:.0%} of the topics survive another seed")
     return f"Use {topics} topics: {', and '.join(', '.join(said).rsplit(', ', 1))}."
-
-
-def _listed(numbers: pd.Index) -> str:
-    return " or ".join(", ".join(map(str, numbers)).rsplit(", ", 1))

@@ -31,7 +31,7 @@ _SHARE_CHARACTERS = 2**28
 _ROW_GROUP_PAIRS = 500
 
 
-class Plan(NamedTuple):
+class PartPlan(NamedTuple):
     """`parts` names each part's table, "pairs" or "held_out", and its number there."""
 
     shares: list[shuffle.Share]
@@ -63,7 +63,7 @@ def join(
             for dump, (folder, facts) in zip(dumps, stored, strict=True)
         ]
         plan = client.submit(plan_pairs, titles, [folder for folder, _ in stored], selection)
-        shares, *small = client.map(getattr, [plan] * len(Plan._fields), Plan._fields)
+        shares, *small = client.map(getattr, [plan] * len(PartPlan._fields), PartPlan._fields)
         parts, counts = cluster.gather(client, small, "Matching titles", progress)
         del titles
         counts["pages"] = {manifest["lang"]: manifest["counts"] for _, manifest in stored}
@@ -122,7 +122,7 @@ def plan_pairs(
     read: list[tuple[links.Titles, dict[str, int]]],
     folders: list[storage.Folder],
     selection: Selection,
-) -> Plan:
+) -> PartPlan:
     wikis = [titles for titles, _ in read]
     matches = [links.match(wikis[0], other) for other in wikis[1:]]
     rows = np.stack([np.arange(len(wikis[0].articles)), *(partners for partners, _ in matches)])
@@ -162,7 +162,7 @@ def plan_pairs(
             for wiki, (_, tally) in zip(wikis[1:], matches, strict=True)
         },
     }
-    return Plan(shares, parts, counts)
+    return PartPlan(shares, parts, counts)
 
 
 def _articles(folder: storage.Folder, part: int) -> pa.Table:

@@ -11,11 +11,13 @@ from functools import partial
 
 import numpy as np
 
-from dtopics.corpus.vectors.sample import scattered
+from dtopics.corpus.sample import scattered
 from dtopics.sampler.documents import Documents
 from dtopics.sampler.run import Run
 from dtopics.settings import Training
 
+# A corpus is started on samples from this size on. Short texts gain only when they are very many.
+_LEAST_TOKENS, _LEAST_SHORT_TOKENS, _LEAST_PAIRS = 300_000, 2_000_000, 400
 # Each sample is this many times as large as the one before. The first has at least so many tokens
 # for each topic, and in all.
 _GROWTH, _TOKENS_PER_TOPIC, _FEWEST_TOKENS = 4, 8000, 400_000
@@ -25,6 +27,11 @@ _FIRST_SWEEPS, _LATER_SWEEPS, _COOLING_SWEEPS = 40, 8, 5
 _FIRST_ALPHA = 2
 # β is such that the prior weighs this share of the tokens, but no more than this.
 _PRIOR_SHARE, _MOST_BETA = 0.15, 1.0
+
+
+def gains_from_samples(n_tokens: int, n_pairs: int, is_short: bool) -> bool:
+    least = _LEAST_SHORT_TOKENS if is_short else _LEAST_TOKENS
+    return n_tokens >= least and n_pairs >= _LEAST_PAIRS
 
 
 def growing_samples(run: Run, n_tokens: int) -> list[Run]:

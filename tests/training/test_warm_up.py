@@ -1,6 +1,7 @@
 """A start on samples, and `auto` sweeps."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,15 +12,16 @@ from dtopics.sampler.order import token_topics
 from dtopics.sampler.sums import Team
 from dtopics.settings import Sampling, Training
 from dtopics.training.job import Job
-from dtopics.training.stages import growing_samples
-from dtopics.training.stopping import has_settled
+from dtopics.training.stopping import settled_at
+from dtopics.training.warm_up import growing_samples
 from tests.planted import TOPICS, assert_same_model, home_of
 
 
 @pytest.fixture
 def as_if_large(monkeypatch):
-    for name in ("_LEAST_TOKENS", "_LEAST_SHORT_TOKENS", "_LEAST_PAIRS", "SHORT"):
-        monkeypatch.setattr(f"dtopics.training.job.{name}", 0)
+    for name in ("_LEAST_TOKENS", "_LEAST_SHORT_TOKENS", "_LEAST_PAIRS"):
+        monkeypatch.setattr(f"dtopics.training.warm_up.{name}", 0)
+    monkeypatch.setattr("dtopics.training.job._SHORT", 0)
 
 
 def plan(corpus, sweeps="auto", lambdas="", **how):
@@ -83,18 +85,32 @@ def test_a_stopped_run_goes_on_to_the_same_end_and_a_finished_one_stays(
         fit(resume=True, **where)
 
 
+def test_a_run_that_is_resumed_past_where_it_settled_says_so(
+    planted, client, tmp_path, as_if_large
+):
+    fit = partial(TopicModel(n_topics=TOPICS).fit, planted, out=tmp_path / "model", client=client)
+    settled = len(fit(average=5).history) - 5
+    with pytest.warns(DtopicsWarning, match=f"settled at sweep {settled}, but has done"):
+        assert len(fit(average=8, resume=True).history) == settled + 10 + 8
+
+
 @pytest.mark.parametrize(
     ("how", "gain", "expected"),
-    [({}, 0.00007, 150), ({}, 0.00009, 1000), ({"sync_every": 4}, 0, 156)],
+    [
+        ({}, 0.00007, 150),
+        ({}, 0.00009, 1000),
+        ({"sync_every": 4}, 0, 156),
+        ({"sync_every": 500}, 1, 1000),
+    ],
 )
 def test_a_run_settles_once_a_window_gains_little(planted, how, gain, expected):
     job, history = plan(planted, **how), list(gain * np.arange(1000))
-    assert next(n for n in range(1001) if has_settled(job, history[:n])) == expected
+    assert settled_at(job, history) == expected
 
 
 def test_a_lambda_that_is_learned_is_given_time(planted, as_if_large):
     jobs = plan(planted), plan(planted, lambdas="auto", model="lambda-bilda")
-    assert [next(n for n in range(99) if has_settled(j, [0.0] * n)) for j in jobs] == [30, 60]
+    assert [settled_at(j, [0.0] * 99) for j in jobs] == [30, 60]
 
 
 def test_sweeps_are_a_number_or_auto(planted):
