@@ -50,7 +50,7 @@ FAULTS = [
         "sampler/rounds.py",
         "unsummed[index] = changes if run.sampling.overlap else None",
         "unsummed[index] = None",
-        f"{ROUNDS}::test_overlap_delays_only_the_changes_of_other_partitions",
+        ROUNDS,
     ),
     Fault(
         "documents with no vector count as evidence between languages",
