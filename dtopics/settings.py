@@ -132,8 +132,11 @@ class Vectorising(SettingsGroup):
     embedding_column: Text | None = setting(
         None, "Take the documents' vectors from this column instead.", metavar="COLUMN"
     )
-    max_encoded: Whole = setting(
-        30_000, "With an encoder, encode at most this many documents, from 100 up.", ge=100
+    max_encoded: Whole | None = setting(
+        None,
+        "With an encoder, encode at most this many documents, from 100 up.",
+        ge=100,
+        unset="8,000, or a tenth of them up to 30,000",
     )
 
     def __post_init__(self) -> None:

@@ -79,5 +79,4 @@ def test_the_sample_gives_its_subjects_and_its_planted_difference(client):
         is_aligned = homes["en"].is_unique and homes["en"].equals(homes["es"])
         return is_aligned and found >= {homes["en"]["energy"], homes["en"]["housing"]}
 
-    # About one seed in twenty joins two subjects.
-    assert sum(map(is_right, range(5))) >= 3
+    assert sum(map(is_right, range(5))) >= 4

@@ -89,6 +89,8 @@ def print_summary(corpus: "dtopics.Corpus", as_json: bool = False) -> None:
     if entry := summary.get("vectors"):
         n_encoded = sum(entry["documents"].values())
         print(f"{n_encoded:,} documents have a vector of {entry['dimensions']:,} numbers.")
+        if n_encoded == entry["max_encoded"]:
+            print("Any others are placed by their words. Raise --max-encoded to encode more.")
     reasons = {
         "rare_tokens": f"seen fewer than {corpus.manifest['min_count']} times",
         "common_tokens": f"in more than {corpus.manifest['max_df']:.0%} of the documents",

@@ -16,7 +16,7 @@ from dtopics.corpus.phrases import with_phrases
 from dtopics.corpus.tables import Corpus, in_memory
 from dtopics.corpus.terms import find_terms, merge_spellings
 from dtopics.corpus.vectors.encoder import Encoder, Given
-from dtopics.corpus.vectors.job import encode_corpus, forget_work
+from dtopics.corpus.vectors.job import encode_corpus, enough_to_encode, forget_work
 from dtopics.corpus.vectors.table import describe
 from dtopics.corpus.writer import Provisional, Recipe, finish
 from dtopics.errors import InputError
@@ -48,7 +48,7 @@ def prepare(
     pretokenized_langs: Sequence[str] | None = None,
     encoder: Given | None = None,
     embedding_column: str | None = None,
-    max_encoded: int = Vectorising.max_encoded,
+    max_encoded: int | None = None,
     sheet: str | None = None,
     text_column: str | None = None,
     lang_column: str | None = None,
@@ -141,7 +141,8 @@ def prepare(
         provisional.copies = found
         provisional.orders = metadata.by_document(reading.orders, reading.langs)
         if model:
-            has_text, most = [batch.has_text for batch in staged], vectorising.max_encoded
+            has_text = [batch.has_text for batch in staged]
+            most = vectorising.max_encoded or enough_to_encode(has_text)
             parts = encode_corpus(
                 client, folder, model, has_text, most, bool(out), reading.progress
             )

@@ -93,8 +93,9 @@ def _training(model: FittedModel) -> Iterator[str]:
     if stages := facts["warm_up"]:
         sampled = sum(each["sweeps"] for each in stages if each["share"] < 1)
         some = f", {sampled} of them on growing samples of the documents" if sampled else ""
-        total = sum(each["sweeps"] for each in stages)
-        yield f"Before those came {total} sweeps to warm up under raised priors{some}."
+        total, tries = sum(each["sweeps"] for each in stages), stages[0]["tries"]
+        best = f", the likeliest of {tries} tries" if tries > 1 else ""
+        yield f"Before those came {total} sweeps to warm up under raised priors{some}{best}."
     if how.round_sweeps > 1:
         when = "after each sweep" if how.sync_every == 1 else f"every {how.sync_every} sweeps"
         late = ", each time one exchange late" if how.overlap else ""

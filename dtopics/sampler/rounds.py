@@ -7,7 +7,8 @@ cluster's workers.
 
 import time
 from collections.abc import Callable, Iterable
-from itertools import product
+from dataclasses import replace
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -61,8 +62,22 @@ def play(
 def open_with(
     run: Run, team: Team, partitions: list[Partition], lambdas: np.ndarray, guide: Counts | None
 ) -> Group:
-    """The first round from random topics, in one call so that their large counts are freed."""
-    return play(run, team, partitions, begin(run, team, partitions, lambdas, guide), [range(1, 2)])
+    """The first rounds from random topics, in one call so that their large counts are freed.
+
+    Of several tries, the one whose last sweep has the highest log-likelihood goes on.
+    """
+
+    def attempt(number: int) -> Group:
+        own = replace(run, sampling=replace(run.sampling, seed=run.sampling.seed ^ number << 32))
+        rounds = islice(own.rounds(), run.opening_rounds)
+        return play(own, team, partitions, begin(own, team, partitions, lambdas, guide), rounds)
+
+    def score(group: Group) -> float:
+        """Rounded, since a logarithm's last bit may differ between machines."""
+        own = group.notes[-1].records["log_likelihood"].sum()
+        return round(float(team.share(own)[0]), 3)  # only the first group has the records
+
+    return max(map(attempt, range(run.tries)), key=score)
 
 
 def _round(run: Run, team: Team, partitions: list[Partition], group: Group, sweeps: range) -> Group:

@@ -43,6 +43,7 @@ class Run:
     n_codes: int = 0  #: the codes follow the languages, as one more
     has_keywords: bool = False
     share: float = 1  #: of each partition's pairs, if `documents` gives only a sample
+    tries: int = 1  #: a warm-up is made so many times, and the best is kept
 
     @property
     def shape(self) -> Shape:
@@ -57,6 +58,11 @@ class Run:
     def is_open(self) -> bool:
         """Whether it is still to be decided when it ends."""
         return self.training.sweeps == "auto"
+
+    @property
+    def opening_rounds(self) -> int:
+        """Of a warm-up, those that come before a try is chosen."""
+        return self.sweeps if self.tries > 1 else 1
 
     def ending_after(self, sweep: int) -> "Run":
         """The run that goes on from this sweep only for those that it averages."""

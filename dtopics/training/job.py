@@ -21,7 +21,7 @@ from dtopics.sampler.glosses import Glossary
 from dtopics.sampler.run import USUAL_BETA, Run
 from dtopics.sampler.state import KeywordPrior
 from dtopics.settings import MAX_WHOLE, Sampling, Segmentation, Training
-from dtopics.training.warm_up import gains_from_samples, growing_samples
+from dtopics.training.warm_up import best_of_several, gains_from_samples, growing_samples
 
 # Partitions grow in number as this power of the tokens. Each pays for its distinct words, so a
 # large corpus has larger ones.
@@ -138,7 +138,7 @@ class Job:
         is_guided = self.codes or self.keywords or self.start_from
         is_short = has_short_documents(self.corpus)
         if is_guided or not gains_from_samples(self.n_tokens, self.corpus.n_pairs, is_short):
-            return [self.run.warm_up(), self.run]
+            return [best_of_several(self.run, self.n_tokens), self.run]
         return [*growing_samples(self.run, self.n_tokens), self.run]
 
     def ending_after(self, sweep: int) -> "Job":

@@ -79,7 +79,10 @@ def _describe(job: Job) -> dict[str, Any]:
         "kind": "model",
         "average": job.run.average,
         "samples": job.run.samples,
-        "warm_up": [{"share": each.share, "sweeps": each.sweeps} for each in job.stages[:-1]],
+        "warm_up": [
+            {"share": each.share, "sweeps": each.sweeps, "tries": each.tries}
+            for each in job.stages[:-1]
+        ],
         "n_words": list(job.run.n_words),
         "pruning": {key: corpus[key] for key in ("min_count", "max_df")},
         "text": corpus["text"],

@@ -1,8 +1,11 @@
-"""The short runs that lead up to a large corpus's first sweep, each from the one before.
+"""The short runs that lead up to a corpus's first sweep, each from the one before.
 
 Which topics a corpus has is settled by many sweeps under a large α, and a sample shows that nearly
 as well as the whole does. Which topics a rare word has is settled sooner under a large β. So a
 large corpus is started on growing samples, with both priors raised and then lowered in turn.
+
+A small corpus has one such run. It may join two subjects in one topic, which no later sweep undoes,
+so it is tried several times.
 """
 
 from collections.abc import Callable
@@ -27,11 +30,17 @@ _FIRST_SWEEPS, _LATER_SWEEPS, _COOLING_SWEEPS = 40, 8, 5
 _FIRST_ALPHA = 2
 # β is such that the prior weighs this share of the tokens, but no more than this.
 _PRIOR_SHARE, _MOST_BETA = 0.15, 1.0
+# The tries of a small corpus's warm-up have so many tokens together.
+_TOKENS_TO_TRY, _MOST_TRIES = 300_000, 4
 
 
 def gains_from_samples(n_tokens: int, n_pairs: int, is_short: bool) -> bool:
     least = _LEAST_SHORT_TOKENS if is_short else _LEAST_TOKENS
     return n_tokens >= least and n_pairs >= _LEAST_PAIRS
+
+
+def best_of_several(run: Run, n_tokens: int) -> Run:
+    return replace(run.warm_up(), tries=min(max(_TOKENS_TO_TRY // n_tokens, 1), _MOST_TRIES))
 
 
 def growing_samples(run: Run, n_tokens: int) -> list[Run]:

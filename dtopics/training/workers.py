@@ -82,7 +82,7 @@ class WorkerPool:
 
     def begin(self) -> None:
         """Get to the run's first sweep, or else to where the earlier pool was."""
-        stage, done, last = 0, 1, len(self._stages) - 1
+        stage, done, last = 0, self._stages[0].opening_rounds, len(self._stages) - 1
         if self.reached:
             stage, done, groups, shares = self.reached
             parts = [
@@ -181,7 +181,7 @@ class WorkerPool:
         self.reached = state
 
     def _open(self) -> None:
-        """The first round, from random topics."""
+        """The first rounds, from random topics."""
         run, guide = self._stages[0], self._start.guide
         guides = [guide and cluster.hold(self._client, guide), *[None] * len(self.shares)]
         self._together(open_with, run, self._load(0), self._lambdas(run), guides)

@@ -179,6 +179,13 @@ FAULTS = [
         "training/test_warm_up.py",
     ),
     Fault(
+        "the worst try of the warm-up goes on",
+        "sampler/rounds.py",
+        "max(map(attempt",
+        "min(map(attempt",
+        "training/test_warm_up.py",
+    ),
+    Fault(
         "resuming forgets the learned priors",
         "training/workers.py",
         "saved.priors",

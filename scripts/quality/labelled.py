@@ -19,6 +19,8 @@ from sklearn.metrics import normalized_mutual_info_score
 from sklearn.svm import LinearSVC
 
 import dtopics
+from dtopics.corpus.sample import sample_rows
+from dtopics.corpus.vectors.job import enough_to_encode
 from scripts import truths
 from scripts.command import Data, Kept, run
 from scripts.measuring import timed
@@ -82,9 +84,11 @@ def cases(data: Path, models: truths.Models) -> Iterator[tuple[str, str, pd.Data
             "bertopic": partial(bertopic, rows, n_topics),
         }
         if name == "x-stance":
-            is_encoded = np.random.default_rng(0).random(len(rows)) < 0.25
-            quarter = rows.assign(vector=rows["vector"].where(is_encoded, None))
-            methods["a quarter encoded"] = partial(ours, quarter, n_topics)
+            every = rows.groupby("language").indices
+            chosen = sample_rows(every, enough_to_encode([{"any": np.ones(len(rows), bool)}]))
+            is_encoded = np.isin(np.arange(len(rows)), np.concatenate([*chosen.values()]))
+            part = rows.assign(vector=rows["vector"].where(is_encoded, None))
+            methods["as many encoded as by default"] = partial(ours, part, n_topics)
             methods["link_by"] = partial(plain, {"link_by": "question_id"})
         for method, make in methods.items():
             yield f"{name}, K = {n_topics}", method, rows, make

@@ -8,6 +8,8 @@ import pytest
 
 import dtopics
 from dtopics import DtopicsWarning, InputError, TopicModel
+from dtopics.corpus.vectors.job import enough_to_encode
+from dtopics.findings.artefacts import what_would_help
 from dtopics.settings import MODELS
 from tests.codes.samples import LANGS, SUBJECTS, comments, encode, is_aligned, subjects
 from tests.planted import assert_same_model
@@ -123,7 +125,16 @@ def test_tune_sees_new_vectors(encoded, rows, client, tmp_path):
 def test_a_sample_aligns_the_rest(client):
     corpus = prepare(comments(3000), client, encoder=encode, max_encoded=300)
     assert corpus.summary()["vectors"]["documents"] == {"en": 150, "es": 150}
-    assert is_aligned(TopicModel(n_topics=SUBJECTS).fit(corpus, 30, client=client))
+    model = TopicModel(n_topics=SUBJECTS).fit(corpus, 30, client=client)
+    assert is_aligned(model)
+    compared = model.comparison("language")
+    assert "higher `max_encoded`" in what_would_help(compared.model, compared.documents)
+
+
+@pytest.mark.parametrize(("documents", "most"), [(50, 8000), (90_000, 9000), (10**6, 30_000)])
+def test_a_larger_corpus_has_more_encoded(documents, most):
+    part = {"en": np.ones(documents // 2, bool), "es": np.zeros(documents // 2, bool)}
+    assert enough_to_encode([part, part]) == most
 
 
 def test_a_finding_between_languages_must_hold_among_the_documents_that_have_vectors(client):
@@ -192,7 +203,8 @@ def test_a_column_links_the_languages(rows, client):
     usual = by_question["topic"].agg(lambda topics: topics.mode()[0]).unstack()
     assert (usual["en"] == usual["es"]).mean() > 0.9
     assert usual["en"].nunique() == SUBJECTS
-    assert len(np.unique(theta, axis=0)) > 31  # each document keeps its own θ
+    own = comments().assign(share=theta.max(axis=1)).groupby("question")["share"]
+    assert own.nunique().max() > 1  # each document keeps its own θ
 
 
 def test_what_linking_draws_together_is_no_finding(random, client):

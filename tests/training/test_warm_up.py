@@ -9,6 +9,7 @@ import pytest
 from dtopics import DtopicsWarning, InputError, TopicModel
 from dtopics.sampler import start
 from dtopics.sampler.order import token_topics
+from dtopics.sampler.rounds import open_with
 from dtopics.sampler.sums import Team
 from dtopics.settings import Sampling, Training
 from dtopics.training.job import Job
@@ -50,6 +51,23 @@ def test_a_larger_sample_draws_each_words_topics_as_the_smaller_had_them(planted
     misfit = ((now - expected)[then > 0] ** 2 / expected[then > 0]).mean()
     assert misfit < 1.2
     assert len(token_topics(partitions[0], after.states[0].topics)[0]) == now.sum()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_likeliest_try_of_a_small_corpuss_warm_up_goes_on(planted, seed):
+    warm = plan(planted, partitions=2, seed=seed).stages[0]
+    team, partitions = Team.alone(warm.shape), start.load(warm, range(2))
+
+    def score(tries):
+        run = replace(warm, tries=tries, training=Training(3))
+        group = open_with(run, team, partitions, np.ones(planted.n_pairs), None)
+        assert group.notes[-1].records["sweep"].max() == 3
+        return group.notes[-1].records["log_likelihood"].sum()
+
+    scores = list(map(score, range(2, 12)))
+    assert warm.tries == 4
+    assert scores == sorted(scores)
+    assert score(40) > scores[0]
 
 
 @pytest.mark.usefixtures("as_if_large")

@@ -21,6 +21,7 @@ from dtopics.errors import InputError, notice
 from dtopics.storage import Folder, paths
 
 _DOCUMENTS_IN_TASK = 1024
+_USUALLY_ENCODED, _MOST_ENCODED = 8000, 30_000
 # What an encoder makes of these tells it from any other, whatever its name.
 _PROBE = ["The council voted on the new budget.", "Il pleut depuis trois jours."]
 _SAVED = re.compile(r"[0-9a-f]{64}\.parquet|\.[0-9a-f]{40}\..*\.tmp")
@@ -42,6 +43,12 @@ def forget_work(corpus_url: str) -> None:
         for name in filter(_SAVED.fullmatch, storage.names_in(saved)):
             storage.remove(f"{saved}/{name}")
         paths.remove_if_empty(saved)
+
+
+def enough_to_encode(has_text: Sequence[Mapping[str, np.ndarray]]) -> int:
+    """The other documents are placed nearly as well by their words, in a tiny part of the time."""
+    documents = sum(int(own.sum()) for part in has_text for own in part.values())
+    return min(max(documents // 10, _USUALLY_ENCODED), _MOST_ENCODED)
 
 
 def encode_corpus(
