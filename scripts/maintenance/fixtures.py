@@ -1,12 +1,12 @@
 """Write a release's stored files and manual's examples, for the tests of all later releases.
 
-The texts are model-written. Between them, the two models have every table and key of the format.
+The texts are model-written. Between them, the three models have every table and key of the format.
 """
 
 import re
 import tempfile
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import pandas as pd
 from typer import Argument
@@ -39,6 +39,22 @@ def examples_of(page: Path) -> str:
     return "\n".join([f"=== {page.name}", *blocks, ""]) if blocks else ""
 
 
+def write_guided(pairs: pd.DataFrame, out: Path) -> None:
+    """A row per document, with vectors and an ordered column, and a model with keywords."""
+    rows = pairs.melt(["id"], ["en", "es"], "language", "text").dropna()
+    rows = pd.concat([rows.assign(text=rows["text"] + f" {n}", batch=n) for n in range(4)])
+    is_owl = rows["text"].str.contains("(?i)owl|búho")
+    rows = rows.assign(
+        id=[f"d{n}" for n in range(len(rows))],
+        vector=[[3.0 * owl, 3.0 - 3 * owl, n % 3, n % 2] for n, owl in enumerate(is_owl)],
+        time=pd.Categorical(is_owl.map({True: "night", False: "day"}), ["night", "day"], True),
+    )
+    how: Any = {"embedding_column": "vector", "extra_stopwords": {"en": ["scored"]}}
+    corpus = dtopics.prepare(rows, ["en", "es"], out / "encoded", min_count=2, **how)
+    keywords = {"en": {"Owls": ["owl*"]}}
+    dtopics.TopicModel(n_topics=2, overlap=True).fit(corpus, keywords=keywords, out=out / "guided")
+
+
 def main(out: Annotated[Path, Argument(help="Such as tests/formats/v3.")]) -> None:
     pairs = pd.DataFrame(PAIRS, columns=["id", "en", "es"])
     pairs = pairs.assign(year=[2001, 2002] * 3, outlet_en="Bugle", outlet_es="Clarín")
@@ -55,6 +71,7 @@ def main(out: Annotated[Path, Argument(help="Such as tests/formats/v3.")]) -> No
         updated = dtopics.TopicModel("lambda-bilda", 3, optimize_priors=True)
         updated.fit(corpus, 30, start_from=model, lambdas=scratch, dictionary="none", average=5)
         updated.name({0: "First"}).save(out / "updated")
+    write_guided(pairs, out)
     (out / "examples.txt").write_text("".join(map(examples_of, PAGES)), "utf-8")
 
 

@@ -27,7 +27,7 @@ from scipy.io import mmwrite
 from scipy.sparse import hstack
 from typer import Option
 
-from dtopics import Corpus, TopicModel, cluster, subset
+from dtopics import Corpus, DtopicsWarning, TopicModel, cluster, subset
 from dtopics.lexicon.sparse import word_counts
 from dtopics.settings import MODELS
 from scripts import truths
@@ -57,6 +57,7 @@ class Point(NamedTuple):
 @contextmanager
 def prepared(pairs: Pairs) -> Iterator[Split]:
     """The split, once Numba's cache is filled."""
+    warnings.simplefilter("ignore", DtopicsWarning)
     with tempfile.TemporaryDirectory() as scratch:
         split = Split.of(pairs, len(pairs.rows) // 20, Path(scratch))
         part = subset(split.training, range(100), f"{scratch}/part")
@@ -89,6 +90,7 @@ def run_dtopics(
     # Or Dask's own threads would run on cores that the run is not meant to have.
     for thread in psutil.Process().threads() if cores else ():
         os.sched_setaffinity(thread.id, cores)
+    warnings.simplefilter("ignore", DtopicsWarning)
     corpus, began = split.training, time.perf_counter()
     with cluster.connect(None, len(cores) or None, processes=processes) as client:
         model.fit(corpus, sweeps, client=client)

@@ -22,13 +22,13 @@ def test_the_column_that_nests_in_the_groups_is_found_and_named(spoken):
 
 
 def test_random_groups_of_whole_speeches_seldom_differ(spoken, rows):
-    speeches, found = rows["speech"].unique(), 0
+    speeches, found = rows["speech"].unique(), np.zeros(2)
     for seed in range(20):
         groups = np.random.default_rng(seed).integers(2, size=len(speeches))
         dealt = pd.DataFrame({"speech": speeches, "group": groups})
-        found += spoken.differences("group", metadata=dealt)["finding"].any()
-        found += spoken.effects("group", metadata=dealt)["finding"].any()
-    assert found <= 2
+        tests = spoken.differences, spoken.effects
+        found += [test("group", metadata=dealt)["finding"].any() for test in tests]
+    assert found.max() <= 4  # of 20 tries, a risk of 5% gives more once in 400
 
 
 def test_a_true_difference_survives_the_clusters(spoken):

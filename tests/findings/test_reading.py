@@ -93,7 +93,7 @@ def test_the_methods_say_how_the_model_was_made(studied, cli, tmp_path):
         "4 topics",
         "30 sweeps",
         "seed 0",
-        "12 sweeps to warm up under raised priors.",
+        "12 sweeps to warm up under raised priors, the likeliest of 4 tries.",
     ):
         assert fact in text
     assert "aligned for en and es" in text

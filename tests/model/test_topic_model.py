@@ -80,7 +80,7 @@ def test_texts_with_nothing_known_keep_their_rows(model, tmp_path, client):
     with pytest.warns(DtopicsWarning, match="4 of 5 rows"):
         theta = model.transform(texts, "en")
     np.testing.assert_allclose(theta[[0, 1, 2, 4]], 1 / 8)
-    assert theta[3].max() > 2 / 8
+    assert theta[3].min() == pytest.approx(1 / 16)  # one token weighs as much as the prior
     assert model.transform([], "en").shape == (0, 8)
     model.infer(pd.DataFrame({"en": texts[2:4]}), "en", tmp_path / "theta.parquet", client=client)
     written = pd.read_parquet(tmp_path / "theta.parquet")

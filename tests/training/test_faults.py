@@ -231,6 +231,8 @@ def test_every_worker_is_retired_in_turn_and_no_sweep_is_lost(
 ):
     """In the warm-up, between sweeps, among the averaged ones, and as the model is written."""
     monkeypatch.setattr("dtopics.training.sampling._MOST_LOSSES", 0)
+    if how:  # a warm-up that is tried several times is one step
+        monkeypatch.setattr("dtopics.training.warm_up._MOST_TRIES", 1)
     moments = [(0, 3), (1, 2), (1, 7), (1, SWEEPS)] if how else [(1, 4), (1, 6)]
     steps = []
 
