@@ -204,7 +204,7 @@ def peers(
             ours = in_new_process(run_dtopics, split, model, sweeps, infer=k == USUAL)
             if topica and k == USUAL:
                 found["topica"] = in_new_process(run_topica, split, k, sweeps)
-            if rscript and k in RACED:
+            if rscript and k == USUAL:
                 found["WarpLDA"] = run_warplda(split, k, [*marks, sweeps, 2 * sweeps], rscript)
             for tool, curve in found.items():
                 show(f"{tool}, K={k}", curve[-1]._asdict())
