@@ -42,7 +42,7 @@ def examples_of(page: Path) -> str:
 def write_guided(pairs: pd.DataFrame, out: Path) -> None:
     """A row per document, with vectors and an ordered column, and a model with keywords."""
     rows = pairs.melt(["id"], ["en", "es"], "language", "text").dropna()
-    rows = pd.concat([rows.assign(text=rows["text"] + f" {n}", batch=n) for n in range(4)])
+    rows = pd.concat([rows.assign(text=rows["text"] + f" {n}") for n in range(4)])
     is_owl = rows["text"].str.contains("(?i)owl|búho")
     rows = rows.assign(
         id=[f"d{n}" for n in range(len(rows))],

@@ -1,6 +1,6 @@
 """Retrieval and perplexity beside MALLET's polylingual model, on the same tokens and split.
 
-MALLET gets as many more sweeps as dtopics warms up for. Its models are kept, since each takes
+MALLET gets as many more sweeps as dtopics's warm-up costs. Its models are kept, since each takes
 minutes.
 """
 
@@ -21,9 +21,9 @@ from dtopics import Corpus, TopicModel
 from dtopics.evaluation.retrieval import rank_pairs
 from dtopics.model.inference import Inference
 from dtopics.sampler.documents import Documents
-from dtopics.sampler.run import WARM_SWEEPS
-from dtopics.settings import Inferring, Ranking
+from dtopics.settings import Inferring, Ranking, Sampling, Training
 from dtopics.topic_model import as_fitted
+from dtopics.training.job import Job
 from scripts.command import Kept, run
 from scripts.completion import Split, completion_perplexity
 from scripts.pairs import PairsFile
@@ -142,10 +142,12 @@ def main(
     split = Split.of(pairs.shortened() if short else pairs, pairs.usual_held_out, out)
     corpus, held = split
     peer, scores = Mallet.export(corpus, out / corpus.fingerprint[:16], mallet), {}
+    warm_up = Job.plan(corpus, Sampling(n_topics=topics), Training(sweeps), "").stages[:-1]
+    more = round(sum(stage.share * stage.sweeps * stage.tries for stage in warm_up))
     for seed in range(seeds):
         kept = f"k{topics}-s{sweeps}-{seed}"
         if not (peer.folder / f"{kept}.inferencer.{len(held) - 1}").exists():
-            peer.train(kept, topics, sweeps + WARM_SWEEPS, seed)
+            peer.train(kept, topics, sweeps + more, seed)
         phi = peer.topic_word(kept, topics)
         for name, options in (("MALLET", []), ("MALLET, every sweep averaged", AVERAGING)):
             scores[name, seed] = score(split, peer.infer(kept, held, *options), phi, 1 / topics)
