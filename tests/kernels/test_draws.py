@@ -139,10 +139,14 @@ def test_each_draw_sees_the_moves_before_it(kernel, size, old, others, alpha):
 
 
 @pytest.mark.parametrize("kernel", [sweep_singles, sweep_sparse])
-@pytest.mark.parametrize("alpha", [1, 300])
-def test_the_last_draw_sees_a_topic_that_has_shrunk_for_many_batches(kernel, alpha):
-    """All start in topic 0, and few stay. With a large α, the sparse kernel's bound must follow."""
-    fixed = Fixed([[i % N_WORDS] for i in range(160)], 3, 0.5, 0, np.ones((N_WORDS, 3), int))
+@pytest.mark.parametrize(("alpha", "count"), [(1, 1), (300, 1), (1, 200)])
+def test_the_last_draw_sees_a_topic_that_has_shrunk_for_many_batches(kernel, alpha, count):
+    """All start in topic 0, and few stay. With a large α, the sparse kernel's bound must follow.
+
+    With large counts in the other topics, few draws are rejected and made again.
+    """
+    topic_word = np.tile([1, count, count], (N_WORDS, 1))
+    fixed = Fixed([[i % N_WORDS] for i in range(160)], 3, 0.5, 0, topic_word)
     fixed.old[:], fixed.own[:], fixed.other[:], fixed.alpha = (
         0,
         [0, 900, 900],
