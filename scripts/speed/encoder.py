@@ -9,6 +9,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+from joblib.externals.loky import get_reusable_executor
 from sklearn.metrics import normalized_mutual_info_score
 
 import dtopics
@@ -46,7 +47,9 @@ def theirs(file: Path, n_topics: int) -> tuple[float, np.ndarray]:
     model = BERTopic("multilingual", nr_topics=n_topics + 1)
     topics, _ = model.fit_transform(texts, vectors)
     topics = model.reduce_outliers(texts, topics, strategy="embeddings", embeddings=vectors)
-    return time.perf_counter() - began, np.array(topics)
+    seconds = time.perf_counter() - began
+    get_reusable_executor(reuse=True).shutdown()  # or its idle workers hold up this process's end
+    return seconds, np.array(topics)
 
 
 def main(data: Data, topics: int = 20) -> None:
