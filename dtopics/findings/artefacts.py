@@ -87,8 +87,7 @@ def what_would_help(model: FittedModel, documents: Observed) -> str:
         return "The model has no test of its single topics. Train it again to get one."
     if (weakest := model.alignment(*langs)) is None:
         return f"Of over {MOST_LANGUAGES} languages, each is tested only against {model.langs[0]}."
-    if (entry := model.manifest["vectors"]) and sum(entry["documents"].values()) == entry[
-        "max_encoded"
-    ]:
+    vectors = model.manifest["vectors"]
+    if vectors and sum(vectors["documents"].values()) == vectors["max_encoded"]:
         return "Only some documents were encoded. Prepare again with a higher `max_encoded`."
     return advice(weakest, model.manifest["bridge"]["kind"])
