@@ -84,9 +84,8 @@ def exchange(team: Team, table: TopicWords, changes: Changes) -> tuple[TopicWord
         tables, shard = [changed], summed([table.shard, change], shape)
     snapshot = Snapshot(shape, *_indexed([own, *tables], shape), totals + total)
     shard = shard if len(team.rows) > 1 else snapshot.topic_word
-    return TopicWords(snapshot, shard, table.wanted), Note(
-        records, size, time.perf_counter() - began
-    )
+    note = Note(records, size, time.perf_counter() - began)
+    return TopicWords(snapshot, shard, table.wanted), note
 
 
 def _to_shards(

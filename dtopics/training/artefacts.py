@@ -9,6 +9,7 @@ Words differ in frequency between languages for reasons of their own, so they ar
 which gives that instrument an interval.
 """
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -59,13 +60,13 @@ def _allow_for_placing(model: FittedModel, langs: tuple[str, str]) -> tuple[np.n
     """
     corpus, logs, variances = model.corpus, [], []
     encoded = rows_with_vectors(corpus.folder, corpus.part_bounds, langs)
+    lengths = corpus.lengths()
     for lang in langs:
-        every = np.flatnonzero(corpus.lengths()[corpus.language(lang)])
-        groups = every, np.intersect1d(every, encoded[lang])
-        means = [_summed_shares(model, lang, rows) / len(rows) for rows in groups]
-        spread = _summed_shares(model, lang, every, squared=True) / len(every) - means[0] ** 2
-        logs.append(np.log(means[0] / means[1]))
-        variances.append([spread.clip(0) / means[0] ** 2 / len(rows) for rows in groups])
+        every = np.flatnonzero(lengths[corpus.language(lang)])
+        with_vector = np.intersect1d(every, encoded[lang])
+        mean, variance = _mean_and_variance(model, lang, every)
+        logs.append(np.log(mean / (_summed_shares(model, lang, with_vector) / len(with_vector))))
+        variances.append([variance / mean**2 / len(rows) for rows in (every, with_vector)])
     of_all, of_encoded = np.sqrt(np.sum(variances, axis=0))
     return logs[0] - logs[1], -special.ndtri(_RISK / 2 / model.n_topics) * (of_encoded - of_all)
 
@@ -110,19 +111,33 @@ def _log_ratios(first: csr_array, second: csr_array) -> tuple[np.ndarray, np.nda
     return mean, np.sqrt(variance), n_words
 
 
-def _summed_shares(
-    model: FittedModel, lang: str, rows: np.ndarray, squared: bool = False
-) -> np.ndarray:
+def _summed_shares(model: FittedModel, lang: str, rows: np.ndarray) -> np.ndarray:
     """The sum of the unlinked θ of the documents at `rows`, as `compare` takes it."""
     alpha, total = model.priors.alpha, np.zeros(model.n_topics)
+    for counts, weights in _weighted_counts(model, lang, rows):
+        total += weights @ counts + weights.sum() * alpha
+    return total
+
+
+def _mean_and_variance(
+    model: FittedModel, lang: str, rows: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of those same θ, in one reading."""
+    alpha, (total, squares) = model.priors.alpha, np.zeros((2, model.n_topics))
+    for counts, weights in _weighted_counts(model, lang, rows):
+        total += weights @ counts + weights.sum() * alpha
+        squared = weights**2
+        squares += squared @ counts.astype(float) ** 2
+        squares += (2 * squared @ counts + squared.sum() * alpha) * alpha
+    mean = total / len(rows)
+    return mean, (squares / len(rows) - mean**2).clip(0)
+
+
+def _weighted_counts(
+    model: FittedModel, lang: str, rows: np.ndarray
+) -> Iterator[tuple[csr_array, np.ndarray]]:
+    """By part, Ω of the documents at `rows`, and the weights that turn Ω + α into θ."""
     for part, own in model.in_parts(np.sort(rows)):
         counts = model.pair_counts(lang, part)[own]
         sizes = counts.sum(axis=1)
-        weights = (sizes > 0) / (sizes + alpha.sum())
-        if squared:
-            weights = weights**2
-            total += weights @ counts.astype(float) ** 2
-            total += (2 * weights @ counts + weights.sum() * alpha) * alpha
-        else:
-            total += weights @ counts + weights.sum() * alpha
-    return total
+        yield counts, (sizes > 0) / (sizes + model.priors.alpha.sum())

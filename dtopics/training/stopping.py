@@ -27,8 +27,10 @@ def window(job: Job) -> int:
 def has_settled(job: Job, log_likelihoods: Sequence[float]) -> bool:
     """Given that of each sweep so far. The first window is never compared."""
     run, done, size = job.run, len(log_likelihoods), window(job)
-    if done % size or done >= MOST_SWEEPS:
-        return not done % size
+    if done % size:
+        return False
+    if done >= MOST_SWEEPS:
+        return True
     # A new λ or new priors need some sweeps to take effect.
     is_learning = run.auto_lambda or run.sampling.optimize_priors
     if done < 3 * size or (is_learning and done < COUPLE_AT + 2 * size):
